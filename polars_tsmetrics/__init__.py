@@ -1,0 +1,5 @@
+"""Forecast metrics as native Polars expressions. Importing registers the `.tsm` namespace."""
+
+from .namespace import Metrics, actual
+
+__all__ = ["Metrics", "actual"]

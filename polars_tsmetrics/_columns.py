@@ -1,0 +1,76 @@
+"""Turn what a caller passes as a column into an expression of a checked type."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import TypeAlias
+
+import polars as pl
+
+IntoColumn: TypeAlias = str | pl.Expr | int | float
+Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
+
+
+def to_expr(column: IntoColumn) -> pl.Expr:
+    if isinstance(column, pl.Expr):
+        return column
+    if isinstance(column, str):
+        return pl.col(column)
+    if isinstance(column, Real):
+        return pl.lit(float(column))
+    raise TypeError(
+        f"a column must be a name, an expression or a number, got {type(column).__name__}. "
+        'Put the values in the frame and pass their name; for several use pl.col("a", "b").'
+    )
+
+
+def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> pl.Expr:
+    """Call `build` with an (expression, type) pair per column when Polars plans the query.
+
+    Only its result stays in the plan. This is the one use of the unstable `pipe_with_dtype`.
+    """
+    return pl.pipe_with_dtype([to_expr(column) for column in columns], lambda typed: build(*typed))
+
+
+def is_number(dtype: pl.DataType) -> bool:
+    # A column of only nulls has no type of its own; it is a column of missing numbers.
+    return dtype.is_numeric() or dtype == pl.Null
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def wrong_type(column: Typed, expected: str, remedy: str) -> TypeError:
+    expr, dtype = column
+    return TypeError(
+        f"column {expr.meta.output_name()!r} has type {dtype}, but must hold {expected}. {remedy}"
+    )
+
+
+def as_float(column: Typed) -> pl.Expr:
+    expr, dtype = column
+    # A bare cast would take "1.5", True and dates without complaint.
+    if not is_number(dtype):
+        remedy = "If its values are quantities, convert them with .cast(pl.Float64)."
+        raise wrong_type(column, "numbers", remedy)
+    return expr if dtype == pl.Float64 else expr.cast(pl.Float64)
+
+
+def number(column: IntoColumn) -> pl.Expr:
+    """The column as Float64; a type that is not numeric raises when the query is planned."""
+    return once_typed([column], as_float)
+
+
+def all_present(*columns: pl.Expr) -> pl.Expr:
+    """True where no column is null or NaN. Elsewhere false or null, which `when` reads alike."""
+    present = columns[0].is_not_nan()
+    for column in columns[1:]:
+        present &= column.is_not_nan()
+    return present
+
+
+def check_time(column: Typed) -> None:
+    dtype = column[1]
+    if not (dtype.is_integer() or dtype.is_float() or isinstance(dtype, pl.Date | pl.Datetime)):
+        remedy = "Read it with pl.read_csv(..., try_parse_dates=True) or use .str.to_datetime()."
+        raise wrong_type(column, "dates, datetimes or step numbers", remedy)

@@ -1,0 +1,1 @@
+"""The metrics that work under every view, one family a file."""

@@ -1,0 +1,68 @@
+"""Forecasts of a whole distribution."""
+
+import math
+
+import polars as pl
+
+from .._columns import IntoColumn, Typed, is_number, number, once_typed, wrong_type
+from .._view import View, error, metric, null_unless
+from .quantile import pinball_loss
+
+
+class Distribution(View):
+    @metric("CRPS", better="lower", unit="units of {y}", needs=("options",))
+    def crps(self, samples: str | pl.Expr, *, fair: bool = False) -> pl.Expr:
+        """Continuous ranked probability score of samples in a List or Array column.
+
+        Formula: `mean(E abs(X - y) - E abs(X - X') / 2)`. Range: 0 to inf.
+
+        Choose it for simulated paths or ensembles. `fair=True` removes the handicap of a small
+        ensemble, and is null if a row has one sample. Missing samples are dropped from their row.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1], "draws": [[0, 2]]})
+            >>> df.select(pl.col("y").tsm.crps("draws")).item()
+            0.5
+        """
+        y, draws = number(self._actual), once_typed([samples], _as_lists)
+        draws = draws.list.filter(pl.element().is_not_nan())
+        size = draws.list.len().cast(pl.Float64)
+        # Sorted samples are quantile forecasts, and their pinball losses add up to the score.
+        rank, last = pl.int_range(pl.len()), pl.len() - 1
+        quantile = rank / last if fair else (rank + 0.5) / pl.len()
+        misses = (draws.list.sort() - y).list.eval(pl.element().fill_nan(0.0))
+        score = 2 * misses.list.agg(pinball_loss(pl.element(), quantile).mean()).fill_nan(math.inf)
+        rows = self._rows(y, pl.when(size > 0).then(size))
+        return rows.mean(null_unless(size > 1, score) if fair else score)
+
+    @metric("CRPS", better="lower", unit="units of {y}", needs=("options",))
+    def crps_normal(self, mean: IntoColumn, sd: IntoColumn) -> pl.Expr:
+        """Continuous ranked probability score of a normal distribution.
+
+        Formula: `mean(sd (z (2 Φ(z) - 1) + 2 φ(z) - 1 / sqrt(π)))`, `z = (y - mean) / sd`.
+        Range: 0 to inf.
+
+        Choose it when a model gives a mean and a standard deviation. With `sd` 0 it is the `mae`;
+        a negative `sd` gives null.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0], "mean": [0], "sd": [1]})
+            >>> df.select(pl.col("y").tsm.crps_normal("mean", "sd")).item()
+            0.2336...
+        """
+        y, centre, spread = self._numbers(mean, sd)
+        miss = error(y, centre).abs()
+        z = miss / spread
+        density = (-(z**2) / 2).exp() / math.sqrt(2 * math.pi)
+        smooth = miss * (z / math.sqrt(2)).erf() + spread * (2 * density - 1 / math.sqrt(math.pi))
+        score = pl.when(spread == 0).then(miss).otherwise(smooth.fill_nan(math.inf))
+        return self._rows(y, centre, spread).mean(null_unless(spread >= 0, score))
+
+
+def _as_lists(column: Typed) -> pl.Expr:
+    samples, dtype = column
+    nested = isinstance(dtype, pl.List | pl.Array) and is_number(dtype.inner)  # type: ignore[arg-type]
+    if not nested and dtype != pl.Null:
+        remedy = "Gather sample columns into one with pl.concat_list(...)."
+        raise wrong_type(column, "a list of numbers per row", remedy)
+    return samples.cast(pl.List(pl.Float64))

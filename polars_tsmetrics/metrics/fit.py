@@ -1,0 +1,92 @@
+"""Fit: how much of the data a forecast accounts for."""
+
+import polars as pl
+
+from .._arguments import finite
+from .._columns import (
+    IntoColumn,
+    Typed,
+    all_present,
+    as_float,
+    is_number,
+    is_text,
+    once_typed,
+    wrong_type,
+)
+from .._view import View, error, metric
+
+
+class Fit(View):
+    @metric("R²", better="higher", ideal=1)
+    def r2(self, forecast: IntoColumn) -> pl.Expr:
+        """Coefficient of determination, against always forecasting the mean.
+
+        Formula: `1 - mse / variance(y)`. Range: -inf to 1.
+
+        Choose it for data without a trend; a trend flatters any model. Null for constant actuals.
+
+        Examples:
+            >>> pl.DataFrame({"y": [0, 4], "f": [1, 3]}).select(pl.col("y").tsm.r2("f")).item()
+            0.75
+        """
+        y, f, rows = self._pair(forecast)
+        # An infinite actual leaves the variance undefined, so `error`'s care for it is not needed.
+        return 1 - rows.mean((f - y) ** 2) / rows.variance(y)
+
+    @metric("Variance explained", better="higher", ideal=100, unit="%")
+    def pct_variance_explained(self, forecast: IntoColumn) -> pl.Expr:
+        """`r2` in percent.
+
+        Formula: `100 r2`. Range: -inf to 100.
+
+        Choose it to report `r2`. Unlike scikit-learn's explained variance, it counts bias as error.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 4], "f": [1, 3]})
+            >>> df.select(pl.col("y").tsm.pct_variance_explained("f")).item()
+            75.0
+        """
+        return 100 * self.r2(forecast)
+
+    @metric("Accuracy", better="higher", ideal=1, unit="share")
+    def accuracy(self, forecast: IntoColumn, *, tolerance: float = 0) -> pl.Expr:
+        """Share of rows that match.
+
+        Formula: `mean(abs(f - y) <= tolerance)`, or `mean(f == y)` for labels. Range: 0 to 1.
+
+        Choose it for strings, categories and booleans, or for "right to within so much".
+
+        Examples:
+            >>> df = pl.DataFrame({"y": ["up", "down"], "f": ["up", "up"]})
+            >>> df.select(pl.col("y").tsm.accuracy("f")).item()
+            0.5
+        """
+        allowed = finite("tolerance", tolerance, at_least=0)
+        hits = once_typed([self._actual, forecast], lambda y, f: _matches(y, f, allowed))
+        return self._rows(hits).mean(hits)
+
+
+def _matches(actual: Typed, forecast: Typed, tolerance: float) -> pl.Expr:
+    """1.0 for a match, 0.0 for a miss and null for a missing row."""
+    kinds = [kind for kind in (_kind(actual), _kind(forecast)) if kind]
+    if len(set(kinds)) > 1:
+        raise wrong_type(forecast, f"{kinds[0]}, as the actual does", "Cast both to one type.")
+    if set(kinds) <= {"numbers"}:
+        y, f = as_float(actual), as_float(forecast)
+        return pl.when(all_present(y, f)).then(error(y, f).abs() <= tolerance).cast(pl.Float64)
+    if tolerance:
+        raise wrong_type(actual, "numbers to use a tolerance", "For labels, leave it out.")
+    return (actual[0].cast(pl.String) == forecast[0].cast(pl.String)).cast(pl.Float64)
+
+
+def _kind(column: Typed) -> str | None:
+    dtype = column[1]
+    if dtype == pl.Null:
+        return None
+    if is_number(dtype):
+        return "numbers"
+    if is_text(dtype):
+        return "labels"
+    if dtype == pl.Boolean:
+        return "booleans"
+    raise wrong_type(column, "numbers, labels or booleans", "Use .cast(pl.String) for labels.")

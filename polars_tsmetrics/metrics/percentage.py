@@ -1,0 +1,127 @@
+"""Percentage errors: comparable across series, but fragile near zero."""
+
+import polars as pl
+
+from .._columns import IntoColumn
+from .._view import View, error, metric, ratio
+
+RATING = pl.Enum(["very accurate", "acceptable", "poor"])
+
+
+class Percentage(View):
+    @metric("sMAPE", better="lower", unit="%")
+    def smape(self, forecast: IntoColumn) -> pl.Expr:
+        """Symmetric mean absolute percentage error, as in the M4 competition.
+
+        Formula: `mean(200 abs(f - y) / (abs(y) + abs(f)))`. Range: 0 to 200.
+
+        Choose it for positive series of different sizes. Any miss on a zero actual scores 200.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 10], "f": [3, 10]})
+            >>> df.select(pl.col("y").tsm.smape("f")).item()
+            50.0
+        """
+        y, f, rows = self._pair(forecast)
+        return 200 * rows.mean(_relative_error(y, f, y.abs() + f.abs()))
+
+    @metric("sMAPE rating", better=None, floats=False)
+    def smape_rating(self, forecast: IntoColumn) -> pl.Expr:
+        """`smape` in words, as an Enum.
+
+        Formula: "very accurate" below 10, "acceptable" from 10 to 20, "poor" above.
+        Range: those three.
+
+        Choose it as a rule of thumb for readers. What is good depends on the data.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [100], "f": [115]})
+            >>> df.select(pl.col("y").tsm.smape_rating("f")).item()
+            'acceptable'
+        """
+        smape = self.smape(forecast)
+        grade = (smape >= 10).cast(pl.UInt8) + (smape > 20).cast(pl.UInt8)
+        return grade.replace_strict(dict(enumerate(RATING.categories)), return_dtype=RATING)
+
+    @metric("MAPE", better="lower", unit="%")
+    def mape(self, forecast: IntoColumn) -> pl.Expr:
+        """Mean absolute percentage error.
+
+        Formula: `mean(100 abs(f - y) / abs(y))`. Range: 0 to inf.
+
+        Choose it when readers expect it and actuals are far from 0. A miss on a zero actual is inf.
+
+        Examples:
+            >>> pl.DataFrame({"y": [0, 10], "f": [0, 5]}).select(pl.col("y").tsm.mape("f")).item()
+            25.0
+        """
+        y, f, rows = self._pair(forecast)
+        return 100 * rows.mean(_relative_error(y, f, y.abs()))
+
+    @metric("Median APE", better="lower", unit="%", weights=False)
+    def mdape(self, forecast: IntoColumn) -> pl.Expr:
+        """Median absolute percentage error.
+
+        Formula: `median(100 abs(f - y) / abs(y))`. Range: 0 to inf.
+
+        Choose it for the typical percentage miss when a few actuals are near 0.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 4, 4], "f": [1, 5, 4]})
+            >>> df.select(pl.col("y").tsm.mdape("f")).item()
+            25.0
+        """
+        y, f, rows = self._pair(forecast)
+        return 100 * rows.median(_relative_error(y, f, y.abs()))
+
+    @metric("WAPE", better="lower", unit="%")
+    def wape(self, forecast: IntoColumn) -> pl.Expr:
+        """Weighted absolute percentage error: total error over total volume.
+
+        Formula: `100 sum(abs(f - y)) / sum(abs(y))`. Range: 0 to inf.
+
+        Choose it for demand: it copes with zeros, and large items count more. Null if all are 0.
+
+        Examples:
+            >>> pl.DataFrame({"y": [0, 4], "f": [1, 5]}).select(pl.col("y").tsm.wape("f")).item()
+            50.0
+        """
+        y, f, rows = self._pair(forecast)
+        return 100 * ratio(rows.mean(error(y, f).abs()), rows.mean(y.abs()))
+
+    @metric("MAAPE", better="lower", unit="radians")
+    def maape(self, forecast: IntoColumn) -> pl.Expr:
+        """Mean arctangent absolute percentage error, in radians.
+
+        Formula: `mean(arctan(abs(f - y) / abs(y)))`. Range: 0 to π/2.
+
+        Choose it for intermittent demand, where `mape` is infinite.
+
+        Examples:
+            >>> pl.DataFrame({"y": [0], "f": [1]}).select(pl.col("y").tsm.maape("f")).item()
+            1.570...
+        """
+        y, f, rows = self._pair(forecast)
+        return rows.mean(_relative_error(y, f, y.abs()).arctan())
+
+    @metric("Bias", better="nearer", unit="% of actuals")
+    def pct_bias(self, forecast: IntoColumn) -> pl.Expr:
+        """Total error as a percentage of total volume; positive means too high.
+
+        Formula: `100 sum(f - y) / sum(abs(y))`. Range: -inf to inf.
+
+        Choose it to compare the lean of series of different sizes. Null if all actuals are 0.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [2, 6], "f": [3, 7]})
+            >>> df.select(pl.col("y").tsm.pct_bias("f")).item()
+            25.0
+        """
+        y, f, rows = self._pair(forecast)
+        return 100 * ratio(rows.mean(error(y, f)), rows.mean(y.abs()))
+
+
+def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
+    # 0 / 0 is an exact forecast; inf / inf has the limit 1.
+    undefined = (f != y).cast(pl.Float64)
+    return ((f - y).abs() / size).fill_nan(undefined)

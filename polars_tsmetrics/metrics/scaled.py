@@ -1,0 +1,94 @@
+"""Scaled errors: the miss in units of how hard the series is to forecast naively."""
+
+import math
+
+import polars as pl
+
+from .._arguments import whole_number
+from .._columns import IntoColumn, number
+from .._view import error, metric
+from .point import Point
+
+
+def usable_scale(scale: IntoColumn) -> pl.Expr:
+    """The scale, missing wherever it is not a positive, finite number."""
+    value = number(scale)
+    return pl.when((value > 0) & (value < math.inf)).then(value)
+
+
+class Scaled(Point):
+    @metric("MASE", better="lower", unit="× naive error", needs=("scale",))
+    def mase(self, forecast: IntoColumn, *, scale: IntoColumn) -> pl.Expr:
+        """Mean absolute scaled error.
+
+        Formula: `mean(abs(f - y) / scale)`. Range: 0 to inf.
+
+        Choose it to average over series of any size, zeros included. `scale` is `naive_mae` of the
+        history; a row without a positive scale is left out.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9], "scale": [4, 4]})
+            >>> df.select(pl.col("y").tsm.mase("f", scale="scale")).item()
+            0.5
+        """
+        (y, f), s = self._numbers(forecast), usable_scale(scale)
+        return self._rows(y, f, s).mean(error(y, f).abs() / s)
+
+    @metric("MSSE", better="lower", unit="× naive squared error", needs=("squared_scale",))
+    def msse(self, forecast: IntoColumn, *, scale: IntoColumn) -> pl.Expr:
+        """Mean squared scaled error.
+
+        Formula: `mean((f - y)² / scale)`. Range: 0 to inf.
+
+        Choose it as `mse` across series of any size. `scale` is `naive_mse` of the history.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9]})
+            >>> df.select(pl.col("y").tsm.msse("f", scale=20)).item()
+            0.25
+        """
+        (y, f), s = self._numbers(forecast), usable_scale(scale)
+        return self._rows(y, f, s).mean(error(y, f) ** 2 / s)
+
+    @metric("RMSSE", better="lower", unit="× naive error", needs=("squared_scale",))
+    def rmsse(self, forecast: IntoColumn, *, scale: IntoColumn) -> pl.Expr:
+        """Root mean squared scaled error, as in the M5 competition.
+
+        Formula: `sqrt(msse)`. Range: 0 to inf.
+
+        Choose it for intermittent demand, where `mase` rewards forecasting zero.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9]})
+            >>> df.select(pl.col("y").tsm.rmsse("f", scale=20)).item()
+            0.5
+        """
+        return self.msse(forecast, scale=scale).sqrt()
+
+    @metric("Naive MAE", better=None, unit="units of {y}", needs=("options",))
+    def naive_mae(self, season_length: int = 1) -> pl.Expr:
+        """The `mae` of repeating the value from `season_length` rows before.
+
+        Formula: `mean(abs(y[t] - y[t - season_length]))`. Range: 0 to inf.
+
+        Choose it, on the history in time order, as the scale of `mase` and `msis`.
+
+        Examples:
+            >>> pl.DataFrame({"y": [1, 2, None, 10, 11]}).select(pl.col("y").tsm.naive_mae()).item()
+            1.0
+        """
+        return self.mae(self._actual.shift(whole_number("season_length", season_length)))
+
+    @metric("Naive MSE", better=None, unit="squared units of {y}", needs=("options",))
+    def naive_mse(self, season_length: int = 1) -> pl.Expr:
+        """The `mse` of repeating the value from `season_length` rows before.
+
+        Formula: `mean((y[t] - y[t - season_length])²)`. Range: 0 to inf.
+
+        Choose it, on the history in time order, as the scale of `msse` and `rmsse`.
+
+        Examples:
+            >>> pl.DataFrame({"y": [1, 2, 5]}).select(pl.col("y").tsm.naive_mse()).item()
+            5.0
+        """
+        return self.mse(self._actual.shift(whole_number("season_length", season_length)))

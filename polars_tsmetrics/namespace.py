@@ -1,0 +1,152 @@
+"""The `.tsm` namespace: every metric, and the views that choose which rows it sees."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from ._arguments import finite, whole_number
+from ._columns import IntoColumn, to_expr
+from ._windows import Expanding, Moving, trailing
+from .convergence import Convergence
+from .metrics.demand import Demand
+from .metrics.direction import Direction
+from .metrics.distribution import Distribution
+from .metrics.fit import Fit
+from .metrics.interval import Interval
+from .metrics.percentage import Percentage
+from .metrics.quantile import Quantile
+from .metrics.relative import Relative
+from .metrics.scaled import Scaled
+from .significance import Significance
+from .streaks import Streaks
+
+WindowSize = int | str | timedelta
+
+
+class Metrics(
+    Scaled,
+    Fit,
+    Percentage,
+    Demand,
+    Relative,
+    Direction,
+    Quantile,
+    Interval,
+    Distribution,
+    Streaks,
+    Significance,
+    Convergence,
+):
+    """The metrics of one actual: what `pl.col("y").tsm` and `tsm.actual("y")` give.
+
+    A column argument is a name, an expression or a number. A selector gives one output per column,
+    named `<column>_<metric>`.
+    """
+
+    def rolling(
+        self,
+        window_size: WindowSize,
+        *,
+        by: str | pl.Expr | None = None,
+        min_samples: int | None = None,
+    ) -> "Metrics":
+        """Score a trailing window at each row.
+
+        Args:
+            window_size: A number of rows, or a period such as "7d", "36h", "1mo" or "7i".
+            by: The time column of a period. Its rows need not be sorted.
+            min_samples: How many rows must be present for a score. By default all of a window of
+                rows, and 1 for a period.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0, 0], "f": [1, 3, 7]})
+            >>> df.select(pl.col("y").tsm.rolling(2).mae("f")).to_series().to_list()
+            [None, 2.0, 5.0]
+        """
+        return self._in(trailing(window_size, None if by is None else to_expr(by), min_samples))
+
+    def expanding(self, *, min_samples: int = 1) -> "Metrics":
+        """Score all rows so far at each row, once `min_samples` of them are present.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0, 0], "f": [1, 3, 8]})
+            >>> df.select(pl.col("y").tsm.expanding().mae("f")).to_series().to_list()
+            [1.0, 2.0, 4.0]
+        """
+        return self._in(Expanding(whole_number("min_samples", min_samples)))
+
+    def weighted(self, weights: IntoColumn) -> "Metrics":
+        """Weight each row. A negative or infinite weight makes the score null.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0], "f": [1, 3], "w": [3, 1]})
+            >>> df.select(pl.col("y").tsm.weighted("w").mae("f")).item()
+            1.5
+        """
+        if self._weight is not None:
+            raise ValueError("this view has weights already. Pass their product to one call.")
+        if isinstance(weights, int | float):
+            finite("a weight", weights, at_least=0)
+        return Metrics(self._actual, self._window, to_expr(weights))
+
+    def rolling_mae(
+        self,
+        forecast: IntoColumn,
+        window_size: WindowSize,
+        *,
+        by: str | pl.Expr | None = None,
+        min_samples: int | None = None,
+    ) -> pl.Expr:
+        """Short for `rolling(window_size, ...).mae(forecast)`."""
+        return self.rolling(window_size, by=by, min_samples=min_samples).mae(forecast)
+
+    def rolling_rmse(
+        self,
+        forecast: IntoColumn,
+        window_size: WindowSize,
+        *,
+        by: str | pl.Expr | None = None,
+        min_samples: int | None = None,
+    ) -> pl.Expr:
+        """Short for `rolling(window_size, ...).rmse(forecast)`."""
+        return self.rolling(window_size, by=by, min_samples=min_samples).rmse(forecast)
+
+    def rolling_smape(
+        self,
+        forecast: IntoColumn,
+        window_size: WindowSize,
+        *,
+        by: str | pl.Expr | None = None,
+        min_samples: int | None = None,
+    ) -> pl.Expr:
+        """Short for `rolling(window_size, ...).smape(forecast)`."""
+        return self.rolling(window_size, by=by, min_samples=min_samples).smape(forecast)
+
+    def rolling_bias(
+        self,
+        forecast: IntoColumn,
+        window_size: WindowSize,
+        *,
+        by: str | pl.Expr | None = None,
+        min_samples: int | None = None,
+    ) -> pl.Expr:
+        """Short for `rolling(window_size, ...).bias(forecast)`."""
+        return self.rolling(window_size, by=by, min_samples=min_samples).bias(forecast)
+
+    def _in(self, window: Moving) -> "Metrics":
+        if self._window.prefix:
+            raise ValueError("this view has a window already. Use one rolling or expanding call.")
+        return Metrics(self._actual, window, self._weight)
+
+
+def actual(column: str | pl.Expr) -> Metrics:
+    """The same as `pl.col(column).tsm`, in a form that editors and type checkers can see.
+
+    Examples:
+        >>> pl.DataFrame({"y": [1, 2], "f": [2, 5]}).select(actual("y").mae("f")).item()
+        2.0
+    """
+    return Metrics(to_expr(column))
+
+
+pl.api.register_expr_namespace("tsm")(Metrics)

@@ -1,0 +1,175 @@
+"""Is it more than luck? Tests on a column or group whose rows are in time order.
+
+A missing row keeps its place, so a lag always spans the same number of rows.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import polars as pl
+
+from ._arguments import unknown, whole_number
+from ._columns import IntoColumn, all_present
+from ._view import View, error, metric
+from .metrics.direction import same_side
+
+_TEST_RESULT = pl.Struct({"statistic": pl.Float64, "p_value": pl.Float64})
+_LOSS_POWERS = {"squared": 2, "absolute": 1}
+
+
+class Significance(View):
+    @metric("Autocorrelation", better="nearer", windows=False)
+    def residual_acf(self, forecast: IntoColumn, *, lag: int = 1) -> pl.Expr:
+        """Autocorrelation of the errors at one lag.
+
+        Formula: `sum(d[t] d[t - lag]) / sum(d²)`, with `d` the error minus its mean.
+        Range: -1 to 1.
+
+        Choose it to find what a model missed: a large value at lag 7 on daily data is a weekly
+        pattern.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "f": [1, -1, 1, -1]})
+            >>> df.select(pl.col("y").tsm.residual_acf("f")).item()
+            -0.75
+        """
+        lag = whole_number("lag", lag)
+        has_pair = (_D * _D.shift(lag)).count() > 0
+        acf = pl.when(has_pair).then(_lagged_sum(lag) / _lagged_sum(0))
+        return _on_deviations(self._errors(forecast), acf)
+
+    @metric("Ljung-Box test", better=None, windows=False, floats=False)
+    def ljung_box(self, forecast: IntoColumn, *, lags: int = 10) -> pl.Expr:
+        """Ljung-Box test for pattern left in the errors: a struct of `statistic` and `p_value`.
+
+        Formula: `n (n + 2) sum(acf(k)² / (n - k))` for k up to `lags`, against chi-squared.
+        Range: 0 to inf.
+
+        Choose it for one-step forecasts: a small p-value means the errors could be predicted.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "f": [1, -1, 1, -1]})
+            >>> df.select(pl.col("y").tsm.ljung_box("f", lags=1)).item()
+            {'statistic': 4.5, 'p_value': 0.0338...}
+        """
+        lags = whole_number("lags", lags)
+        n = _D.count().cast(pl.Float64)
+        terms = pl.sum_horizontal(_lagged_sum(k) ** 2 / (n - k) for k in range(1, lags + 1))
+        statistic = pl.when(n > lags).then(n * (n + 2) * terms / _lagged_sum(0) ** 2)
+        return _with_p_value(
+            _on_deviations(self._errors(forecast), statistic),
+            pl.lit(lags),
+            lambda special, statistic, freedom: special.chdtrc(freedom, statistic),
+        )
+
+    @metric("Diebold-Mariano test", better=None, windows=False, floats=False)
+    def diebold_mariano(
+        self,
+        a: IntoColumn,
+        b: IntoColumn,
+        *,
+        horizon: int = 1,
+        loss: Literal["squared", "absolute"] = "squared",
+    ) -> pl.Expr:
+        """Diebold-Mariano test of equal accuracy: a struct of `statistic` and `p_value`.
+
+        Formula: the mean loss of `a` minus that of `b`, over its standard error with Bartlett
+        weights and the Harvey-Leybourne-Newbold correction; two-sided t. Range: -inf to inf.
+
+        Choose it for two forecasts of one series, made `horizon` steps ahead. A negative
+        statistic means that `a` is better.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "a": [1, 2, 3, 6], "b": [0, 0, 0, 0]})
+            >>> df.select(pl.col("y").tsm.diebold_mariano("a", "b", loss="absolute")).item()
+            {'statistic': 2.777..., 'p_value': 0.069...}
+        """
+        if loss not in _LOSS_POWERS:
+            raise ValueError(unknown("loss", loss, _LOSS_POWERS))
+        power = _LOSS_POWERS[loss]
+        difference = self._errors(a).abs() ** power - self._errors(b).abs() ** power
+        return _with_p_value(
+            difference.mean() / serial_standard_error(difference, whole_number("horizon", horizon)),
+            difference.count().cast(pl.Float64) - 1,
+            two_sided_t,
+        )
+
+    @metric("Pesaran-Timmermann test", better=None, windows=False, floats=False)
+    def pesaran_timmermann(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+        """Pesaran-Timmermann test of direction: a struct of `statistic` and `p_value`.
+
+        Formula: the hit rate minus the rate of independent guesses, over its standard error;
+        one-sided normal. Range: -inf to inf.
+
+        Choose it to ask whether `direction_accuracy` beats chance. Rows on which either side is
+        flat are left out.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, -1, 1, -1, 1], "f": [1, -1, 1, -1, -1]})
+            >>> df.select(pl.col("y").tsm.pesaran_timmermann("f")).item()
+            {'statistic': 1.490..., 'p_value': 0.068...}
+        """
+        y, f, r = self._numbers(forecast, reference)
+        moved = pl.when(all_present(y, f, r) & (y != r) & (f != r))
+        hits, y_up, f_up = (
+            moved.then(event).mean() for event in (same_side(y, f, r), y > r, f > r)
+        )
+        n = moved.then(y).count().cast(pl.Float64)
+        by_chance = y_up * f_up + (1 - y_up) * (1 - f_up)
+        # The large-sample V(hits) - V(by_chance), multiplied out so that nothing cancels.
+        variance = 4 * y_up * (1 - y_up) * f_up * (1 - f_up) / n
+        return _with_p_value(
+            (hits - by_chance) / variance.sqrt(),
+            n,
+            lambda special, statistic, _: special.ndtr(-statistic),
+        )
+
+    def _errors(self, forecast: IntoColumn) -> pl.Expr:
+        y, f = self._numbers(forecast)
+        return pl.when(all_present(y, f)).then(error(y, f))
+
+
+def serial_standard_error(values: pl.Expr, horizon: int) -> pl.Expr:
+    """The standard error of a mean of values that are correlated up to `horizon - 1` rows apart."""
+    n = _D.count().cast(pl.Float64)
+    bartlett = [2 * (1 - k / horizon) * _lagged_sum(k) for k in range(1, horizon)]
+    variance = pl.sum_horizontal(_lagged_sum(0), *bartlett) / n**2
+    small_sample = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
+    return _on_deviations(values, pl.when(n > horizon).then((variance / small_sample).sqrt()))
+
+
+def two_sided_t(special: Any, statistic: Any, freedom: Any) -> Any:
+    return 2 * special.stdtr(freedom, -abs(statistic))
+
+
+# A deviation from the mean, inside `_on_deviations`.
+_D = pl.element()
+
+
+def _lagged_sum(lag: int) -> pl.Expr:
+    return (_D * _D.shift(lag)).sum()
+
+
+def _on_deviations(values: pl.Expr, statistic: pl.Expr) -> pl.Expr:
+    """Evaluate a statistic of the deviations from the mean; null if the values are constant."""
+    # As a list, the deviations are computed once, however many lags read them.
+    deviations = values.implode().list.eval(pl.element() - pl.element().mean())
+    return deviations.list.agg(pl.when(_D.min() < _D.max()).then(statistic))
+
+
+def _with_p_value(statistic: pl.Expr, freedom: pl.Expr, tail: Callable[..., Any]) -> pl.Expr:
+    """Add a p-value to aggregated statistics, in one call to SciPy for all groups."""
+
+    def add(tests: pl.Series) -> pl.Series:
+        from scipy import special
+
+        statistics, freedoms = tests.struct.unnest()
+        p_values = pl.Series(tail(special, statistics.to_numpy(), freedoms.to_numpy()))
+        result = pl.DataFrame({"statistic": statistics, "p_value": p_values})
+        defined = pl.when(pl.col("statistic").is_finite())
+        return result.select(
+            defined.then(pl.col(name)).alias(name) for name in result.columns
+        ).to_struct()
+
+    tests = pl.struct(statistic=statistic, freedom=freedom)
+    return tests.map_batches(add, return_dtype=_TEST_RESULT, is_elementwise=True)

@@ -1,0 +1,127 @@
+"""Streaks: how many rows in a row went right."""
+
+import polars as pl
+
+from ._columns import IntoColumn, Typed, all_present, once_typed, wrong_type
+from ._view import View, metric
+from .metrics.direction import same_side
+
+
+class Streaks(View):
+    @metric("Winning streak", better="higher", ideal=None, windows=False, floats=False)
+    def winning_streak(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+        """Per row, how many directions in a row were right so far.
+
+        Formula: the count so far plus 1 on a hit, 0 on a miss. Range: 0 or more.
+
+        Choose it to see when a model was on form. A missing row is null, and neither breaks nor
+        extends the streak. A hit is as in `direction_accuracy`.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 2, -1, 3], "f": [1, 1, 1, 1]})
+            >>> df.select(pl.col("y").tsm.winning_streak("f")).to_series().to_list()
+            [1, 2, 0, 1]
+        """
+        return _counter(self._hits(forecast, reference))
+
+    @metric("Losing streak", better="lower", windows=False, floats=False)
+    def losing_streak(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+        """Per row, how many directions in a row were wrong so far.
+
+        Formula: the count so far plus 1 on a miss, 0 on a hit. Range: 0 or more.
+
+        Choose it as an alarm that a model has stopped working.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, -2, -1, 3], "f": [1, 1, 1, 1]})
+            >>> df.select(pl.col("y").tsm.losing_streak("f")).to_series().to_list()
+            [0, 1, 2, 0]
+        """
+        return _counter(~self._hits(forecast, reference))
+
+    @metric("Streak", better=None, windows=False, floats=False)
+    def streak(self) -> pl.Expr:
+        """Per row, how many rows in a row a Boolean expression was true so far.
+
+        Formula: the count so far plus 1 if true, 0 if false. Range: 0 or more.
+
+        Choose it for any other kind of hit: beating the baseline, or staying inside an interval.
+
+        Examples:
+            >>> df = pl.DataFrame({"error": [1, 2, 9, 1]})
+            >>> df.select((pl.col("error") < 5).tsm.streak()).to_series().to_list()
+            [1, 2, 0, 1]
+        """
+        return _counter(self._hits(None, 0))
+
+    @metric("Mean streak", better="higher", ideal=None, windows=False)
+    def mean_streak(
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+    ) -> pl.Expr:
+        """The mean of `winning_streak` or, without a forecast, of `streak`.
+
+        Formula: `mean(streak)`. Range: 0 or more.
+
+        Choose it to reward long runs. For "hits before a mistake" use `mean_run_length`.
+
+        Examples:
+            >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
+            >>> df.select(pl.col("hit").tsm.mean_streak()).item()
+            1.4
+        """
+        return _counter(self._hits(forecast, reference)).mean()
+
+    @metric("Longest streak", better="higher", ideal=None, windows=False, floats=False)
+    def longest_streak(
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+    ) -> pl.Expr:
+        """The maximum of `winning_streak` or, without a forecast, of `streak`.
+
+        Formula: `max(streak)`. Range: 0 or more.
+
+        Choose it for the best run. It grows with the number of rows, even by luck.
+
+        Examples:
+            >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
+            >>> df.select(pl.col("hit").tsm.longest_streak()).item()
+            3
+        """
+        return _counter(self._hits(forecast, reference)).max()
+
+    @metric("Mean run length", better="higher", ideal=None, windows=False)
+    def mean_run_length(
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+    ) -> pl.Expr:
+        """The mean length of a winning run; without a forecast, of a run of true values.
+
+        Formula: `hits / runs of hits`. Range: 1 or more.
+
+        Choose it for "how many hits come before a mistake". Null if there is no hit.
+
+        Examples:
+            >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
+            >>> df.select(pl.col("hit").tsm.mean_run_length()).item()
+            2.0
+        """
+        hits = self._hits(forecast, reference)
+        return hits.sum() / (_counter(hits) == 1).sum()
+
+    def _hits(self, forecast: IntoColumn | None, reference: IntoColumn) -> pl.Expr:
+        if forecast is None:
+            return once_typed([self._actual], _as_boolean)
+        y, f, r = self._numbers(forecast, reference)
+        return pl.when(all_present(y, f, r)).then(same_side(y, f, r))
+
+
+def _counter(hits: pl.Expr) -> pl.Expr:
+    total = hits.cum_sum()
+    total_at_last_miss = (total * (~hits).cast(pl.UInt32)).cum_max()
+    # Signed, so that a caller's difference of two streaks cannot wrap.
+    return (total - total_at_last_miss).cast(pl.Int64)
+
+
+def _as_boolean(column: Typed) -> pl.Expr:
+    if column[1] not in (pl.Boolean, pl.Null):
+        remedy = 'Pass a forecast, or start from a comparison such as (pl.col("x") > 0).'
+        raise wrong_type(column, "booleans", remedy)
+    return column[0].cast(pl.Boolean)
