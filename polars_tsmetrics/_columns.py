@@ -1,5 +1,6 @@
 """Turn what a caller passes as a column into an expression of a checked type."""
 
+import math
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import TypeAlias
@@ -29,6 +30,11 @@ def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> 
     Only its result stays in the plan. This is the one use of the unstable `pipe_with_dtype`.
     """
     return pl.pipe_with_dtype([to_expr(column) for column in columns], lambda typed: build(*typed))
+
+
+def nan_to(values: pl.Expr, fill: float | None) -> pl.Expr:
+    """As `fill_nan`, which computes its input three times."""
+    return values.replace(math.nan, fill)
 
 
 def is_number(dtype: pl.DataType) -> bool:

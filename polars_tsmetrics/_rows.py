@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ._columns import nan_to
 from ._windows import Moving, Whole
 
 
@@ -29,7 +30,7 @@ class Rows:
     def median(self, sizes: pl.Expr) -> pl.Expr:
         """The median of terms that are 0 or more."""
         # Halfway between inf and inf, Polars interpolates NaN.
-        return self.window.median(self._kept(sizes)).fill_nan(math.inf)
+        return nan_to(self.window.median(self._kept(sizes)), math.inf)
 
     def max(self, terms: pl.Expr) -> pl.Expr:
         return self.window.max(self._kept(terms))

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 
 import polars as pl
 
-from ._columns import IntoColumn, Typed, all_present, number, once_typed, to_expr
+from ._columns import IntoColumn, Typed, all_present, nan_to, number, once_typed, to_expr
 from ._rows import Rows
 from ._windows import Moving, Whole
 
@@ -112,7 +112,7 @@ def metric(
             name = view._window.prefix + entry.name
             # Built at once even for selectors, so that a bad argument raises here.
             score = method(view, *args, **kwargs)
-            score = score.fill_nan(None) if floats else score
+            score = nan_to(score, None) if floats else score
             call = [view._actual, view._weight, args, kwargs]
             selectors = _selectors(call)
             if not selectors:

@@ -6,16 +6,17 @@ In every kernel a null is a row that is left out, and a NaN spoils just the wind
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
 from ._arguments import whole_number
-from ._columns import Typed, check_time, once_typed, wrong_type
+from ._columns import Typed, check_time, nan_to, once_typed, wrong_type
 
 # Up to this many rows, adding up each window afresh is faster than cutting the column into blocks.
-_FRESH_SUM_LIMIT = 128
+_FRESH_SUM_LIMIT = 100
 # Polars' median by rows reserves memory for the whole window, even on a short column.
 _ROW_MEDIAN_LIMIT = 100_000
 _MORE_THAN_ANY_COLUMN = 2**31
@@ -25,7 +26,7 @@ _STEP_PERIOD = r"[1-9]\d*i"
 
 
 def row_index() -> pl.Expr:
-    return pl.int_range(pl.len())
+    return pl.int_range(pl.len(), dtype=pl.get_index_type())
 
 
 class Whole:
@@ -121,12 +122,13 @@ class Expanding(Moving):
         weights = values.is_not_null().cast(pl.Float64) if weights is None else weights
         offset, weight, mean = pl.field("offset"), pl.field("weight"), pl.field("mean")
         squares = weight * (offset - mean.shift(fill_value=0.0)) * (offset - mean)
-        return (
-            pl.struct(offset=values - values.first(ignore_nulls=True), weight=weights)
-            .struct.with_fields(offset.fill_null(0.0), weight.fill_null(0.0))
-            .struct.with_fields(mean=((weight * offset).cum_sum() / weight.cum_sum()).fill_nan(0.0))
-            .struct.with_fields(variance=squares.cum_sum() / weight.cum_sum())
-            .struct.field("variance")
+        return _let(
+            squares.cum_sum() / weight.cum_sum(),
+            {
+                "offset": (values - values.first(ignore_nulls=True)).fill_null(0.0),
+                "weight": weights.fill_null(0.0),
+            },
+            {"mean": nan_to((weight * offset).cum_sum() / weight.cum_sum(), 0.0)},
         )
 
 
@@ -155,28 +157,30 @@ class Trailing(Moving):
     @abstractmethod
     def _unweighted_variance(self, values: pl.Expr) -> pl.Expr: ...
 
-    def _to_window_order(self, values: pl.Expr) -> pl.Expr:
-        return values
-
-    def _to_frame_order(self, values: pl.Expr) -> pl.Expr:
-        return values
+    def _in_window_order(self, compute: Callable[..., pl.Expr], **columns: pl.Expr) -> pl.Expr:
+        """Call `compute` on the columns, with their rows in the order that they enter windows."""
+        return compute(**columns)
 
     def _total(self, values: pl.Expr) -> pl.Expr:
-        values = self._to_window_order(values)
-        older = self._at_first_row(self._running_sum(values, reverse=True))
-        newer = self._running_sum(values, reverse=False)
-        return self._to_frame_order(older.fill_null(0.0) + newer)
+        def total(values: pl.Expr) -> pl.Expr:
+            older = self._at_first_row(self._running_sum(values, reverse=True))
+            return older.fill_null(0.0) + self._running_sum(values, reverse=False)
+
+        return self._in_window_order(total, values=values)
 
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         if weights is None:
             return self._unweighted_variance(values)
-        values, weights = self._to_window_order(values), self._to_window_order(weights)
-        parts = pl.struct(
-            older=self._at_first_row(self._moments(values, weights, reverse=True)),
-            newer=self._moments(values, weights, reverse=False),
-        )
-        merged = parts.struct.with_fields(variance=_merge(pl.field("older"), pl.field("newer")))
-        return self._to_frame_order(merged.struct.field("variance"))
+
+        def parts(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
+            return pl.struct(
+                older=self._at_first_row(self._moments(values, weights, reverse=True)),
+                newer=self._moments(values, weights, reverse=False),
+            )
+
+        both = pl.field("parts").struct
+        merged = _merge(both.field("older"), both.field("newer"))
+        return _let(merged, {"parts": self._in_window_order(parts, values=values, weights=weights)})
 
     def _moments(self, values: pl.Expr, weights: pl.Expr, *, reverse: bool) -> pl.Expr:
         """Running sums of one part of the window, measured from a value in that same part."""
@@ -283,13 +287,26 @@ class LastPeriod(Trailing):
 
         return once_typed([self.by], checked)
 
-    def _to_window_order(self, values: pl.Expr) -> pl.Expr:
-        return values.gather(self.by.arg_sort())
-
-    def _to_frame_order(self, values: pl.Expr) -> pl.Expr:
-        return values.gather(self.by.arg_sort().arg_sort())
+    def _in_window_order(self, compute: Callable[..., pl.Expr], **columns: pl.Expr) -> pl.Expr:
+        order, time, block = self.by.arg_sort(), pl.field("time"), self._block()
+        result = compute(**{name: pl.field(name) for name in columns})
+        columns = {**columns, "time": self._time(), "block": self._block_start()}
+        in_time_order = _let(
+            result,
+            {name: values.gather(order) for name, values in columns.items()},
+            {"block": block.rle_id().cast(pl.Int64)},
+            {
+                "first_row": row_index().rolling_min_by(time, self.period),
+                # Blocks lie further apart than `_running_sum` reaches, so it starts afresh at each.
+                "position": block * (2 * _MORE_THAN_ANY_COLUMN) + time.rle_id(),
+            },
+        )
+        return in_time_order.gather(order.arg_sort())
 
     def _block(self) -> pl.Expr:
+        return pl.field("block")
+
+    def _block_start(self) -> pl.Expr:
         def block(column: Typed) -> pl.Expr:
             time, dtype = column
             if dtype.is_integer():
@@ -303,20 +320,17 @@ class LastPeriod(Trailing):
                 time = time.dt.replace_time_zone(None)
             return time.dt.truncate(self.period)
 
-        return once_typed([self._time().sort()], block)
+        return once_typed([self._time()], block)
 
     def _running_sum(self, values: pl.Expr, *, reverse: bool) -> pl.Expr:
-        # Blocks are moved further apart than the window reaches, so Polars starts afresh at each.
-        block = self._block().rle_id().cast(pl.Int64)
-        position = block * (2 * _MORE_THAN_ANY_COLUMN) + self.by.sort().rle_id()
-        reach = f"{_MORE_THAN_ANY_COLUMN}i"
+        position, reach = pl.field("position"), f"{_MORE_THAN_ANY_COLUMN}i"
         if reverse:
             return values.reverse().rolling_sum_by(-position.reverse(), reach).reverse()
         return values.rolling_sum_by(position, reach)
 
     def _at_first_row(self, values: pl.Expr) -> pl.Expr:
-        first = row_index().rolling_min_by(self._time().sort(), self.period)
-        return pl.when(self._block().gather(first) != self._block()).then(values.gather(first))
+        first, block = pl.field("first_row"), self._block()
+        return pl.when(block.gather(first) != block).then(values.gather(first))
 
 
 def trailing(
@@ -354,8 +368,20 @@ def _period(window_size: str | timedelta) -> str:
     return period
 
 
+def _let(result: pl.Expr, *steps: dict[str, pl.Expr]) -> pl.Expr:
+    """Compute named columns once, for later steps and `result` to read as `pl.field(name)`.
+
+    Polars would otherwise compute an expression again at each place that uses it.
+    """
+    scope = pl.element()
+    for step in (*steps[1:], {"result": result}):
+        scope = scope.struct.with_fields(**step)
+    # Outside a list, the streaming `group_by` fails on fields under a caller's `.mean()`.
+    return pl.struct(**steps[0]).implode().list.eval(scope.struct.field("result")).explode()
+
+
 def _median_by_index(values: pl.Expr, size: int, min_samples: int) -> pl.Expr:
-    return values.rolling_median_by(row_index(), f"{size}i", min_samples=min_samples)
+    return values.rolling_median_by(row_index().cast(pl.Int64), f"{size}i", min_samples=min_samples)
 
 
 def _merge(older: pl.Expr, newer: pl.Expr) -> pl.Expr:

@@ -6,7 +6,7 @@ A step is the row number from 1 or, with `at`, that column's value: an epoch or 
 import polars as pl
 
 from ._arguments import finite
-from ._columns import Typed, is_number, number, once_typed, wrong_type
+from ._columns import Typed, is_number, nan_to, number, once_typed, wrong_type
 from ._view import View, metric
 from ._windows import row_index
 
@@ -109,13 +109,13 @@ class Convergence(View):
             0.666...
         """
         value, _ = self._curve(None)
-        move = value.drop_nulls().diff().fill_nan(0.0).sign()
+        move = nan_to(value.drop_nulls().diff(), 0.0).sign()
         return (move * move.shift() < 0).mean()
 
     def _curve(self, at: str | pl.Expr | None) -> tuple[pl.Expr, pl.Expr]:
         """Values and steps, both null on a row that misses either."""
         value = number(self._actual)
-        step = row_index() + 1 if at is None else once_typed([at], _as_steps)
+        step = row_index().cast(pl.Int64) + 1 if at is None else once_typed([at], _as_steps)
         present = pl.when(value.is_not_nan() & step.is_not_null())
         return present.then(value), present.then(step)
 

@@ -114,10 +114,10 @@ class Streaks(View):
 
 
 def _counter(hits: pl.Expr) -> pl.Expr:
-    total = hits.cum_sum()
-    total_at_last_miss = (total * (~hits).cast(pl.UInt32)).cum_max()
+    seen = hits.cum_count()
+    since_last_miss = seen - pl.when(~hits).then(seen).forward_fill().fill_null(0)
     # Signed, so that a caller's difference of two streaks cannot wrap.
-    return (total - total_at_last_miss).cast(pl.Int64)
+    return pl.when(hits.is_not_null()).then(since_last_miss).cast(pl.Int64)
 
 
 def _as_boolean(column: Typed) -> pl.Expr:

@@ -144,3 +144,16 @@ def test_no_rows(name, view, engine):
     metric = getattr(VIEWS[view][0](tsm.actual("y")), name)(*case.args, **case.options)
     scores = FRAME.clear().lazy().select(metric).collect(engine=engine).to_series().to_list()
     assert scores == ([] if view != "whole" else [0] if name == "count" else [None])
+
+
+@pytest.mark.parametrize("view", sorted(set(VIEWS) - {"whole"}))
+@pytest.mark.parametrize(("name", "weighted"), [("mae", False), ("r2", False), ("r2", True)])
+def test_a_window_can_be_reduced_again(name, weighted, view, engine):
+    y = VIEWS[view][0](tsm.actual("y"))
+    largest = getattr(y.weighted("w") if weighted else y, name)("f").max().alias("m")
+    right = max(value for value in expected(name, view, GROUPS[0], weighted) if value is not None)
+    for query in (
+        FRAME.lazy().group_by("g").agg(largest),
+        FRAME.lazy().select("g", largest.over("g")),
+    ):
+        assert query.collect(engine=engine).filter(g="positive")["m"][0] == close(right)

@@ -38,6 +38,11 @@ def test_summaries():
     assert [value(summary, y=[False]) for summary in summaries] == [0, 0, None]
 
 
+def test_a_summary_alone_in_a_streaming_group_by():
+    frame = pl.LazyFrame({"g": 1, "y": [1, 1, -1], "f": 1})
+    assert frame.group_by("g").agg(Y.mean_streak("f")).collect().row(0) == (1, 1)
+
+
 def test_streaks_can_be_subtracted():
     assert values(Y.winning_streak("f") - Y.losing_streak("f"), y=[1, 1], f=[1, -1]) == [1, -1]
 

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from .._columns import IntoColumn, Typed, is_number, number, once_typed, wrong_type
+from .._columns import IntoColumn, Typed, is_number, nan_to, number, once_typed, wrong_type
 from .._view import View, error, metric, null_unless
 from .quantile import pinball_loss
 
@@ -30,8 +30,8 @@ class Distribution(View):
         # Sorted samples are quantile forecasts, and their pinball losses add up to the score.
         rank, last = pl.int_range(pl.len()), pl.len() - 1
         quantile = rank / last if fair else (rank + 0.5) / pl.len()
-        misses = (draws.list.sort() - y).list.eval(pl.element().fill_nan(0.0))
-        score = 2 * misses.list.agg(pinball_loss(pl.element(), quantile).mean()).fill_nan(math.inf)
+        misses = (draws.list.sort() - y).list.eval(nan_to(pl.element(), 0.0))
+        score = 2 * nan_to(misses.list.agg(pinball_loss(pl.element(), quantile).mean()), math.inf)
         rows = self._rows(y, pl.when(size > 0).then(size))
         return rows.mean(null_unless(size > 1, score) if fair else score)
 
@@ -55,7 +55,7 @@ class Distribution(View):
         z = miss / spread
         density = (-(z**2) / 2).exp() / math.sqrt(2 * math.pi)
         smooth = miss * (z / math.sqrt(2)).erf() + spread * (2 * density - 1 / math.sqrt(math.pi))
-        score = pl.when(spread == 0).then(miss).otherwise(smooth.fill_nan(math.inf))
+        score = pl.when(spread == 0).then(miss).otherwise(nan_to(smooth, math.inf))
         return self._rows(y, centre, spread).mean(null_unless(spread >= 0, score))
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._columns import IntoColumn
+from .._columns import IntoColumn, nan_to
 from .._view import View, error, metric, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
@@ -123,5 +123,4 @@ class Percentage(View):
 
 def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
     # 0 / 0 is an exact forecast; inf / inf has the limit 1.
-    undefined = (f != y).cast(pl.Float64)
-    return ((f - y).abs() / size).fill_nan(undefined)
+    return pl.when(f == y).then(0.0).otherwise(nan_to((f - y).abs() / size, 1.0))

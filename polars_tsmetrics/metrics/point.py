@@ -5,7 +5,7 @@ import math
 import polars as pl
 
 from .._arguments import finite
-from .._columns import IntoColumn
+from .._columns import IntoColumn, nan_to
 from .._view import View, error, metric, null_unless
 
 
@@ -161,7 +161,7 @@ class Point(View):
         else:
             half = y.clip(0) ** (2 - p) / ((1 - p) * (2 - p)) - y * f ** (1 - p) / (1 - p)
             half += f ** (2 - p) / (2 - p)
-        deviance = pl.when(y == f).then(0.0).otherwise((2 * half).fill_nan(math.inf).clip(0))
+        deviance = pl.when(y == f).then(0.0).otherwise(nan_to(2 * half, math.inf).clip(0))
         valid = (f > 0) & (y > 0) if p >= 2 else (f > 0) | ((f == 0) & (y == 0))
         return rows.mean(null_unless(valid & (y >= 0) if p >= 1 else valid, deviance))
 
@@ -184,4 +184,4 @@ class Point(View):
         # Near 0 the formula cancels to noise, so its series takes over.
         near_zero = x**2 * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120)))
         loss = pl.when(x.abs() < 1e-3).then(near_zero).otherwise(x.exp() - x - 1)
-        return rows.mean(loss.fill_nan(math.inf))
+        return rows.mean(nan_to(loss, math.inf))
