@@ -75,8 +75,8 @@ def all_present(*columns: pl.Expr) -> pl.Expr:
     return present
 
 
-def check_time(column: Typed) -> None:
-    dtype = column[1]
-    if not (dtype.is_integer() or dtype.is_float() or isinstance(dtype, pl.Date | pl.Datetime)):
-        remedy = "Read it with pl.read_csv(..., try_parse_dates=True) or use .str.to_datetime()."
-        raise wrong_type(column, "dates, datetimes or step numbers", remedy)
+def is_time(dtype: pl.DataType) -> bool:
+    return dtype.is_integer() or dtype.is_float() or isinstance(dtype, pl.Date | pl.Datetime)
+
+
+PARSE_TIMES = "Read it with pl.read_csv(..., try_parse_dates=True) or use .str.to_datetime()."

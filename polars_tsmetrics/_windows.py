@@ -13,7 +13,7 @@ from datetime import timedelta
 import polars as pl
 
 from ._arguments import whole_number
-from ._columns import Typed, check_time, nan_to, once_typed, wrong_type
+from ._columns import PARSE_TIMES, Typed, is_time, nan_to, once_typed, wrong_type
 
 # Up to this many rows, adding up each window afresh is faster than cutting the column into blocks.
 _FRESH_SUM_LIMIT = 100
@@ -273,8 +273,9 @@ class LastPeriod(Trailing):
 
     def _time(self) -> pl.Expr:
         def checked(column: Typed) -> pl.Expr:
-            check_time(column)
             time, dtype = column
+            if not is_time(dtype):
+                raise wrong_type(column, "dates, datetimes or step numbers", PARSE_TIMES)
             if not self.period.endswith("i"):
                 if not dtype.is_temporal():
                     remedy = 'For step numbers write the window as "7i".'

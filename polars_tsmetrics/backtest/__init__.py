@@ -1,0 +1,172 @@
+"""`Backtest`: which model is best, where, and whether the difference is real."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Generic, Literal, TypeVar, cast
+
+import polars as pl
+
+from .._arguments import unknown, whole_number
+from .._columns import IntoColumn, to_expr
+from . import comparison, ranking
+from .forecasts import Forecasts, check_folds, check_models, check_weights
+from .history import History
+from .layout import CUTOFF, SERIES, TIME, Layout, as_list, require, require_numbers, to_lazy
+from .measures import MetricsArgument, measures, one_measure
+from .scoring import WEIGHT, scores
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+
+class Backtest(Generic[Frame]):
+    """Forecasts of several models beside their actuals, checked and ready to score.
+
+    Args:
+        forecasts: A column per model, and intervals as `<model>-lo-80` and `<model>-hi-80`, as
+            StatsForecast, MLForecast and NeuralForecast write them. Row order never matters.
+        history: Past actuals, with the same series, time and actual columns. Only rows up to each
+            cutoff are used, so the whole data set is safe to pass.
+        season_length: The lag, in rows, of the naive forecast that scales `mase` and its kin.
+        baseline: The model to beat.
+        models: The columns to score. By default, the numeric ones that have no other role.
+        weight: A column whose mean within a series weights that series among the others.
+        actual: The column of actuals.
+        time: The column of target times: dates, datetimes or step numbers.
+        series: The column or columns that name a series. One series needs none.
+        cutoff: The column with the last time that the model saw. One origin needs none.
+        reference: What a direction is judged against. By default, the last actual at the cutoff.
+            An expression is evaluated within each series and cutoff, in time order.
+        rows: "common" scores all models on the rows that all of them forecast; "own" scores each
+            on its own rows.
+
+    Examples:
+        >>> cv = pl.DataFrame({"ds": [1, 2], "y": [4, 6], "Naive": [3, 3], "Theta": [4, 5]})
+        >>> Backtest(cv, baseline="Naive").leaderboard(["mae"]).select("model", "skill").rows()
+        [('Theta', 0.75), ('Naive', 0.0)]
+    """
+
+    def __init__(
+        self,
+        forecasts: Frame,
+        *,
+        history: pl.DataFrame | pl.LazyFrame | None = None,
+        season_length: int = 1,
+        baseline: str | None = None,
+        models: str | Sequence[str] | None = None,
+        weight: str | None = None,
+        actual: str = "y",
+        time: str = TIME,
+        series: str | Sequence[str] | None = SERIES,
+        cutoff: str | None = CUTOFF,
+        reference: IntoColumn | None = None,
+        rows: Literal["common", "own"] = "common",
+    ) -> None:
+        frame = to_lazy(forecasts, "forecasts")
+        season_length = whole_number("season_length", season_length)
+        if rows not in ("common", "own"):
+            raise ValueError(unknown("choice of rows", rows, ["common", "own"]))
+        layout = Layout.of(frame, actual, time, series, cutoff)
+        time = require(layout.schema, time, "time")
+
+        reads = [] if reference is None else to_expr(reference).meta.root_names()
+        for name in reads:
+            require(layout.schema, name, "reference")
+        if weight is not None:
+            check_weights(frame, require_numbers(frame, weight, "weight"))
+        chosen = layout.models([weight, *reads]) if models is None else as_list(models)
+        chosen = [
+            layout.check_model(frame, name) for name in as_list([*chosen, *as_list(baseline)])
+        ]
+        folds = check_folds(frame, layout, time)
+        check_models(frame, chosen)
+
+        self._is_lazy = isinstance(forecasts, pl.LazyFrame)
+        self._data = Forecasts(
+            frame=frame,
+            layout=layout,
+            folds=folds,
+            models=tuple(chosen),
+            history=None if history is None else History(history, layout, folds, season_length),
+            season_length=season_length,
+            baseline=baseline,
+            weight=weight,
+            given_reference=reference,
+            common_rows=rows == "common",
+        )
+
+    @property
+    def models(self) -> list[str]:
+        """The columns that are scored."""
+        return list(self._data.models)
+
+    def __repr__(self) -> str:
+        data = self._data
+        return f"Backtest({data.n_series:,} series, {len(data.folds.starts):,} folds, models={self.models})"
+
+    def score(self, metrics: MetricsArgument, by: str | Sequence[str] | None = None) -> Frame:
+        """Pool the rows of each group, and score every model on them.
+
+        Args:
+            metrics: Names, or a mapping such as `{"q90": lambda y, f: y.pinball(f, quantile=0.9)}`.
+            by: Any columns, or "horizon". By default the series; `[]` pools everything.
+
+        Returns:
+            One row per group and model, sorted, with the columns `*by, model, n, *metrics`.
+            Lazy if the forecasts are.
+        """
+        keys = as_list(self._data.layout.series if by is None else by)
+        return self._like_input(
+            scores(self._data, measures(self._data, metrics), keys).drop(WEIGHT)
+        )
+
+    def leaderboard(self, metrics: MetricsArgument, by: str | Sequence[str] | None = None) -> Frame:
+        """Score each series, average over series, and rank the models by the first metric.
+
+        Args:
+            metrics: As in `score`, and "owa" if there is a baseline and a history.
+            by: Columns, or "horizon", to rank within.
+
+        Returns:
+            The columns `*by, model, rank, n_series, *metrics`, best first. A baseline adds `skill`,
+            the share of its distance from a perfect score that the model removes, and
+            `series_won`, the share of series on which the model beats it. Lazy if the forecasts
+            are.
+        """
+        table = ranking.leaderboard(self._data, measures(self._data, metrics), as_list(by))
+        return self._like_input(table)
+
+    def compare(self, a: str, b: str, metric: MetricsArgument | None = None) -> pl.DataFrame:
+        """Test whether two models differ: over whole series or, with one series, over time.
+
+        Args:
+            a: A model.
+            b: The model to compare it with.
+            metric: One metric. By default "mase" if there is a history, else "mae".
+
+        Returns:
+            One row: `difference` (a − b), its 95% interval `lower` and `upper`, `p_value`, the
+            number `n` of series or periods, and the `test` used.
+        """
+        return comparison.compare(self._data, a, b, one_measure(self._data, metric))
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        metric: MetricsArgument | None = None,
+        *,
+        title: str = "Forecast report",
+    ) -> Path:
+        """Write one HTML file, for reading with no network, and return its path.
+
+        Args:
+            path: Where to write. A failure leaves an existing file untouched.
+            metric: What to rank by. By default "mase" if the history gives a scale, else "mae".
+            title: The heading of the page.
+        """
+        from ..plot.report import write_report
+
+        return write_report(self._data, Path(path), metric, title)
+
+    def _like_input(self, result: pl.LazyFrame) -> Frame:
+        return cast(Frame, result if self._is_lazy else result.collect())
