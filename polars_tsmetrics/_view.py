@@ -50,10 +50,12 @@ class View:
     def _rows(self, *inputs: pl.Expr) -> Rows:
         """The rows on which no input is missing."""
         if self._weight is None:
-            return Rows(self._window, all_present(*inputs), None)
-        weight = number(self._weight)
-        usable = null_unless((weight >= 0) & weight.is_finite(), weight)
-        return Rows(self._window, all_present(*inputs, weight), usable)
+            present, usable = all_present(*inputs), None
+        else:
+            weight = number(self._weight)
+            present = all_present(*inputs, weight)
+            usable = null_unless((weight >= 0) & weight.is_finite(), weight)
+        return Rows(self._window.along(present), present, usable)
 
     def _pair(self, forecast: IntoColumn) -> tuple[pl.Expr, pl.Expr, Rows]:
         y, f = self._numbers(forecast)

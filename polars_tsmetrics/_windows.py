@@ -7,8 +7,9 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import Self
 
 import polars as pl
 
@@ -25,14 +26,17 @@ _CLOCK_PERIOD = r"(\d+(ns|us|ms|s|m|h))+"
 _STEP_PERIOD = r"[1-9]\d*i"
 
 
-def row_index() -> pl.Expr:
-    return pl.int_range(pl.len(), dtype=pl.get_index_type())
+def row_index(n_rows: pl.Expr | None = None) -> pl.Expr:
+    return pl.int_range(pl.len() if n_rows is None else n_rows, dtype=pl.get_index_type())
 
 
 class Whole:
     """All rows, or all rows of the group."""
 
     prefix = ""
+
+    def along(self, column: pl.Expr) -> Self:
+        return self
 
     def count(self, values: pl.Expr) -> pl.Expr:
         return values.count()
@@ -64,6 +68,11 @@ class Moving(ABC):
     """A window that ends at each row in turn."""
 
     min_samples: int
+    n_rows: pl.Expr = field(default_factory=pl.len, kw_only=True)
+
+    def along(self, column: pl.Expr) -> Self:
+        """The window over this column, which a caller's filter may have made shorter than the frame."""
+        return replace(self, n_rows=column.len())
 
     @abstractmethod
     def count(self, values: pl.Expr) -> pl.Expr: ...
@@ -96,6 +105,10 @@ class Moving(ABC):
         # An empty window is 0 / 0 already.
         return mean if self.min_samples == 1 else self._if_enough(values, mean)
 
+    def _median_by_index(self, values: pl.Expr, size: int) -> pl.Expr:
+        index = row_index(self.n_rows).cast(pl.Int64)
+        return values.rolling_median_by(index, f"{size}i", min_samples=self.min_samples)
+
     def _if_enough(self, values: pl.Expr, result: pl.Expr) -> pl.Expr:
         return pl.when(self.count(values) >= self.min_samples).then(result)
 
@@ -115,7 +128,7 @@ class Expanding(Moving):
         return values.cum_max().forward_fill()
 
     def median(self, values: pl.Expr) -> pl.Expr:
-        return _median_by_index(values, _MORE_THAN_ANY_COLUMN, self.min_samples)
+        return self._median_by_index(values, _MORE_THAN_ANY_COLUMN)
 
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         # West's update on values measured from the first one: no large terms ever cancel.
@@ -220,7 +233,7 @@ class LastRows(Trailing):
 
     def median(self, values: pl.Expr) -> pl.Expr:
         if self.size > _ROW_MEDIAN_LIMIT:
-            return _median_by_index(values, self.size, self.min_samples)
+            return self._median_by_index(values, self.size)
         return values.rolling_median(self.size, min_samples=self.min_samples)
 
     def _unweighted_variance(self, values: pl.Expr) -> pl.Expr:
@@ -232,19 +245,21 @@ class LastRows(Trailing):
             needed = self.size if full_only else 1
             return values.rolling_sum(self.size, weights=[1.0] * self.size, min_samples=needed)
         total = super()._total(values)
-        return pl.when(row_index() >= self.size - 1).then(total) if full_only else total
+        return pl.when(row_index(self.n_rows) >= self.size - 1).then(total) if full_only else total
 
     def _block(self) -> pl.Expr:
-        return row_index() // self.size
+        return row_index(self.n_rows) // self.size
 
     def _running_sum(self, values: pl.Expr, *, reverse: bool) -> pl.Expr:
-        in_full_blocks = pl.len() // self.size * self.size
+        in_full_blocks = self.n_rows // self.size * self.size
         blocks = values.slice(0, in_full_blocks).reshape((-1, self.size))
         summed = blocks.arr.eval(pl.element().cum_sum(reverse=reverse)).explode()
         return summed.append(values.slice(in_full_blocks).cum_sum(reverse=reverse))
 
     def _at_first_row(self, values: pl.Expr) -> pl.Expr:
-        return pl.when(row_index() % self.size < self.size - 1).then(values.shift(self.size - 1))
+        return pl.when(row_index(self.n_rows) % self.size < self.size - 1).then(
+            values.shift(self.size - 1)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -379,10 +394,6 @@ def _let(result: pl.Expr, *steps: dict[str, pl.Expr]) -> pl.Expr:
         scope = scope.struct.with_fields(**step)
     # Outside a list, the streaming `group_by` fails on fields under a caller's `.mean()`.
     return pl.struct(**steps[0]).implode().list.eval(scope.struct.field("result")).explode()
-
-
-def _median_by_index(values: pl.Expr, size: int, min_samples: int) -> pl.Expr:
-    return values.rolling_median_by(row_index().cast(pl.Int64), f"{size}i", min_samples=min_samples)
 
 
 def _merge(older: pl.Expr, newer: pl.Expr) -> pl.Expr:

@@ -8,7 +8,6 @@ import polars as pl
 from ._arguments import finite
 from ._columns import Typed, is_number, nan_to, number, once_typed, wrong_type
 from ._view import View, metric
-from ._windows import row_index
 
 
 class Convergence(View):
@@ -115,7 +114,7 @@ class Convergence(View):
     def _curve(self, at: str | pl.Expr | None) -> tuple[pl.Expr, pl.Expr]:
         """Values and steps, both null on a row that misses either."""
         value = number(self._actual)
-        step = row_index().cast(pl.Int64) + 1 if at is None else once_typed([at], _as_steps)
+        step = pl.int_range(1, value.len() + 1) if at is None else once_typed([at], _as_steps)
         present = pl.when(value.is_not_nan() & step.is_not_null())
         return present.then(value), present.then(step)
 

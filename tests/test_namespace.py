@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
+from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics._view import CATALOGUE
@@ -179,3 +180,35 @@ tsm.plot.dashboard
 assert "altair" in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda y, f: y.mae(f),
+        lambda y, f: y.rolling(120).mae(f),
+        lambda y, f: y.rolling(120).weighted(f).r2(f),
+        lambda y, f: y.expanding().mdae(f),
+        lambda y, f: y.expanding().r2(f),
+        lambda y, f: y.mean_streak(f, reference=5),
+        lambda y, f: y.diebold_mariano(f, 0),
+        lambda y, f: y.best_step(),
+        lambda y, f: y.convergence_rate(),
+    ],
+)
+def test_filtered_columns_score_as_a_filtered_frame(build, engine):
+    rng = np.random.default_rng(0)
+    frame = pl.LazyFrame(
+        {"g": np.arange(1600) % 2, "y": rng.uniform(1, 9, 1600), "f": rng.uniform(1, 9, 1600)}
+    )
+    keep = pl.col("y") > 4
+    filtered = build(pl.col("y").filter(keep).tsm, pl.col("f").filter(keep))
+    plain = build(Y, pl.col("f"))
+    for ours, right in [
+        (frame.select(filtered), frame.filter(keep).select(plain)),
+        (
+            frame.group_by("g").agg(filtered).sort("g"),
+            frame.filter(keep).group_by("g").agg(plain).sort("g"),
+        ),
+    ]:
+        assert_frame_equal(ours.collect(engine=engine), right.collect(engine=engine))

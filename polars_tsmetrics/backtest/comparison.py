@@ -9,7 +9,7 @@ from .._view import CATALOGUE
 from ..namespace import actual
 from ..significance import serial_standard_error, two_sided_t
 from .forecasts import Forecasts
-from .measures import Measure
+from .measures import OWA, Measure
 from .ranking import average
 from .scoring import MODEL, WEIGHT, scores
 from .times import common_time_type, time_types
@@ -45,6 +45,8 @@ class _Estimate:
 def compare(data: Forecasts, a: str, b: str, measure: Measure) -> pl.DataFrame:
     from scipy import special
 
+    if measure.metric is OWA:
+        raise NoTestError('owa has no score per series to test. Compare on "mase" or "smape".')
     if data.model(a) == data.model(b):
         raise ValueError(f"cannot compare {a!r} with itself. Name two different models.")
     if not data.common_rows:

@@ -31,6 +31,12 @@ def describe(row: pl.DataFrame) -> str:
     return ", ".join(f"{k}={v!r}" if isinstance(v, str) else f"{k}={v}" for k, v in cells)
 
 
+def require_rows(frame: pl.LazyFrame, what: str) -> pl.LazyFrame:
+    if frame.head(1).select(pl.len()).collect().item() == 0:
+        raise ValueError(f"there are no rows in {what}. Check the filters that made it.")
+    return frame
+
+
 def check_keys(
     frame: pl.LazyFrame, keys: Sequence[str], time: str, what: str, remedy: str
 ) -> Groups:
@@ -42,8 +48,7 @@ def check_keys(
     flagged = rows.with_columns(continues.fill_null(False).alias(_CONTINUES)).with_row_index(_ROW)
     runs = flagged.remove(_CONTINUES).drop(_CONTINUES).head(_MOST_RUNS).collect()
     first_rows = runs.drop_in_place(_ROW)
-    if runs.is_empty():
-        raise ValueError(f"there are no rows in {what}. Check the filters that made the frame.")
+    require_rows(runs.lazy(), what)
     _refuse_nulls(runs, what)
     if len(runs) < _MOST_RUNS and len(runs) == (runs.n_unique(keys) if keys else 1):
         return Groups(runs, first_rows)

@@ -82,11 +82,15 @@ def measures(data: Forecasts, metrics: MetricsArgument) -> list[Measure]:
     return list({measure.name: measure for measure in found}.values())
 
 
-def _custom(name: str, function: CustomMetric) -> Measure:
-    # An expression keeps its metric's name, which tells which way is better.
+def custom_metric(function: CustomMetric) -> Metric:
+    """The catalogue's entry for what a function returns; if there is none, lower is better."""
     made = function(actual("y"), pl.col("f")).meta.output_name(raise_if_undetermined=False)
-    metric = CATALOGUE.get(made or "", Metric(name, name, "lower"))
-    return Measure(name, replace(metric, name=name, label=name, unit=""), custom=function)
+    return CATALOGUE.get(made or "", Metric("score", "Score", "lower"))
+
+
+def _custom(name: str, function: CustomMetric) -> Measure:
+    metric = replace(custom_metric(function), name="custom", label=name, unit="")
+    return Measure(name, metric, custom=function)
 
 
 def _named(data: Forecasts, name: str, asked: str) -> list[Measure]:

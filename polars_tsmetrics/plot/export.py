@@ -1,0 +1,71 @@
+"""Writing charts to files that open with no network."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import jinja2
+import vl_convert
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+# Jinja's `tojson` writes "<" as \u003c, so no name in the data can end a script.
+_PAGES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_FORMATS = (".html", ".png", ".svg", ".pdf")
+
+
+def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
+    """Write any Altair chart as `.html`, `.png`, `.svg` or `.pdf`, and return the path.
+
+    The HTML holds its own scripts, so it opens with no network. If the export fails, an existing
+    file is left untouched.
+    """
+    path = Path(path)
+    kind = path.suffix.lower()
+    if kind not in _FORMATS:
+        raise ValueError(
+            f"cannot tell the format of {path.name!r}. End it in {', '.join(_FORMATS)}."
+        )
+    with replacing(path) as draft:
+        if kind == ".html":
+            draft.write_text(render("chart.html", title=path.stem, chart=to_spec(chart)), "utf-8")
+        else:
+            chart.save(draft, format=kind[1:], scale_factor=2 if kind == ".png" else 1)  # type: ignore[arg-type]
+    return path
+
+
+def to_spec(chart: alt.TopLevelMixin) -> dict[str, Any]:
+    # For layers of the caller's own; the setting is restored on leaving, as in Altair's `save`.
+    with alt.data_transformers.enable("default", max_rows=None):
+        return chart.to_dict()
+
+
+def render(template: str, **content: object) -> str:
+    version = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
+    libraries = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
+    return _PAGES.get_template(template).render(libraries=libraries, **content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft file that takes the place of `path` only once it is complete."""
+    target = path.expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"the folder {str(path.parent)!r} does not exist. Create it first.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        yield draft
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

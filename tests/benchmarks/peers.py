@@ -1,0 +1,185 @@
+"""Us and a peer on the same work. Each side returns its work, and how to read its answer."""
+
+import time
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import polars_tsmetrics as tsm
+
+from .harness import backtest, best_time, header, in_new_process, pairs, row, with_peak
+
+Y = tsm.actual("y")
+# What utilsforecast's value must be multiplied by to give ours.
+FACTORS = {
+    "mae": 1,
+    "rmse": 1,
+    "smape": 200,
+    "mape": 100,
+    "bias": 1,
+    "wape": 100,
+    "mase": 1,
+    "rmsse": 1,
+}
+
+
+def folds(shape, shuffle):
+    frames = backtest(*shape)
+    cv, history = (
+        (f.sample(fraction=1, shuffle=True, seed=0) for f in frames) if shuffle else frames
+    )
+    return cv, history, [key for key in ("unique_id", "cutoff") if key in cv.columns]
+
+
+def our_backtest(shape, shuffle=False):
+    cv, history, by = folds(shape, shuffle)
+
+    def work():
+        return tsm.Backtest(cv, history=history, season_length=7).score(list(FACTORS), by)
+
+    return work, lambda scores: scores.select(*FACTORS).to_numpy().T
+
+
+def utilsforecast(shape, shuffle=False):
+    from utilsforecast import losses
+    from utilsforecast.evaluation import evaluate
+
+    cv, history, by = folds(shape, shuffle)
+    metrics = [getattr(losses, name) for name in FACTORS]
+    metrics[-2:] = [partial(loss, seasonality=7) for loss in metrics[-2:]]
+
+    def work():
+        # Its scales are only right on a sorted history.
+        return evaluate(
+            cv, metrics, train_df=history.sort("unique_id", "ds") if shuffle else history
+        )
+
+    def read(table):
+        long = table.unpivot(index=[*by, "metric"]).sort(*by, "variable")
+        return [long.filter(metric=name)["value"].to_numpy() * k for name, k in FACTORS.items()]
+
+    return work, read
+
+
+def expression(expr, lazy=True):
+    frame = pairs()
+    work = frame.lazy().select(expr).collect if lazy else partial(frame.select, expr)
+    return work, lambda result: result.to_series().to_numpy()
+
+
+def grouped():
+    frame = pairs()
+    return lambda: frame.group_by("unique_id").agg(Y.mae("f")), lambda t: t.sort("unique_id")["mae"]
+
+
+def on_arrays(function):
+    frame = pairs()
+    return partial(function, frame["y"].to_numpy(), frame["f"].to_numpy()), np.atleast_1d
+
+
+def scikit_learn(name):
+    from sklearn import metrics
+
+    return on_arrays(getattr(metrics, name))
+
+
+def numpy_smape(y, f):
+    return 200 * np.mean(np.abs(f - y) / (np.abs(y) + np.abs(f)))
+
+
+def numpy_streak(y, f):
+    hits = ((y > 100) & (f > 100)) | ((y < 100) & (f < 100))
+    total = np.cumsum(hits)
+    return total - np.maximum.accumulate(total * ~hits)
+
+
+def pandas(window=None, by_series=False):
+    frame = pairs().to_pandas()
+
+    def work():
+        errors = (frame["f"] - frame["y"]).abs()
+        errors = errors.groupby(frame["unique_id"]) if by_series else errors
+        return (errors.rolling(window) if window else errors).mean()
+
+    return work, np.asarray
+
+
+def polars_ds(name):
+    import polars_ds
+
+    return expression(getattr(polars_ds, name)("y", "f"))
+
+
+def floor():
+    return expression(pl.col("y").sum() + pl.col("f").sum())[0], None
+
+
+ONE, MANY = (100_000, 200, 1), (10_000, 400, 12)
+MAE, R2, SMAPE = Y.mae("f"), Y.r2("f"), Y.smape("f")
+SK_MAE, SK_R2 = partial(scikit_learn, "mean_absolute_error"), partial(scikit_learn, "r2_score")
+NP_SMAPE = partial(on_arrays, numpy_smape)
+CASES = [
+    *[
+        (work, "utilsforecast", partial(our_backtest, *args), partial(utilsforecast, *args))
+        for work, args in {
+            "`Backtest.score`, 100,000 series": (ONE,),
+            "`Backtest.score`, 10,000 series × 12 cutoffs": (MANY,),
+            "`Backtest.score`, 100,000 series, shuffled": (ONE, True),
+        }.items()
+    ],
+    ("`mae`, lazy", "scikit-learn", partial(expression, MAE), SK_MAE),
+    ("`r2`, lazy", "scikit-learn", partial(expression, R2), SK_R2),
+    ("`smape`, lazy", "NumPy", partial(expression, SMAPE), NP_SMAPE),
+    ("`mae`, eager", "scikit-learn", partial(expression, MAE, False), SK_MAE),
+    ("`r2`, eager", "scikit-learn", partial(expression, R2, False), SK_R2),
+    ("`smape`, eager", "NumPy", partial(expression, SMAPE, False), NP_SMAPE),
+    ("`mae`, eager `group_by`, 100,000 series", "pandas", grouped, partial(pandas, None, True)),
+    (
+        "`rolling_mae` of 10 over 100,000 series, lazy",
+        "pandas",
+        partial(expression, Y.rolling_mae("f", 10).over("unique_id")),
+        partial(pandas, 10, True),
+    ),
+    *[
+        (
+            f"`rolling_mae` of {size:,}, {'lazy' if lazy else 'eager'}",
+            "pandas",
+            partial(expression, Y.rolling_mae("f", size), lazy),
+            partial(pandas, size),
+        )
+        for lazy in (True, False)
+        for size in (28, 1000)
+    ],
+    (
+        "`winning_streak`, lazy",
+        "NumPy",
+        partial(expression, Y.winning_streak("f", reference=100)),
+        partial(on_arrays, numpy_streak),
+    ),
+    ("`mae`, lazy", "polars-ds", partial(expression, MAE), partial(polars_ds, "query_l1")),
+    ("`r2`, lazy", "polars-ds", partial(expression, R2), partial(polars_ds, "query_r2")),
+    ("`mae`, lazy", "summing both columns", partial(expression, MAE), floor),
+]
+
+
+def measure(case, side):
+    work, read = CASES[case][side]()
+    start = time.perf_counter()
+    result, before, peak = with_peak(work)
+    answer = None if read is None else np.asarray(read(result), float)
+    del result
+    repeats = min(max(int(5 / (time.perf_counter() - start)), 2), 15)
+    return best_time(work, repeats), (peak - before) / 1e6, answer
+
+
+def main():
+    header("Work", "Peer", "Ours, ms", "Peer, ms", "Speed-up", "Ours, MB", "Peer, MB")
+    for case, (work, peer, *_) in enumerate(CASES):
+        (ours, our_mb, answer), (theirs, their_mb, right) = (
+            in_new_process(measure, case, side) for side in (2, 3)
+        )
+        if right is not None:
+            np.testing.assert_allclose(answer, right, rtol=1e-8, atol=1e-10, err_msg=work)
+        times = f"{1000 * ours:,.0f}", f"{1000 * theirs:,.0f}", f"{theirs / ours:.1f}×"
+        row(work, peer, *times, f"{our_mb:,.0f}", f"{their_mb:,.0f}")
