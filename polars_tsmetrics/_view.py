@@ -55,7 +55,8 @@ class View:
             weight = number(self._weight)
             present = all_present(*inputs, weight)
             usable = null_unless((weight >= 0) & weight.is_finite(), weight)
-        return Rows(self._window.along(present), present, usable)
+        window = self._window if self._actual.meta.is_column() else self._window.along(present)
+        return Rows(window, present, usable)
 
     def _pair(self, forecast: IntoColumn) -> tuple[pl.Expr, pl.Expr, Rows]:
         y, f = self._numbers(forecast)

@@ -79,7 +79,7 @@ class Moving(ABC):
 
     @abstractmethod
     def _total(self, values: pl.Expr) -> pl.Expr:
-        """The sum of a column without nulls, however few rows the window has."""
+        """The sum of a column without nulls, on at least the windows that are long enough."""
 
     @abstractmethod
     def _largest(self, values: pl.Expr) -> pl.Expr:
@@ -164,8 +164,8 @@ class Trailing(Moving):
         """The sum from the block's start to each row or, reversed, from each row to its end."""
 
     @abstractmethod
-    def _at_first_row(self, values: pl.Expr) -> pl.Expr:
-        """The value at each window's first row; null unless that row is in the block before."""
+    def _at_first_row(self, values: pl.Expr, otherwise: float | None = None) -> pl.Expr:
+        """The value at each window's first row, if that row is in the block before."""
 
     @abstractmethod
     def _unweighted_variance(self, values: pl.Expr) -> pl.Expr: ...
@@ -176,8 +176,8 @@ class Trailing(Moving):
 
     def _total(self, values: pl.Expr) -> pl.Expr:
         def total(values: pl.Expr) -> pl.Expr:
-            older = self._at_first_row(self._running_sum(values, reverse=True))
-            return older.fill_null(0.0) + self._running_sum(values, reverse=False)
+            older = self._at_first_row(self._running_sum(values, reverse=True), otherwise=0.0)
+            return older + self._running_sum(values, reverse=False)
 
         return self._in_window_order(total, values=values)
 
@@ -226,7 +226,7 @@ class LastRows(Trailing):
         if self.min_samples < self.size:
             return super().mean(values)
         # Only full windows count, so a NaN in each gap saves counting the rows.
-        return self._total(values.fill_null(math.nan), full_only=True) / self.size
+        return self._total(values.fill_null(math.nan)) / self.size
 
     def _largest(self, values: pl.Expr) -> pl.Expr:
         return values.rolling_max(self.size, min_samples=1)
@@ -239,13 +239,12 @@ class LastRows(Trailing):
     def _unweighted_variance(self, values: pl.Expr) -> pl.Expr:
         return values.rolling_var(self.size, min_samples=1, ddof=0)
 
-    def _total(self, values: pl.Expr, *, full_only: bool = False) -> pl.Expr:
-        if self.size <= _FRESH_SUM_LIMIT:
-            # Given weights, Polars adds up each window afresh.
-            needed = self.size if full_only else 1
-            return values.rolling_sum(self.size, weights=[1.0] * self.size, min_samples=needed)
-        total = super()._total(values)
-        return pl.when(row_index(self.n_rows) >= self.size - 1).then(total) if full_only else total
+    def _total(self, values: pl.Expr) -> pl.Expr:
+        if self.size > _FRESH_SUM_LIMIT:
+            return super()._total(values)
+        # Given weights, Polars adds up each window afresh.
+        ones = [1.0] * self.size
+        return values.rolling_sum(self.size, weights=ones, min_samples=self.min_samples)
 
     def _block(self) -> pl.Expr:
         return row_index(self.n_rows) // self.size
@@ -256,10 +255,12 @@ class LastRows(Trailing):
         summed = blocks.arr.eval(pl.element().cum_sum(reverse=reverse)).explode()
         return summed.append(values.slice(in_full_blocks).cum_sum(reverse=reverse))
 
-    def _at_first_row(self, values: pl.Expr) -> pl.Expr:
-        return pl.when(row_index(self.n_rows) % self.size < self.size - 1).then(
-            values.shift(self.size - 1)
-        )
+    def _at_first_row(self, values: pl.Expr, otherwise: float | None = None) -> pl.Expr:
+        # Where only full windows count, rows before the column's start are gaps.
+        is_gap = otherwise is not None and self.min_samples == self.size
+        first = values.shift(self.size - 1, fill_value=math.nan if is_gap else otherwise)
+        spans_two_blocks = row_index(self.n_rows) % self.size < self.size - 1
+        return pl.when(spans_two_blocks).then(first).otherwise(otherwise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -344,9 +345,9 @@ class LastPeriod(Trailing):
             return values.reverse().rolling_sum_by(-position.reverse(), reach).reverse()
         return values.rolling_sum_by(position, reach)
 
-    def _at_first_row(self, values: pl.Expr) -> pl.Expr:
+    def _at_first_row(self, values: pl.Expr, otherwise: float | None = None) -> pl.Expr:
         first, block = pl.field("first_row"), self._block()
-        return pl.when(block.gather(first) != block).then(values.gather(first))
+        return pl.when(block.gather(first) != block).then(values.gather(first)).otherwise(otherwise)
 
 
 def trailing(

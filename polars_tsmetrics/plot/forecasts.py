@@ -1,6 +1,6 @@
 """Forecasts over time: prediction, windowed error, streak, and the three as a dashboard."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -13,7 +13,7 @@ from .._columns import IntoColumn, number, to_expr
 from .._view import CATALOGUE, Metric
 from ..backtest.layout import CUTOFF, SERIES, TIME, column, require
 from ..backtest.measures import CustomMetric, custom_metric
-from ..namespace import WindowSize
+from ..namespace import Metrics, WindowSize
 from . import lines, style
 from .panel import Panel, read_panel
 
@@ -85,7 +85,7 @@ def windowed_error(
         **options: Passed to a named metric, such as `scale="scale"`. Interval metrics find their
             own columns, at `level=` or else the level nearest to 80.
     """
-    panel = read_panel(df, forecast, (actual, time, series, cutoff), 1)
+    panel = read_panel(df, forecast, (actual, time, series, cutoff), 1, _reads(metric, options))
     legend = style.Legend(panel.colours)
     return alone(panel, legend, error_part(panel, legend, window, metric, min_samples, **options))
 
@@ -105,7 +105,9 @@ def streak(
     For prices or demand pass the last known actual as `reference`: a column, or for one-step
     forecasts `pl.col("y").shift()`, which is evaluated within each series in time order.
     """
-    panel = read_panel(df, forecast, (actual, time, series, cutoff), 1)
+    panel = read_panel(
+        df, forecast, (actual, time, series, cutoff), 1, to_expr(reference).meta.root_names()
+    )
     legend = style.Legend(panel.colours)
     return alone(panel, legend, streak_part(panel, legend, reference))
 
@@ -131,7 +133,10 @@ def dashboard(
         >>> len(dashboard(df, "yhat", 2).vconcat)
         3
     """
-    panel = read_panel(df, forecast, (actual, time, series, cutoff), 3)
+    reads = _reads(metric, {**options, "reference": reference})
+    panel = read_panel(df, forecast, (actual, time, series, cutoff), 3, reads)
+    if isinstance(metric, str) and "reference" in _windowed_metric(metric, options).needs:
+        options["reference"] = reference
     legend = legend_with_actual(panel)
     parts = [
         prediction_part(panel, legend),
@@ -282,6 +287,14 @@ def streak_part(
         text = mean.transform_calculate(text="'mean ' + format(datum.value, ',.2~f')")
         layers.append(text.mark_text(align="left", x=4, dy=-8).encode(text="text:N"))
     return Part("Winning streak", [*notes, *drawn.notes], drawn.points, layers, 130)
+
+
+def _reads(metric: str | CustomMetric, options: Mapping[str, Any]) -> list[str]:
+    """The columns that a metric takes, beside actual and forecast."""
+    inputs = [to_expr(value) for value in options.values() if isinstance(value, str | pl.Expr)]
+    if callable(metric):
+        inputs.append(metric(Metrics(pl.lit(0.0)), pl.lit(0.0)))
+    return [name for expr in inputs for name in expr.meta.root_names()]
 
 
 def main_levels(levels: Collection[float]) -> set[float]:

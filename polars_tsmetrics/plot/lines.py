@@ -8,8 +8,6 @@ import altair as alt
 import polars as pl
 from tqdm import tqdm
 
-from .._windows import row_index
-from ..backtest.layout import over
 from . import style
 
 MOST_POINTS = 4000
@@ -136,22 +134,28 @@ def zoom() -> alt.Parameter:
 
 
 def _thin(line: pl.DataFrame, keys: Sequence[str], fields: list[str], most: int) -> pl.DataFrame:
-    """Keep the ends, and each field's lowest and highest row in every stretch."""
-    if line.is_empty() or line.select(over(pl.len(), keys).max()).item() <= most:
+    """Of each long sequence keep the ends, and each field's lowest and highest row per stretch."""
+    sizes = (
+        line.group_by(keys, maintain_order=True).len()["len"] if keys else pl.Series([len(line)])
+    )
+    if not (sizes > most).any():
         return line
-    stretches = max((most - 2) // (2 * len(fields)), 1)
-    place, size = over(row_index(), keys).cast(pl.Int64), over(pl.len(), keys).cast(pl.Int64)
-    inner = place * stretches // size
-    stretch = pl.when(size <= most).then(place).when(place == 0).then(-1)
-    stretch = stretch.when(place == size - 1).then(-2).otherwise(inner)
-    row = pl.col("row")
+    stretches, row = max((most - 2) // (2 * len(fields)), 1), pl.col("row")
     # A stretch without values keeps its first row, so that the gap stays a gap.
     extremes = [
-        row.get(at.fill_null(0)).alias(f"{field} {end}")
+        pl.coalesce(at, row.min()).alias(f"{field} {end}")
         for field in fields
-        for end, at in enumerate((pl.col(field).arg_min(), pl.col(field).arg_max()))
+        for end, at in enumerate((row.min_by(field), row.max_by(field)))
     ]
-    kept = (
-        line.lazy().with_row_index("row").group_by(*keys, stretch=stretch).agg(extremes).collect()
+
+    def thin(sequence: pl.DataFrame) -> pl.DataFrame:
+        if (size := len(sequence)) <= most:
+            return sequence
+        stretch = row.cast(pl.Int64) * stretches // size
+        kept = sequence.lazy().with_row_index("row").group_by(stretch).agg(extremes).drop("row")
+        return sequence[sorted({0, size - 1, *kept.collect().to_numpy().ravel().tolist()})]
+
+    starts = sizes.cum_sum() - sizes
+    return pl.concat(
+        thin(line.slice(start, size)) for start, size in zip(starts, sizes, strict=True)
     )
-    return line[pl.concat(kept.drop(*keys, "stretch").get_columns()).unique().sort()]

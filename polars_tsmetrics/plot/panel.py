@@ -1,7 +1,7 @@
 """Picks the series, horizon steps and models of a forecast frame that one chart can hold."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import altair as alt
@@ -10,7 +10,7 @@ import polars as pl
 from .._windows import row_index
 from ..backtest.forecasts import REPEATED_TIMES
 from ..backtest.keys import check_keys, require_rows
-from ..backtest.layout import HORIZON, Layout, as_list, column, over, to_lazy
+from ..backtest.layout import HORIZON, Layout, as_list, column, over, require, to_lazy
 from ..backtest.times import with_horizon
 from ..namespace import Metrics, actual
 from . import style
@@ -50,7 +50,7 @@ class Panel:
 
     def each(self, expr: pl.Expr) -> pl.Expr:
         """The expression within each sequence, so that no window or streak crosses into another."""
-        return over(expr, self.keys)
+        return over(expr, [key for key, options in self.choices.items() if len(options) > 1])
 
     def lines(self, lines: Mapping[str, Mapping[str, pl.Expr]]) -> Lines:
         name = self.layout.time
@@ -106,8 +106,9 @@ def read_panel(
     forecast: str | Sequence[str],
     roles: tuple[str, str | None, str | Sequence[str] | None, str | None],
     lines_per_model: int,
+    reads: Iterable[str] = (),
 ) -> Panel:
-    """Check a caller's frame, and choose what to draw of it."""
+    """Check a caller's frame, and choose what to draw of it, with the further columns `reads`."""
     rows = to_lazy(frame, "the frame")
     layout = Layout.of(rows, *roles)
     models = [layout.check_model(rows, name) for name in as_list(forecast)]
@@ -129,7 +130,9 @@ def read_panel(
         error = actual(layout.actual).mae(column(shown[0])).alias("__tsm_error")
         errors = rows.group_by(layout.series).agg(error).sort(layout.series).collect()
         ranked = errors.sort("__tsm_error", descending=True, nulls_last=True, maintain_order=True)
-    panel = choose(rows, layout, style.colours(shown, layout.models()), ranked, lines_per_model)
+    panel = choose(
+        rows, layout, style.colours(shown, layout.models()), ranked, lines_per_model, reads
+    )
     return replace(panel, notes=[*panel.notes, *notes])
 
 
@@ -139,6 +142,7 @@ def choose(
     colours: dict[str, str],
     ranked: pl.DataFrame | None,
     lines_per_model: int,
+    reads: Iterable[str],
     *,
     worst_first: bool = False,
     most_bytes: int = _MOST_BYTES,
@@ -152,8 +156,9 @@ def choose(
         candidates = ranked.head(_MOST_SERIES).select(
             *layout.series, series_label(layout).alias(SERIES_KEY)
         )
-        rows = rows.join(candidates.lazy(), layout.series, nulls_equal=True)
         choices[SERIES_KEY] = labels = candidates[SERIES_KEY].to_list()
+        coded = candidates.cast({SERIES_KEY: pl.Enum(labels)}).lazy()
+        rows = rows.join(coded, layout.series, nulls_equal=True, maintain_order="left")
     if _times_repeat(rows, layout, list(choices)):
         rows = with_horizon(rows, layout).with_columns(pl.col(HORIZON).alias(STEP_KEY))
         rows = _checked_steps(rows, layout)
@@ -185,7 +190,11 @@ def choose(
         choices[SERIES_KEY], room = labels, room // len(labels)
 
     rows = rows.filter(True, *(pl.col(key).is_in(options) for key, options in choices.items()))
-    ordered = rows.sort(*choices, TIME)
+    ends = [end for model in colours for pair in layout.intervals(model).values() for end in pair]
+    drawn = as_list([layout.actual, *as_list(layout.time), *colours, *ends, *reads])
+    schema = rows.collect_schema()
+    rows = rows.select(*choices, TIME, *(column(require(schema, name, "input")) for name in drawn))
+    ordered = rows.collect().sort(*choices, TIME).lazy()
     return Panel(ordered, layout, colours, choices, longest, min(room, MOST_POINTS), notes)
 
 

@@ -177,12 +177,14 @@ class _Report:
 
     def _explorer(self) -> Section:
         data, reference = self.data, self.data.reference
+        reads = [reference] if isinstance(reference, str) else []
         shown = panel.choose(
-            data.rows([reference] if isinstance(reference, str) else []),
+            data.rows(reads),
             data.layout,
             self._colours_of(backtests.leading(data, self.ranked, _EXPLORER_MODELS)),
             self._worst_first if data.layout.series else None,
             lines_per_model=3,
+            reads=reads,
             worst_first=True,
             most_bytes=_EXPLORER_BYTES,
         )

@@ -1,5 +1,6 @@
 """How time grows with the size of the work, and what it costs to start."""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -119,7 +120,9 @@ def startup():
         return bt.score([*FACTORS, "r2", "mse"]).explain()
 
     script = "import time, polars; t = time.perf_counter(); import polars_tsmetrics; print(time.perf_counter() - t)"
-    run = partial(subprocess.check_output, [sys.executable, "-c", script])
+    # An installed package is imported from bytecode, which the first run writes.
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    run = partial(subprocess.check_output, [sys.executable, "-c", script], env=env)
     header("Work", "ms")
     row("Build and plan 50 models × 10 metrics", f"{1000 * best_time(plan):,.0f}")
     row("Import, after Polars", f"{1000 * min(float(run()) for _ in range(5)):,.0f}")

@@ -1,0 +1,71 @@
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from . import oracle
+from .checks import close
+from .test_streaks import counter
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pl.Config():
+        yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
+
+
+def test_every_example_has_a_test():
+    assert {f"test_{path.stem}" for path in EXAMPLES.glob("*.py")} <= set(globals())
+
+
+def test_m3_backtest(run, capsys):
+    example = run("m3_backtest")
+    assert example["cv"].n_unique("unique_id") == 1428
+    one = example["cv"].filter(unique_id="N1402").sort("cutoff", "ds")
+    known = dict(example["history"].filter(unique_id="N1402").select("ds", "y").rows())
+    assert one["Naive"].to_list() == [known[cutoff] for cutoff in one["cutoff"]]
+    assert one["SeasonalNaive"].to_list() == [known[d.replace(year=d.year - 1)] for d in one["ds"]]
+    assert "Blend_smape" in capsys.readouterr().out
+    assert "is the best of 4 models" in Path("report.html").read_text("utf-8")
+    assert Path("m3_dashboard.html").exists()
+
+
+def test_sine_wave(run, capsys):
+    example = run("sine_wave")
+    rows = [
+        {"y": y, "f": f, "base": 0, "weight": 1}
+        for y, f in example["test"].select("y", "yhat").rows()
+    ]
+    assert len(rows) == 428
+    assert example["scores"] == close(
+        {
+            "smape": oracle.score("smape", rows),
+            "smape_rating": "very accurate",
+            "mean_streak": sum(counter(map(oracle.hit, rows))) / 428,
+            "model_bias": oracle.score("model_bias", rows),
+        }
+    )
+    errors = example["chart"].vconcat[1].data["values"]
+    assert sum(point["value"] is not None for point in errors) == 329
+    assert "very accurate" in capsys.readouterr().out and Path("sine_dashboard.html").exists()
+
+
+def test_gradient_descent(run):
+    example = run("gradient_descent")
+    small, good, large = example["quality"].join(example["speed"], "run").rows(named=True)
+    assert good["variance_explained"] > small["variance_explained"] > large["variance_explained"]
+    assert good["epochs_to_target"] < 50 and small["epochs_to_target"] is None
+    assert large["oscillation"] > 0.9 > small["oscillation"]
+    assert Path("convergence.html").exists() and Path("tradeoff.html").exists()
+
+
+def test_dask_partitions():
+    # The example compares the cluster's scores with a single machine's, and raises if they differ.
+    output = subprocess.check_output([sys.executable, EXAMPLES / "dask_partitions.py"], timeout=300)
+    assert b"4,000 scores match" in output
