@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ._columns import nan_to
-from ._windows import Moving, Whole
+from ._windows.base import Moving, Whole
 
 
 @dataclass(frozen=True, eq=False)

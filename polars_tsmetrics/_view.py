@@ -10,7 +10,7 @@ import polars as pl
 
 from ._columns import IntoColumn, Typed, all_present, nan_to, number, once_typed, to_expr
 from ._rows import Rows
-from ._windows import Moving, Whole
+from ._windows.base import Moving, Whole
 
 Better = Literal["lower", "higher", "nearer"]
 # What `Backtest` fills in beside the forecast. "options" are ones that only the caller can give.

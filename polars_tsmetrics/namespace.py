@@ -6,7 +6,10 @@ import polars as pl
 
 from ._arguments import finite, whole_number
 from ._columns import IntoColumn, to_expr
-from ._windows import Expanding, Moving, trailing
+from ._windows.base import Moving
+from ._windows.expanding import Expanding
+from ._windows.period import last_period
+from ._windows.rows import last_rows
 from .convergence import Convergence
 from .metrics.demand import Demand
 from .metrics.direction import Direction
@@ -63,7 +66,9 @@ class Metrics(
             >>> df.select(pl.col("y").tsm.rolling(2).mae("f")).to_series().to_list()
             [None, 2.0, 5.0]
         """
-        return self._in(trailing(window_size, None if by is None else to_expr(by), min_samples))
+        if isinstance(window_size, str | timedelta):
+            return self._in(last_period(window_size, by, min_samples))
+        return self._in(last_rows(window_size, by, min_samples))
 
     def expanding(self, *, min_samples: int = 1) -> "Metrics":
         """Score all rows so far at each row, once `min_samples` of them are present.

@@ -69,15 +69,13 @@ class Backtest(Generic[Frame]):
         layout = Layout.of(frame, actual, time, series, cutoff)
         time = require(layout.schema, time, "time")
 
-        reads = [] if reference is None else to_expr(reference).meta.root_names()
+        reads: list[str] = [] if reference is None else to_expr(reference).meta.root_names()
         for name in reads:
             require(layout.schema, name, "reference")
         if weight is not None:
             check_weights(frame, require_numbers(frame, weight, "weight"))
-        chosen = layout.models([weight, *reads]) if models is None else as_list(models)
-        chosen = [
-            layout.check_model(frame, name) for name in as_list([*chosen, *as_list(baseline)])
-        ]
+        named: list[str] = layout.models([weight, *reads]) if models is None else as_list(models)
+        chosen = [layout.check_model(frame, name) for name in as_list([*named, *as_list(baseline)])]
         folds = check_folds(frame, layout, time)
         check_models(frame, chosen)
 
@@ -102,7 +100,8 @@ class Backtest(Generic[Frame]):
 
     def __repr__(self) -> str:
         data = self._data
-        return f"Backtest({data.n_series:,} series, {len(data.folds.starts):,} folds, models={self.models})"
+        size = f"{data.n_series:,} series, {len(data.folds.starts):,} folds"
+        return f"Backtest({size}, models={self.models})"
 
     def score(self, metrics: MetricsArgument, by: str | Sequence[str] | None = None) -> Frame:
         """Pool the rows of each group, and score every model on them.

@@ -72,7 +72,7 @@ def check_folds(frame: pl.LazyFrame, layout: Layout, time: str) -> Groups:
         if not early.is_empty():
             raise ValueError(
                 f"a forecast is at or before its cutoff, at {describe(early)}. The cutoff is the "
-                f"last time that the model saw: keep only rows with {time!r} after {layout.cutoff!r}."
+                f"last time that the model saw: keep only the rows with a later {time!r}."
             )
     return folds
 

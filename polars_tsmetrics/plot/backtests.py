@@ -1,6 +1,6 @@
 """A Backtest's answers as charts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import altair as alt
@@ -122,7 +122,7 @@ def bars(
     )
 
 
-def pooled(data: Forecasts, measure: Measure, by: str, models: Sequence[str]) -> lines.Lines:
+def pooled(data: Forecasts, measure: Measure, by: str, models: Collection[str]) -> lines.Lines:
     """A line per model through the scores of the rows that share a horizon step or a time."""
     names = sorted(models)
     table = scores(data, [measure], [by], names).collect()

@@ -7,8 +7,7 @@ import polars as pl
 
 from ..backtest.layout import CUTOFF, SERIES, TIME, column, over
 from . import lines, style
-from .forecasts import Frame
-from .panel import Panel, read_panel
+from .panel import Frame, Panel, read_panel
 
 _MOST_LAGS, _MOST_BINS = 24, 30
 _NORMAL_95 = 1.96

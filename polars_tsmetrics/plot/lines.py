@@ -75,7 +75,7 @@ class Lines:
         lines: Mapping[str, Mapping[str, pl.Expr]],
         most_points: int = MOST_POINTS,
     ) -> "Lines":
-        """Compute each line's fields on all rows, which are sorted by keys and `TIME`, then thin."""
+        """Compute each line's fields on all rows (sorted by keys and `TIME`), then thin them."""
         parts, total, infinite = [], 0, 0
         for name, fields in tqdm(lines.items(), "Drawing", leave=False, delay=1, disable=None):
             computed = {field: expr.cast(pl.Float64) for field, expr in fields.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import altair as alt
 import polars as pl
 
-from .._windows import row_index
+from .._windows.base import row_index
 from ..backtest.forecasts import REPEATED_TIMES
 from ..backtest.keys import check_keys, require_rows
 from ..backtest.layout import HORIZON, Layout, as_list, column, over, require, to_lazy
@@ -16,6 +16,7 @@ from ..namespace import Metrics, actual
 from . import style
 from .lines import MOST_POINTS, TIME, Lines, TimeAxis
 
+Frame = pl.DataFrame | pl.LazyFrame
 SERIES_KEY, STEP_KEY = "__tsm_series", "__tsm_step"
 _FIELDS = {SERIES_KEY: "series", STEP_KEY: "step"}
 _MOST_SERIES = 50
@@ -102,7 +103,7 @@ class Panel:
 
 
 def read_panel(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: Frame,
     forecast: str | Sequence[str],
     roles: tuple[str, str | None, str | Sequence[str] | None, str | None],
     lines_per_model: int,

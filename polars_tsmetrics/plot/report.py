@@ -14,7 +14,7 @@ from ..backtest.forecasts import Forecasts
 from ..backtest.layout import HORIZON
 from ..backtest.measures import OWA, Measure, MetricsArgument, measures, one_measure
 from ..backtest.scoring import MODEL, scores
-from . import backtests, forecasts, panel, style, tables
+from . import backtests, panel, parts, style, tables
 from .export import render, replacing, to_spec
 from .verdict import verdict
 
@@ -44,7 +44,7 @@ def write_report(data: Forecasts, path: Path, metric: MetricsArgument | None, ti
         headline, *reasons = verdict(data, report.measure, report.board, same_rows)
         progress.update()
         sections = []
-        for part in report.parts():
+        for part in report.sections():
             sections.append(part())
             progress.update()
         page = render(
@@ -73,7 +73,7 @@ class _Report:
         coverage = measures(data, "coverage") if data.levels() else []
         others = [m for m in (*measures(data, names), *coverage) if m.name != measure.name]
         self.board = ranking.leaderboard(data, [measure, *others], []).collect()
-        main_levels = forecasts.main_levels(data.levels())
+        main_levels = parts.main_levels(data.levels())
         self.columns = [measure, *(m for m in others if not m.levels or m.levels[0] in main_levels)]
 
         self.ranked: list[str] = self.board[MODEL].to_list()
@@ -89,7 +89,7 @@ class _Report:
         cutoffs = [style.counted(data.folds.starts[cutoff].n_unique(), "cutoff")] if cutoff else []
         return [*facts, *cutoffs]
 
-    def parts(self) -> list[Callable[[], Section | None]]:
+    def sections(self) -> list[Callable[[], Section | None]]:
         if self.is_empty:
             return [self._leaderboard]
         errors = [self._by_horizon, self._over_time, self._bias, self._calibration]
@@ -172,7 +172,8 @@ class _Report:
         models = backtests.leading(self.data, self.ranked, _EXPLORER_MODELS)
         worst = self._worst_first.drop_nulls(self.detail.name)
         table = tables.worst_table(self.data, self.detail, worst, self._per_series, models)
-        text = f"The series on which {self.ranked[0]} does worst, with each model's {backtests.label_of(self.detail)}."
+        label = backtests.label_of(self.detail)
+        text = f"The series on which {self.ranked[0]} does worst, with each model's {label}."
         return Section("Where does it fail?", text, table)
 
     def _explorer(self) -> Section:
@@ -195,15 +196,15 @@ class _Report:
             if fits_a_season
             else min(max(shown.longest // 4, 1), _LONGEST_WINDOW)
         )
-        legend = forecasts.legend_with_actual(shown)
-        parts = [
-            forecasts.prediction_part(shown, legend),
-            forecasts.error_part(shown, legend, window, min_samples=(window + 1) // 2),
+        legend = parts.legend_with_actual(shown)
+        panels = [
+            parts.prediction_part(shown, legend),
+            parts.error_part(shown, legend, window, min_samples=(window + 1) // 2),
         ]
         if reference is not None:
-            parts.append(
-                forecasts.streak_part(shown, legend, reference, tables.reference_in_words(data))
+            panels.append(
+                parts.streak_part(shown, legend, reference, tables.reference_in_words(data))
             )
         order = "Worst series first. " if data.n_series > 1 else ""
         text = f"{order}Scroll on the chart to zoom, drag to pan, and double-click to reset."
-        return Section("A closer look", text, chart=to_spec(forecasts.stack(shown, legend, parts)))
+        return Section("A closer look", text, chart=to_spec(parts.stack(shown, legend, panels)))

@@ -95,7 +95,8 @@ def axis(title: str | None, **options: Any) -> alt.Axis:
 def numbers(title: str, **options: Any) -> alt.Axis:
     """An axis that writes very small and very large numbers with an exponent."""
     size = "abs(datum.value)"
-    label = f"!{size} ? '0' : {size} < 1e-4 || {size} >= 1e10 ? format(datum.value, '.11~e') : datum.label"
+    extreme = f"{size} < 1e-4 || {size} >= 1e10"
+    label = f"!{size} ? '0' : {extreme} ? format(datum.value, '.11~e') : datum.label"
     return axis(title, **{"labelExpr": label, "tickCount": 6, "labelSeparation": 8, **options})
 
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import altair as alt
 import polars as pl
 
 from .._columns import number
-from .._windows import row_index
+from .._windows.base import row_index
 from ..backtest.keys import check_keys, require_rows
 from ..backtest.layout import (
     as_list,
@@ -23,7 +22,7 @@ from ..backtest.layout import (
 )
 from ..namespace import actual
 from . import lines, style
-from .forecasts import Frame
+from .panel import Frame
 
 _RUN = "__tsm_run"
 _DASHES = ([1, 0], [6, 4], [2, 3], [9, 3, 2, 3])

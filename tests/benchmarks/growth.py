@@ -119,7 +119,10 @@ def startup():
         bt = tsm.Backtest(cv.lazy(), history=history.lazy())
         return bt.score([*FACTORS, "r2", "mse"]).explain()
 
-    script = "import time, polars; t = time.perf_counter(); import polars_tsmetrics; print(time.perf_counter() - t)"
+    script = (
+        "import time, polars; start = time.perf_counter(); "
+        "import polars_tsmetrics; print(time.perf_counter() - start)"
+    )
     # An installed package is imported from bytecode, which the first run writes.
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     run = partial(subprocess.check_output, [sys.executable, "-c", script], env=env)

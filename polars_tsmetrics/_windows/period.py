@@ -1,0 +1,127 @@
+"""The window of a trailing period of time."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from .._arguments import whole_number
+from .._columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
+from .base import MORE_THAN_ANY_COLUMN, let, row_index
+from .trailing import Trailing
+
+_CALENDAR_PERIOD = r"[1-9]\d*(d|w|mo|q|y)"
+_CLOCK_PERIOD = r"(\d+(ns|us|ms|s|m|h))+"
+_STEP_PERIOD = r"[1-9]\d*i"
+
+
+@dataclass(frozen=True, eq=False)
+class LastPeriod(Trailing):
+    """The rows whose time lies in the trailing period, in whatever order the frame has them."""
+
+    period: str
+    by: pl.Expr
+
+    def count(self, values: pl.Expr) -> pl.Expr:
+        present = values.is_not_null().cast(pl.UInt32)
+        return present.rolling_sum_by(self._time(), self.period).fill_null(0)
+
+    def mean(self, values: pl.Expr) -> pl.Expr:
+        # A row without a time has no window, though it has a place in the blocks.
+        return pl.when(self.by.is_not_null()).then(super().mean(values))
+
+    def _largest(self, values: pl.Expr) -> pl.Expr:
+        return values.rolling_max_by(self._time(), self.period)
+
+    def median(self, values: pl.Expr) -> pl.Expr:
+        return self._if_enough(values, values.rolling_median_by(self._time(), self.period))
+
+    def _unweighted_variance(self, values: pl.Expr) -> pl.Expr:
+        return values.rolling_var_by(self._time(), self.period, ddof=0)
+
+    def _time(self) -> pl.Expr:
+        def checked(column: Typed) -> pl.Expr:
+            time, dtype = column
+            if not is_time(dtype):
+                raise wrong_type(column, "dates, datetimes or step numbers", PARSE_TIMES)
+            if not self.period.endswith("i"):
+                if not dtype.is_temporal():
+                    remedy = 'For step numbers write the window as "7i".'
+                    raise wrong_type(column, f"dates for the window {self.period!r}", remedy)
+                return time
+            if not dtype.is_integer():
+                remedy = 'For dates write the window as a period, such as "7d".'
+                raise wrong_type(column, f"integers for the window {self.period!r}", remedy)
+            return time.cast(pl.Int64)
+
+        return once_typed([self.by], checked)
+
+    def _in_window_order(self, compute: Callable[..., pl.Expr], **columns: pl.Expr) -> pl.Expr:
+        order, time, block = self.by.arg_sort(), pl.field("time"), self._block()
+        result = compute(**{name: pl.field(name) for name in columns})
+        columns = {**columns, "time": self._time(), "block": self._block_start()}
+        in_time_order = let(
+            result,
+            {name: values.gather(order) for name, values in columns.items()},
+            {"block": block.rle_id().cast(pl.Int64)},
+            {
+                "first_row": row_index().rolling_min_by(time, self.period),
+                # Blocks lie further apart than `_running_sum` reaches, so it starts afresh at each.
+                "position": block * (2 * MORE_THAN_ANY_COLUMN) + time.rle_id(),
+            },
+        )
+        return in_time_order.gather(order.arg_sort())
+
+    def _block(self) -> pl.Expr:
+        return pl.field("block")
+
+    def _block_start(self) -> pl.Expr:
+        def block(column: Typed) -> pl.Expr:
+            time, dtype = column
+            if dtype.is_integer():
+                return time // int(self.period[:-1])
+            if not isinstance(dtype, pl.Datetime):
+                time = time.cast(pl.Datetime)
+            elif dtype.time_zone is not None:
+                # Days and months follow the local clock; hours ignore daylight saving.
+                local = re.fullmatch(_CALENDAR_PERIOD, self.period)
+                time = time if local else time.dt.convert_time_zone("UTC")
+                time = time.dt.replace_time_zone(None)
+            return time.dt.truncate(self.period)
+
+        return once_typed([self._time()], block)
+
+    def _running_sum(self, values: pl.Expr, *, reverse: bool) -> pl.Expr:
+        position, reach = pl.field("position"), f"{MORE_THAN_ANY_COLUMN}i"
+        if reverse:
+            return values.reverse().rolling_sum_by(-position.reverse(), reach).reverse()
+        return values.rolling_sum_by(position, reach)
+
+    def _at_first_row(self, values: pl.Expr, otherwise: float | None = None) -> pl.Expr:
+        first, block = pl.field("first_row"), self._block()
+        return pl.when(block.gather(first) != block).then(values.gather(first)).otherwise(otherwise)
+
+
+def last_period(
+    period: str | timedelta, by: str | pl.Expr | None, min_samples: int | None
+) -> LastPeriod:
+    if by is None:
+        raise ValueError(f'the window {period!r} needs a time column: pass by="ds".')
+    min_samples = 1 if min_samples is None else whole_number("min_samples", min_samples)
+    return LastPeriod(min_samples, _period(period), to_expr(by))
+
+
+def _period(window_size: str | timedelta) -> str:
+    period = window_size
+    if isinstance(period, timedelta):
+        days, rest = divmod(period, timedelta(days=1))
+        period = f"{period // timedelta(microseconds=1)}us" if rest else f"{days}d"
+    known = re.fullmatch(f"{_CALENDAR_PERIOD}|{_CLOCK_PERIOD}|{_STEP_PERIOD}", period)
+    if not known or not re.search("[1-9]", period):
+        raise ValueError(
+            f"cannot use {window_size!r} as a window. Write a positive period in one calendar unit "
+            '("7d", "2w", "3mo", "1y"), in clock units ("36h", "1h30m") or in steps ("7i").'
+        )
+    return period
