@@ -37,7 +37,7 @@ def level_percent(level: object) -> float:
         example = 100 * percent if 0 < percent < 1 else 80
         raise ValueError(
             f"level is in percent, above 1 and below 100, got {percent:g}. "
-            f"For a {example:g}% interval write level={example:g}."
+            f"For {example:g}% write level={example:g}."
         )
     return percent
 

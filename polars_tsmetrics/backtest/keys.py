@@ -8,8 +8,8 @@ import polars as pl
 
 # Both bound the memory of a check on a frame that is larger than memory.
 _MOST_RUNS = 2_000_000
-_HASHES_PER_PASS = 32_000_000
-_ROW, _CONTINUES = "__tsm_row", "__tsm_continues"
+_HASHES_PER_PASS = 24_000_000
+_ROW, _CONTINUES, _DISTINCT = "__tsm_row", "__tsm_continues", "__tsm_distinct"
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,21 @@ def check_keys(
     if len(runs) < _MOST_RUNS and len(runs) == (runs.n_unique(keys) if keys else 1):
         return Groups(runs, first_rows)
 
-    has_null = pl.any_horizontal(pl.all().is_null())
+    # One query at a time: run together, they would buffer the rows that they share.
+    _refuse_nulls(rows.filter(pl.any_horizontal(pl.all().is_null())).head(1).collect(), what)
+    if not _sorted_by_time_and_distinct(rows, keys, time):
+        _refuse_repeats(rows, what, remedy)
     first = pl.col(time).min()
-    starts, nulls, size = pl.collect_all(
-        [
-            rows.group_by(keys).agg(first) if keys else rows.select(first),
-            rows.filter(has_null).head(1),
-            rows.select(pl.len()),
-        ]
-    )
-    _refuse_nulls(nulls, what)
-    _refuse_repeats(rows, size.item(), what, remedy)
-    return Groups(starts, None)
+    return Groups((rows.group_by(keys).agg(first) if keys else rows.select(first)).collect(), None)
+
+
+def _sorted_by_time_and_distinct(rows: pl.LazyFrame, keys: Sequence[str], time: str) -> bool:
+    """Files that grow by the day can be checked one time after another."""
+    if not keys or not rows.select((pl.col(time) >= pl.col(time).shift()).all()).collect().item():
+        return False
+    distinct = pl.struct(keys).hash().n_unique() == pl.len()
+    per_time = rows.set_sorted(time).group_by(time).agg(distinct.alias(_DISTINCT))
+    return bool(per_time.select(pl.col(_DISTINCT).all()).collect().item())
 
 
 def _refuse_nulls(rows: pl.DataFrame, what: str) -> None:
@@ -77,9 +80,9 @@ def _refuse_nulls(rows: pl.DataFrame, what: str) -> None:
             )
 
 
-def _refuse_repeats(rows: pl.LazyFrame, size: int, what: str, remedy: str) -> None:
+def _refuse_repeats(rows: pl.LazyFrame, what: str, remedy: str) -> None:
     digest = pl.struct(pl.all()).hash()
-    passes = math.ceil(size / _HASHES_PER_PASS)
+    passes = math.ceil(rows.select(pl.len()).collect().item() / _HASHES_PER_PASS)
     for part in range(passes):
         digests = rows.select(digest=digest).filter(pl.col("digest") % passes == part).collect()
         ascending = digests.to_series().sort()

@@ -6,7 +6,6 @@ import polars as pl
 
 from .._columns import IntoColumn, Typed, is_number, nan_to, number, once_typed, wrong_type
 from .._view import View, error, metric, null_unless
-from .quantile import pinball_loss
 
 
 class Distribution(View):
@@ -26,12 +25,16 @@ class Distribution(View):
         """
         y, draws = number(self._actual), once_typed([samples], _as_lists)
         draws = draws.list.filter(pl.element().is_not_nan())
-        size = draws.list.len().cast(pl.Float64)
-        # Sorted samples are quantile forecasts, and their pinball losses add up to the score.
-        rank, last = pl.int_range(pl.len()), pl.len() - 1
-        quantile = rank / last if fair else (rank + 0.5) / pl.len()
-        misses = (draws.list.sort() - y).list.eval(nan_to(pl.element(), 0.0))
-        score = 2 * nan_to(misses.list.agg(pinball_loss(pl.element(), quantile).mean()), math.inf)
+        count = draws.list.len()
+        size = count.cast(pl.Float64)
+        misses = (draws - y).list.eval(nan_to(pl.element(), 0.0))
+        # Over all pairs, the i-th smallest sample is added i times and subtracted size - 1 - i.
+        net_times_added = 2 * pl.int_ranges(count).cast(pl.List(pl.Float64)) - (size - 1)
+        spread = (misses.list.sort() * net_times_added).list.sum() / (
+            size * (size - 1 if fair else size)
+        )
+        distance = misses.list.eval(pl.element().abs()).list.mean()
+        score = nan_to(distance - spread, math.inf).clip(0)
         rows = self._rows(y, pl.when(size > 0).then(size))
         return rows.mean(null_unless(size > 1, score) if fair else score)
 

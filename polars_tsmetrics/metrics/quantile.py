@@ -10,7 +10,7 @@ from .._rows import Rows
 from .._view import View, error, metric, ratio
 
 
-def pinball_loss(miss: pl.Expr, quantile: float | pl.Expr) -> pl.Expr:
+def _pinball_loss(miss: pl.Expr, quantile: float) -> pl.Expr:
     """The loss of a quantile forecast that is `miss` too high."""
     return miss.abs() * pl.when(miss > 0).then(1 - quantile).otherwise(quantile)
 
@@ -30,7 +30,7 @@ class Quantile(View):
             3.0
         """
         y, f, rows = self._pair(forecast)
-        return rows.mean(pinball_loss(error(y, f), quantile_share(quantile)))
+        return rows.mean(_pinball_loss(error(y, f), quantile_share(quantile)))
 
     @metric("Calibration", better="nearer", ideal=None, unit="share at or below")
     def calibration(self, forecast: IntoColumn) -> pl.Expr:
@@ -87,7 +87,7 @@ class Quantile(View):
             raise ValueError('map each quantile to its column, as in {0.1: "q10", 0.9: "q90"}.')
         y, *forecasts = self._numbers(*quantiles.values())
         losses = [
-            pinball_loss(error(y, f), quantile_share(quantile))
+            _pinball_loss(error(y, f), quantile_share(quantile))
             for quantile, f in zip(quantiles, forecasts, strict=True)
         ]
         return y, 2 * pl.sum_horizontal(losses) / len(losses), self._rows(y, *forecasts)

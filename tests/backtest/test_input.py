@@ -83,11 +83,15 @@ def test_neuralforecast_names():
     assert_frame_equal(ours, right)
 
 
+def by_time(frame):
+    return frame.sort("ds") if "ds" in frame.columns else frame
+
+
 def with_null(frame, name):
     return frame.with_columns(pl.when(pl.int_range(pl.len()) != 5).then(name))
 
 
-@pytest.mark.parametrize("form", [lambda f: f, shuffled, pl.DataFrame.lazy])
+@pytest.mark.parametrize("form", [lambda f: f, shuffled, by_time, pl.DataFrame.lazy])
 @pytest.mark.parametrize(
     ("cv", "history", "error", "message"),
     [

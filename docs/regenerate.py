@@ -1,0 +1,98 @@
+"""Rebuild docs/metrics.md from the docstrings, and the pictures from the code in docs/charts.md.
+
+Run `python docs/regenerate.py` with the `test` extra installed and Chromium on the PATH.
+"""
+
+import contextlib
+import inspect
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import polars_tsmetrics as tsm
+from polars_tsmetrics._view import CATALOGUE, Metric
+
+DOCS = Path(__file__).resolve().parent
+FAMILIES = [
+    "Point", "Fit", "Percentage", "Demand", "Scaled", "Relative", "Direction", "Quantile",
+    "Interval", "Distribution", "Streaks", "Significance", "Convergence",
+]  # fmt: skip
+INTRODUCTION = """\
+# Metrics
+
+<!-- Written by docs/regenerate.py from the docstrings. Edit those, not this page. -->
+
+Each metric is a method of `pl.col("y").tsm`. In the formulas `y` is the actual and `f` the
+forecast. The [rules](rules.md) on missing values, zeros and units hold for all of them.
+
+| If you need | Start with |
+|---|---|
+| The error on one series, in its own units | `mae`, or `rmse` if large misses cost more |
+| An average over series of different sizes | `mase`, or `rmsse` for intermittent demand |
+| A percentage for demand with zeros | `wape` |
+| To know whether it leans high or low | `pct_bias` |
+| To judge intervals or quantiles | `coverage` with `winkler`, or `wis` |
+| To know whether a difference is luck | `diebold_mariano`, or [`Backtest.compare`](backtests.md) |
+"""
+
+
+def which_way(metric: Metric) -> str:
+    if metric.better == "nearer":
+        return "near its nominal level" if metric.ideal is None else f"near {metric.ideal:g}"
+    return metric.better or "–"
+
+
+def table_row(metric: Metric) -> str:
+    method = getattr(tsm.Metrics, metric.name)
+    summary, facts, advice = (" ".join(p.split()) for p in inspect.getdoc(method).split("\n\n")[:3])
+    formula, span = re.fullmatch(r"Formula: (.*)\. Range: (.*)\.", facts).groups()
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    call = ", ".join(
+        f"{p.name}={p.default!r}"
+        if p.default is not p.empty
+        else p.name + "=" * (p.kind is p.KEYWORD_ONLY)
+        for p in parameters
+    )
+    unweighted = " Takes no weights." if metric.windows and not metric.weights else ""
+    cells = [f"`{metric.name}({call})`", formula, span, which_way(metric)]
+    return f"| {' | '.join(cells)} | {summary} {advice}{unweighted} |"
+
+
+def metrics_page() -> str:
+    by_family = {family: [] for family in FAMILIES}
+    for metric in CATALOGUE.values():
+        by_family[getattr(tsm.Metrics, metric.name).__qualname__.split(".")[0]].append(metric)
+    page = [INTRODUCTION]
+    for family, metrics in by_family.items():
+        about = sys.modules[getattr(tsm.Metrics, metrics[0].name).__module__].__doc__.strip()
+        views = "" if metrics[0].windows else "\n\nThese read a whole column or group, unweighted."
+        page += [f"## {family}\n\n{about}{views}\n", "| Metric | Formula | Range | Better | Use |"]
+        page += ["|---|---|---|---|---|", *map(table_row, metrics), ""]
+    return "\n".join(page)
+
+
+def draw_pictures() -> None:
+    """Each `name = tsm.plot...` in the gallery becomes images/name.png."""
+    from playwright.sync_api import sync_playwright
+
+    code = "\n".join(
+        re.findall(r"```python\n(.*?)```", (DOCS / "charts.md").read_text("utf-8"), re.S)
+    )
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), sync_playwright() as p:
+        exec(code, made := {})
+        tab = p.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_viewport_size({"width": 932, "height": 860})
+        for name in [*re.findall(r"^(\w+) = tsm\.plot\.", code, re.M), "report"]:
+            if name != "report":
+                tsm.plot.save(made[name], f"{name}.html")
+            tab.goto(Path(f"{name}.html").resolve().as_uri())
+            tab.wait_for_selector("body[data-drawn]")
+            subject = tab if name == "report" else tab.locator(".chart svg")
+            subject.screenshot(path=DOCS / "images" / f"{name}.png")
+
+
+if __name__ == "__main__":
+    (DOCS / "metrics.md").write_text(metrics_page(), "utf-8")
+    draw_pictures()
