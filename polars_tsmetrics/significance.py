@@ -11,7 +11,7 @@ import polars as pl
 from ._arguments import unknown, whole_number
 from ._columns import IntoColumn, all_present
 from ._view import View, error, metric
-from .metrics.direction import same_side
+from .metrics.direction import above
 
 _TEST_RESULT = pl.Struct({"statistic": pl.Float64, "p_value": pl.Float64})
 _LOSS_POWERS = {"squared": 2, "absolute": 1}
@@ -109,12 +109,12 @@ class Significance(View):
             >>> df.select(pl.col("y").tsm.pesaran_timmermann("f")).item()
             {'statistic': 1.490..., 'p_value': 0.068...}
         """
-        y, f, r = self._numbers(forecast, reference)
-        moved = pl.when(all_present(y, f, r) & (y != r) & (f != r))
-        hits, y_up, f_up = (
-            moved.then(event).mean() for event in (same_side(y, f, r), y > r, f > r)
-        )
-        n = moved.then(y).count().cast(pl.Float64)
+        y_rose, f_rose = above(self._actual, reference), above(forecast, reference)
+        y_fell, f_fell = above(reference, self._actual), above(reference, forecast)
+        present = all_present(*self._numbers(forecast, reference))
+        moved = pl.when(present & (y_rose | y_fell) & (f_rose | f_fell))
+        hits, y_up, f_up = (moved.then(up).mean() for up in (y_rose == f_rose, y_rose, f_rose))
+        n = moved.then(y_rose).count().cast(pl.Float64)
         by_chance = y_up * f_up + (1 - y_up) * (1 - f_up)
         # The large-sample V(hits) - V(by_chance), multiplied out so that nothing cancels.
         variance = 4 * y_up * (1 - y_up) * f_up * (1 - f_up) / n

@@ -109,8 +109,8 @@ class Streaks(View):
     def _hits(self, forecast: IntoColumn | None, reference: IntoColumn) -> pl.Expr:
         if forecast is None:
             return once_typed([self._actual], _as_boolean)
-        y, f, r = self._numbers(forecast, reference)
-        return pl.when(all_present(y, f, r)).then(same_side(y, f, r))
+        present = all_present(*self._numbers(forecast, reference))
+        return pl.when(present).then(same_side(self._actual, forecast, reference))
 
 
 def _counter(hits: pl.Expr) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from math import inf, nan
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -109,3 +110,21 @@ def test_labels_of_any_text_type_match(dtype):
 
 def test_booleans_match():
     assert value(Y.accuracy("f"), y=[True, False, None], f=[True, True, True]) == 0.5
+
+
+@pytest.mark.parametrize("coarse", ["f", "last"])
+def test_rounding_to_float32_is_not_a_move(coarse):
+    last = np.random.default_rng(0).uniform(1, 9, 50)
+    columns = {"y": last + np.resize([1, -1], 50), "f": last, "last": last}
+    columns[coarse] = last.astype(np.float32)
+    assert value(Y.direction_accuracy("f", reference="last"), **columns) == 0
+    assert value(Y.longest_streak("f", reference="last"), **columns) == 0
+    assert value(Y.model_bias("f", reference="last"), **columns) is None
+    assert value(Y.pesaran_timmermann("f", reference="last"), **columns)["p_value"] is None
+
+
+@pytest.mark.parametrize("size", [10, 49, 103])
+def test_shares_of_a_window_are_exact(size):
+    hits = [1] * size + [0] * size
+    shares = pl.DataFrame({"y": hits}).select(Y.rolling(size).accuracy(1)).to_series()
+    assert shares.drop_nulls().to_list() == [n / size for n in range(size, -1, -1)]

@@ -28,7 +28,9 @@ class LastRows(Trailing):
         if self.min_samples < self.size:
             return super().mean(values)
         # Only full windows count, so a NaN in each gap saves counting the rows.
-        return self._total(values.fill_null(math.nan)) / self.size
+        total = self._total(values.fill_null(math.nan))
+        # Polars divides by a constant through its reciprocal, which makes 49 / 49 less than 1.
+        return total / pl.repeat(float(self.size), self.n_rows)
 
     def _largest(self, values: pl.Expr) -> pl.Expr:
         return values.rolling_max(self.size, min_samples=1)

@@ -10,7 +10,7 @@ import polars as pl
 from .._arguments import unknown, whole_number
 from .._columns import IntoColumn, to_expr
 from . import comparison, ranking
-from .forecasts import Forecasts, check_folds, check_models, check_weights
+from .forecasts import Forecasts, check_folds, check_models, check_weights, find_models
 from .history import History
 from .layout import CUTOFF, SERIES, TIME, Layout, as_list, require, require_numbers, to_lazy
 from .measures import MetricsArgument, measures, one_measure
@@ -74,7 +74,7 @@ class Backtest(Generic[Frame]):
             require(layout.schema, name, "reference")
         if weight is not None:
             check_weights(frame, require_numbers(frame, weight, "weight"))
-        named: list[str] = layout.models([weight, *reads]) if models is None else as_list(models)
+        named = find_models(frame, layout, [weight, *reads]) if models is None else as_list(models)
         chosen = [layout.check_model(frame, name) for name in as_list([*named, *as_list(baseline)])]
         folds = check_folds(frame, layout, time)
         check_models(frame, chosen)

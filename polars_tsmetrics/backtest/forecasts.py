@@ -17,6 +17,7 @@ REPEATED_TIMES = (
     "series= or cutoff=, or drop repeated rows with .unique()."
 )
 _FIRST_LOOK = 1000
+_NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\s*$"
 _REFERENCE = "__tsm_reference"
 
 
@@ -75,6 +76,25 @@ def check_folds(frame: pl.LazyFrame, layout: Layout, time: str) -> Groups:
                 f"last time that the model saw: keep only the rows with a later {time!r}."
             )
     return folds
+
+
+def find_models(frame: pl.LazyFrame, layout: Layout, taken: Sequence[str | None]) -> list[str]:
+    """The spare numeric columns. A model that was read as text raises, and is not passed over."""
+    spare = layout.spare(taken)
+    for name in (name for name in spare if layout.schema[name] == pl.String):
+        text = frame.select(column(name))
+        values = text.drop_nulls().head(_FIRST_LOOK).collect().to_series()
+        has_gaps = text.head(_FIRST_LOOK).collect().to_series().has_nulls()
+        # Nothing but whole digits is more likely a code, such as a postcode.
+        is_code = values.str.contains(r"^\d+$").all() and not has_gaps
+        if values.str.contains(_NUMBER_OR_GAP).all() and not is_code:
+            holds = "no values" if values.is_empty() else f"numbers such as {values[0]!r}"
+            raise TypeError(
+                f"column {name!r} has type String and holds {holds}. If it is a model, read it "
+                "as numbers: pl.read_csv(..., null_values=..., infer_schema_length=None). "
+                "If not, drop it or name the models with models=[...]."
+            )
+    return [name for name in layout.models() if name in spare]
 
 
 def check_models(frame: pl.LazyFrame, models: Sequence[str]) -> None:

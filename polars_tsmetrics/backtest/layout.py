@@ -119,17 +119,19 @@ class Layout:
         """The columns that tell one run of forecasts from another."""
         return [*self.series, *as_list(self.cutoff)]
 
-    def models(self, taken: Iterable[str | None] = ()) -> list[str]:
-        """The columns with no other role that are numeric, or that intervals are named after."""
+    def spare(self, taken: Iterable[str | None] = ()) -> list[str]:
+        """The columns that have no role yet."""
         roles = {self.actual, self.time, *self.fold, HORIZON, *taken}
         return [
             name
             for name, dtype in self.schema.items()
             if name not in roles
-            and (is_number(dtype) or self.intervals(name))
             and not (name in _BOOKKEEPING and dtype.is_integer())
             and not (_INTERVAL_END.fullmatch(name) or _QUANTILE.fullmatch(name))
         ]
+
+    def models(self) -> list[str]:
+        return [name for name in self.spare() if is_number(self.schema[name])]
 
     def check_model(self, frame: pl.LazyFrame, name: str) -> str:
         if name not in self.schema:

@@ -85,7 +85,8 @@ def _scaled(measure: Measure, options: Mapping[str, object]) -> pl.Expr:
 
 def fair_actual(data: Forecasts, levels: Sequence[float] = ()) -> pl.Expr:
     """The actual, null on the rows that a fair comparison leaves out for every model."""
-    y = number(data.layout.actual)
+    # Columns keep their types: direction needs to know how precise they are.
+    y = column(data.layout.actual)
     if not data.common_rows:
         return y
     intervals = [data.layout.intervals(model) for model in data.models]
@@ -111,7 +112,7 @@ class _Inputs:
     def forecast(self, source: str) -> str:
         name = f"__tsm_column_{source}_"
         if name not in self.columns:
-            self.columns[name] = number(column(source))
+            self.columns[name] = column(source)
         return name
 
     def count(self, model: str) -> pl.Expr:
@@ -126,7 +127,7 @@ class _Inputs:
     def score(self, measure: Measure, model: str, options: Mapping[str, object]) -> pl.Expr:
         y, f = self.actual(measure.levels), self.forecast(model)
         if measure.custom:
-            return measure.custom(actual(y), pl.when(all_present(pl.col(y))).then(pl.col(f)))
+            return measure.custom(actual(y), pl.when(all_present(number(y))).then(pl.col(f)))
         method = getattr(actual(y), measure.metric.name)
         if "baseline" in options:
             options = {**options, "baseline": self.forecast(str(options["baseline"]))}

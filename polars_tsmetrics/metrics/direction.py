@@ -2,13 +2,31 @@
 
 import polars as pl
 
-from .._columns import IntoColumn
+from .._columns import IntoColumn, Typed, as_float, once_typed
 from .._view import View, metric
 
 
-def same_side(y: pl.Expr, f: pl.Expr, reference: pl.Expr) -> pl.Expr:
+def above(column: IntoColumn, reference: IntoColumn) -> pl.Expr:
+    """Strictly above, at the precision of the coarser of the two.
+
+    StatsForecast writes Float32. Its naive forecast differs from the last Float64 actual by
+    rounding alone, which must not count as calling a move.
+    """
+
+    def compare(*pair: Typed) -> pl.Expr:
+        first, second = map(as_float, pair)
+        for coarse in (pl.Float16, pl.Float32):
+            if any(dtype == coarse for _, dtype in pair):
+                return first.cast(coarse) > second.cast(coarse)
+        return first > second
+
+    return once_typed([column, reference], compare)
+
+
+def same_side(y: IntoColumn, f: IntoColumn, reference: IntoColumn) -> pl.Expr:
     """A hit: both strictly above the reference, or both strictly below."""
-    return ((y > reference) & (f > reference)) | ((y < reference) & (f < reference))
+    both_up = above(y, reference) & above(f, reference)
+    return both_up | (above(reference, y) & above(reference, f))
 
 
 class Direction(View):
@@ -27,8 +45,8 @@ class Direction(View):
             >>> df.select(y.tsm.direction_accuracy("f", reference=y.shift())).item()
             0.5
         """
-        y, f, r = self._numbers(forecast, reference)
-        return self._rows(y, f, r).mean(same_side(y, f, r))
+        rows = self._rows(*self._numbers(forecast, reference))
+        return rows.mean(same_side(self._actual, forecast, reference))
 
     @metric("Model bias", better="nearer", ideal=1, unit="ups per down", needs=("reference",))
     def model_bias(
@@ -44,6 +62,6 @@ class Direction(View):
             >>> pl.DataFrame({"f": [1, 2, -1, 0]}).select(pl.col("f").tsm.model_bias()).item()
             2.0
         """
-        y, f, r = self._numbers(self._actual if forecast is None else forecast, reference)
-        rows = self._rows(y, f, r)
-        return rows.sum(f > r) / rows.sum(f < r)
+        f = self._actual if forecast is None else forecast
+        rows = self._rows(*self._numbers(f, reference))
+        return rows.sum(above(f, reference)) / rows.sum(above(reference, f))

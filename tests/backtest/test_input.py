@@ -211,3 +211,15 @@ def test_pandas_frames():
         tsm.Backtest(CV.to_pandas())
     with pytest.raises(TypeError, match=r"history must .* pl\.from_pandas"):
         tsm.Backtest(CV, history=HISTORY.to_pandas())
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.5", "NA"] * 100, [""] * 150 + ["7"] * 50, ['"1,250"'] * 200, [""] * 200]
+)
+def test_a_model_that_a_csv_turned_into_text_is_not_passed_over(cells):
+    rows = [f"{t},1,2,{cell},north" for t, cell in enumerate(cells)]
+    cv = pl.read_csv("\n".join(["ds,y,good,late,region", *rows]).encode())
+    with pytest.raises(TypeError, match=r"'late' has type String.*null_values=.*models="):
+        tsm.Backtest(cv)
+    assert tsm.Backtest(cv, models="good").models == ["good"]
+    assert tsm.Backtest(cv.with_columns(late=pl.lit("0815"))).models == ["good"]

@@ -187,3 +187,16 @@ def test_history_after_a_cutoff_changes_nothing_at_that_cutoff(seed, cutoffs, la
         for h in (history, changed)
     )
     assert_frame_equal(first, second, rel_tol=1e-12)
+
+
+@pytest.mark.parametrize("cutoffs", [(22,), (20, 22, 24)])
+def test_float32_forecasts_beside_a_float64_history(cutoffs):
+    cv, history = make(cutoffs=cutoffs)
+    bt = tsm.Backtest(cv.cast({pl.Float64: pl.Float32}), history=history, baseline="c")
+    naive = bt.leaderboard(["owa", "direction_accuracy", "model_bias"]).filter(model="c")
+    assert naive.select("owa", "skill", "direction_accuracy", "model_bias").row(0) == (
+        1,
+        0,
+        0,
+        None,
+    )
