@@ -30,7 +30,7 @@ class LastRows(Trailing):
         # Only full windows count, so a NaN in each gap saves counting the rows.
         total = self._total(values.fill_null(math.nan))
         # Polars divides by a constant through its reciprocal, which makes 49 / 49 less than 1.
-        return total / pl.repeat(float(self.size), self.n_rows)
+        return total / row_index(self.n_rows).clip(self.size, self.size)
 
     def _largest(self, values: pl.Expr) -> pl.Expr:
         return values.rolling_max(self.size, min_samples=1)

@@ -74,7 +74,9 @@ class Backtest(Generic[Frame]):
             require(layout.schema, name, "reference")
         if weight is not None:
             check_weights(frame, require_numbers(frame, weight, "weight"))
-        named = find_models(frame, layout, [weight, *reads]) if models is None else as_list(models)
+        named: list[str] = (
+            find_models(frame, layout, [weight, *reads]) if models is None else as_list(models)
+        )
         chosen = [layout.check_model(frame, name) for name in as_list([*named, *as_list(baseline)])]
         folds = check_folds(frame, layout, time)
         check_models(frame, chosen)

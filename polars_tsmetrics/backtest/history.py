@@ -36,6 +36,8 @@ class History:
         self._layout, self._season_length = layout, season_length
 
         remedy = "Keep one row per series and time, as with .unique([...])."
+        if not layout.series:
+            remedy = "The forecasts have no series column, so the history must hold one series."
         series = check_keys(rows, layout.series, time, "the history", remedy)
         numbered = series.starts.with_row_index(_ID).drop(time)
         self._origins = self._match(folds, numbered)

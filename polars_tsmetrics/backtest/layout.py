@@ -38,6 +38,8 @@ def to_lazy(frame: object, what: str) -> pl.LazyFrame:
 
 def as_list(names: str | Iterable[str] | None) -> list[str]:
     """One name or several, each once."""
+    if isinstance(names, pl.Expr):
+        raise TypeError("expected column names, got an expression. Pass df.select(...).columns.")
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 

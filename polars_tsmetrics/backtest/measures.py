@@ -14,11 +14,12 @@ from .._view import CATALOGUE, Metric
 from ..namespace import Metrics, actual
 from .forecasts import Forecasts
 from .history import SCALE, SQUARED_SCALE
-from .layout import as_list
+from .layout import HORIZON, as_list, column
 
 CustomMetric: TypeAlias = Callable[[Metrics, pl.Expr], pl.Expr]
 MetricsArgument: TypeAlias = str | Sequence[str] | Mapping[str, str | CustomMetric]
 
+_EXAMPLE = "lambda y, f: y.pinball(f, quantile=0.9)"
 OWA = Metric("owa", "OWA", "lower", unit="× baseline")
 
 
@@ -71,25 +72,34 @@ class Measure:
 
 
 def measures(data: Forecasts, metrics: MetricsArgument) -> list[Measure]:
+    if callable(metrics) or any(map(callable, metrics)):
+        raise TypeError(f'a function needs a name: pass {{"q90": {_EXAMPLE}}} as the metrics.')
     asked = metrics if isinstance(metrics, Mapping) else {name: name for name in as_list(metrics)}
     if not asked:
         raise ValueError('no metric was asked for. Pass names, such as ["mae", "smape"].')
     found: list[Measure] = []
     for name, metric in asked.items():
-        if not isinstance(name, str):
-            raise TypeError('a function needs a name: pass {"q90": lambda y, f: ...} as metrics.')
-        found += _named(data, name, metric) if isinstance(metric, str) else [_custom(name, metric)]
+        found += (
+            _named(data, name, metric) if isinstance(metric, str) else [_custom(data, name, metric)]
+        )
     return list({measure.name: measure for measure in found}.values())
 
 
 def custom_metric(function: CustomMetric) -> Metric:
     """The catalogue's entry for what a function returns; if there is none, lower is better."""
-    made = function(actual("y"), pl.col("f")).meta.output_name(raise_if_undetermined=False)
-    return CATALOGUE.get(made or "", Metric("score", "Score", "lower"))
+    made = function(actual("y"), pl.col("f"))
+    if not isinstance(made, pl.Expr):
+        raise TypeError(f"a metric's function must return an expression, as {_EXAMPLE} does.")
+    name = made.meta.output_name(raise_if_undetermined=False)
+    return CATALOGUE.get(name or "", Metric("score", "Score", "lower"))
 
 
-def _custom(name: str, function: CustomMetric) -> Measure:
+def _custom(data: Forecasts, name: str, function: CustomMetric) -> Measure:
     metric = replace(custom_metric(function), name="custom", label=name, unit="")
+    score = function(actual(data.layout.actual), column(data.models[0]))
+    trial = data.rows([HORIZON]).group_by(group=pl.lit(0)).agg(score=score).collect_schema()
+    if isinstance(trial["score"], pl.List):
+        raise ValueError(f"metric {name!r} gives a value per row. Reduce it, as with .mean().")
     return Measure(name, metric, custom=function)
 
 

@@ -34,10 +34,8 @@ def leaderboard(data: Forecasts, measures: Sequence[Measure], by: Sequence[str])
         return over(pl.when(pl.col(MODEL) == pl.lit(data.baseline)).then(score).max(), keys)
 
     def with_owa(table: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
-        smape, mase = (
-            _change(pl.col(p.name), of_baseline(pl.col(p.name), keys)) for p in _OWA_PARTS
-        )
-        owa = (1 + (smape + mase) / 2).fill_nan(None)
+        smape, mase = (_gain(pl.col(p.name), of_baseline(pl.col(p.name), keys)) for p in _OWA_PARTS)
+        owa = (1 - (smape + mase) / 2).fill_nan(None)
         return table.with_columns(owa.alias(m.name) for m in measures if m.metric is OWA)
 
     per_series = with_owa(_per_series(data, scored, by, series_keys), series_keys)
@@ -52,18 +50,15 @@ def leaderboard(data: Forecasts, measures: Sequence[Measure], by: Sequence[str])
     table = with_owa(per_series.group_by(*by, MODEL).agg(summary), by)
     # Sums in another order differ in their last digits, which must not break a tie.
     rank = over(distance.round_sig_figs(12).rank("min"), by).cast(pl.Int64)
-    skill = (0 - _change(distance, of_baseline(distance, by))).fill_nan(None)
+    skill = _gain(distance, of_baseline(distance, by)).fill_nan(None)
     table = table.with_columns(rank=rank, **({"skill": skill} if against_baseline else {}))
     return table.select(outputs).sort(*by, "rank", MODEL, nulls_last=True)
 
 
-def _change(score: pl.Expr, baseline: pl.Expr) -> pl.Expr:
-    """`score / baseline - 1`, written so that the baseline's own is exactly 0."""
-    return (
-        pl.when(baseline.is_infinite() & score.is_finite())
-        .then(-1.0)
-        .otherwise(ratio(score - baseline, baseline))
-    )
+def _gain(score: pl.Expr, baseline: pl.Expr) -> pl.Expr:
+    """`1 - score / baseline`, written so that the baseline's own is exactly 0."""
+    beats_infinity = baseline.is_infinite() & score.is_finite()
+    return pl.when(beats_infinity).then(1.0).otherwise(ratio(baseline - score, baseline))
 
 
 def _to_score(data: Forecasts, measures: Sequence[Measure]) -> list[Measure]:

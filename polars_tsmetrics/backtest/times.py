@@ -1,5 +1,7 @@
 """Comparing time columns of different types, and counting steps ahead."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from .layout import HORIZON, Layout, over
@@ -60,3 +62,9 @@ def with_horizon(frame: pl.LazyFrame, layout: Layout) -> pl.LazyFrame:
         .with_columns(step.cast(pl.Int64).alias(HORIZON))
         .drop(names)
     )
+
+
+def without_horizon(frame: pl.LazyFrame, layout: Layout) -> tuple[pl.LazyFrame, Layout]:
+    """Drop the frame's own horizon column, so that `with_horizon` counts the steps."""
+    schema = pl.Schema({name: dtype for name, dtype in layout.schema.items() if name != HORIZON})
+    return frame.drop(HORIZON, strict=False), replace(layout, schema=schema)

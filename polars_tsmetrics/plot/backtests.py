@@ -1,6 +1,7 @@
 """A Backtest's answers as charts."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -11,6 +12,7 @@ from ..backtest.forecasts import Forecasts
 from ..backtest.layout import HORIZON
 from ..backtest.measures import Measure, MetricsArgument, measures, one_measure
 from ..backtest.scoring import MODEL, scores
+from ..backtest.times import without_horizon
 from . import lines, style
 
 _MOST_BARS, _MOST_LINES, _ALL_POINTS = 30, 6, 6000
@@ -19,24 +21,32 @@ _OTHERS = "Other models"
 
 def leaderboard(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
     """The models' mean scores over series, best first. The metric is as in `Backtest.compare`."""
-    data = bt._data
+    data = _data_of(bt)
     measure, board, colours = _standings(data, metric)
     return bars(data, measure, board, colours, f"Models ranked by {label_of(measure)}")
 
 
 def by_horizon(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
     """A metric at each horizon step, as `bt.score(metric, by="horizon")` gives it."""
-    data = bt._data
+    data = _data_of(bt)
     measure, _, colours = _standings(data, metric)
     return along(data, measure, pooled(data, measure, HORIZON, colours), colours, "by horizon step")
 
 
 def calibration(bt: Backtest[Any]) -> alt.LayerChart:
     """How often each interval held the actual, against how often it promised to."""
-    data = bt._data
+    data = _data_of(bt)
     board = ranking.leaderboard(data, measures(data, "coverage"), []).collect()
     shown = with_intervals(data, data.models)[: len(style.PALETTE)]
     return coverage_chart(data, board, style.colours(shown, data.layout.models()))
+
+
+def _data_of(bt: Backtest[Any]) -> Forecasts:
+    if not isinstance(bt, Backtest):
+        raise TypeError(
+            f"this chart takes a Backtest, got {type(bt).__name__}. Use tsm.Backtest(df)."
+        )
+    return bt._data
 
 
 def label_of(measure: Measure) -> str:
@@ -124,8 +134,11 @@ def bars(
 
 def pooled(data: Forecasts, measure: Measure, by: str, models: Collection[str]) -> lines.Lines:
     """A line per model through the scores of the rows that share a horizon step or a time."""
+    if by == HORIZON and not data.layout.schema.get(by, pl.Int64()).is_numeric():
+        frame, layout = without_horizon(data.frame, data.layout)
+        data = replace(data, frame=frame, layout=layout)
     names = sorted(models)
-    table = scores(data, [measure], [by], names).collect()
+    table = scores(data, [measure], [by], names).collect().drop_nulls(by)
     # Rows come sorted by group and model, so each model's are evenly spaced.
     columns = {f"{i}": table[measure.name].gather_every(len(names), i) for i in range(len(names))}
     wide = pl.DataFrame({lines.TIME: table[by].gather_every(len(names)), **columns})

@@ -29,6 +29,8 @@ def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
     The HTML holds its own scripts, so it opens with no network. If the export fails, an existing
     file is left untouched.
     """
+    if not isinstance(chart, alt.TopLevelMixin):
+        raise TypeError(f"save takes a chart, got {type(chart).__name__}. Make one with tsm.plot.")
     path = Path(path)
     kind = path.suffix.lower()
     if kind not in _FORMATS:

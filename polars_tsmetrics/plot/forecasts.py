@@ -1,5 +1,6 @@
 """Forecasts over time: prediction, windowed error, streak, and the three as a dashboard."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -123,7 +124,7 @@ def dashboard(
         >>> len(dashboard(df, "yhat", 2).vconcat)
         3
     """
-    reads = _reads(metric, {**options, "reference": reference})
+    reads = [*_reads(metric, options), *to_expr(reference).meta.root_names()]
     panel = read_panel(df, forecast, (actual, time, series, cutoff), 3, reads)
     if isinstance(metric, str) and "reference" in windowed_metric(metric, options).needs:
         options["reference"] = reference
@@ -138,6 +139,13 @@ def dashboard(
 
 def _reads(metric: str | CustomMetric, options: Mapping[str, Any]) -> list[str]:
     """The columns that a metric takes, beside actual and forecast."""
+    taken = ["level"]
+    if isinstance(metric, str):
+        taken += inspect.signature(
+            getattr(Metrics, windowed_metric(metric, options).name)
+        ).parameters
+    if unexpected := set(options) - set(taken):
+        raise TypeError(f"neither the chart nor its metric takes the argument {min(unexpected)!r}.")
     inputs = [to_expr(value) for value in options.values() if isinstance(value, str | pl.Expr)]
     if callable(metric):
         inputs.append(metric(Metrics(pl.lit(0.0)), pl.lit(0.0)))

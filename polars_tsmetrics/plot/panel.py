@@ -11,7 +11,7 @@ from .._windows.base import row_index
 from ..backtest.forecasts import REPEATED_TIMES
 from ..backtest.keys import check_keys, require_rows
 from ..backtest.layout import HORIZON, Layout, as_list, column, over, require, to_lazy
-from ..backtest.times import with_horizon
+from ..backtest.times import with_horizon, without_horizon
 from ..namespace import Metrics, actual
 from . import style
 from .lines import MOST_POINTS, TIME, Lines, TimeAxis
@@ -115,6 +115,7 @@ def read_panel(
     models = [layout.check_model(rows, name) for name in as_list(forecast)]
     if not models:
         raise ValueError('name the forecast to draw, as in "yhat" or ["model_a", "model_b"].')
+    reads = [require(layout.schema, name, "input") for name in reads]
     shown = models[: len(style.PALETTE)]
     notes = [f"The first {len(shown)} of {len(models)} models."] if shown != models else []
 
@@ -161,8 +162,7 @@ def choose(
         coded = candidates.cast({SERIES_KEY: pl.Enum(labels)}).lazy()
         rows = rows.join(coded, layout.series, nulls_equal=True, maintain_order="left")
     if _times_repeat(rows, layout, list(choices)):
-        rows = with_horizon(rows, layout).with_columns(pl.col(HORIZON).alias(STEP_KEY))
-        rows = _checked_steps(rows, layout)
+        rows = _with_steps(rows, layout, list(choices))
         choices[STEP_KEY] = (
             rows.select(pl.col(STEP_KEY).unique().sort()).collect().to_series().to_list()
         )
@@ -193,8 +193,7 @@ def choose(
     rows = rows.filter(True, *(pl.col(key).is_in(options) for key, options in choices.items()))
     ends = [end for model in colours for pair in layout.intervals(model).values() for end in pair]
     drawn = as_list([layout.actual, *as_list(layout.time), *colours, *ends, *reads])
-    schema = rows.collect_schema()
-    rows = rows.select(*choices, TIME, *(column(require(schema, name, "input")) for name in drawn))
+    rows = rows.select(*choices, TIME, *map(column, drawn))
     ordered = rows.collect().sort(*choices, TIME).lazy()
     return Panel(ordered, layout, colours, choices, longest, min(room, MOST_POINTS), notes)
 
@@ -217,8 +216,17 @@ def _times_repeat(rows: pl.LazyFrame, layout: Layout, keys: list[str]) -> bool:
     return bool(rows.select(pl.struct(*keys, TIME).n_unique() < pl.len()).collect().item())
 
 
-def _checked_steps(rows: pl.LazyFrame, layout: Layout) -> pl.LazyFrame:
-    remedy = f"Draw the cutoffs apart, or give each lead time its own {HORIZON!r}."
-    check_keys(rows, [*layout.series, HORIZON], str(layout.time), "the frame", remedy)
-    is_integer = rows.collect_schema()[STEP_KEY].is_integer()
-    return rows if is_integer else rows.with_columns(pl.col(STEP_KEY).cast(pl.String))
+def _with_steps(rows: pl.LazyFrame, layout: Layout, keys: list[str]) -> pl.LazyFrame:
+    """Add the frame's own horizon if it tells repeated times apart, or else count the steps."""
+    if HORIZON in layout.schema:
+        is_integer = layout.schema[HORIZON].is_integer()
+        step = pl.col(HORIZON) if is_integer else pl.col(HORIZON).cast(pl.String)
+        if layout.schema[HORIZON] == pl.Duration:
+            step = pl.col(HORIZON).dt.to_string("polars")
+        own = rows.with_columns(step.alias(STEP_KEY))
+        has_nulls = own.select(pl.col(STEP_KEY).has_nulls()).collect().item()
+        if not has_nulls and not _times_repeat(own, layout, [*keys, STEP_KEY]):
+            return own
+    counted = with_horizon(*without_horizon(rows, layout)).rename({HORIZON: STEP_KEY})
+    # A fold that lacks a row can count a step too few; the later cutoff has the right claim.
+    return counted.sort(str(layout.cutoff)).unique([*keys, STEP_KEY, TIME], keep="last")

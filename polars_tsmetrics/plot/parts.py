@@ -138,7 +138,9 @@ def error_part(
         level = _interval_level(panel, entry, options.get("level"))
         label += f" at {level:g}%"
     drawn = panel.lines({model: {"value": panel.each(score(model))} for model in panel.models})
-    span = style.counted(window, "row") if by is None else str(window)  # type: ignore[arg-type]
+    span = str(window).removesuffix(", 0:00:00")
+    if by is None:
+        span += " row" if window == 1 else " rows"
     enough = f"A window needs at least {style.counted(min_samples, 'row')}." if min_samples else ""
     notes = [style.which_way(entry), enough, *drawn.notes]
     if drawn.is_blank:

@@ -37,13 +37,12 @@ def verdict(data: Forecasts, measure: Measure, board: pl.DataFrame, same_rows: b
         ]
 
     def against(rival: str, role: str, tries: int) -> str:
-        lead = ""
+        margin = "beats"
         if 0 < distances[rival] < math.inf and distances[best] >= 0:
             share = 100 * (1 - distances[best] / distances[rival])
             way = "lower" if measure.metric.better == "lower" else "closer to perfect"
-            lead = f"{_percent(share)} {way} than"
-        margin = f"is {lead} that of" if lead else "beats that of"
-        facts = f"{margin} the {role}, {rival} ({scores[rival]})"
+            margin = f"is {_percent(share)} {way} than"
+        facts = f"{margin} that of the {role}, {rival} ({scores[rival]})"
         return f"{facts}. {_significance(data, measure, best, rival, tries)}"
 
     tied = [model for model in rest if ranks[model] == 1]

@@ -188,6 +188,8 @@ def test_a_model_may_start_late():
         (lambda: tsm.Backtest(CV).score("win_rate"), "baseline="),
         (lambda: tsm.Backtest(CV).score("pinball"), "Pass a function"),
         (lambda: tsm.Backtest(CV).score("mean_streak"), "as an expression"),
+        (lambda: tsm.Backtest(CV).score({"r": lambda y, f: y.rolling(2).mae(f)}, []), "per row"),
+        (lambda: tsm.Backtest(CV.filter(ID == "s0"), history=HISTORY, series=None), "one series"),
         (lambda: tsm.Backtest(CV).score("owa"), "leaderboard"),
         (lambda: tsm.Backtest(CV).score("mae", by="horizn"), "Did you mean 'horizon'"),
         (lambda: tsm.Backtest(CV).score("mae", by="a"), "models="),
@@ -204,6 +206,12 @@ def test_a_model_may_start_late():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("metrics", [len, [len], {"three": lambda y, f: 3}])
+def test_functions_need_a_name_and_must_give_expressions(metrics):
+    with pytest.raises(TypeError, match="lambda y, f"):
+        tsm.Backtest(CV).score(metrics)
 
 
 def test_pandas_frames():

@@ -134,6 +134,24 @@ def test_any_metric_can_rank(metric, tmp_path):
     assert re.search(f"cutoffs {best} (is the|and)", text_of(BT, tmp_path, metric))
 
 
+LEAD = pl.col("ds") - pl.col("cutoff")
+
+
+@pytest.mark.parametrize(
+    ("horizon", "first"),
+    [
+        (pl.format("h{}", LEAD), "h1"),
+        (pl.duration(days=LEAD), "1d"),
+        (pl.lit(4), "1"),
+        (pl.when(pl.col("ds") != 15).then(LEAD), "1"),
+    ],
+)
+def test_any_horizon_column_gives_a_report(horizon, first, show):
+    page = show(tsm.Backtest(CV.with_columns(horizon=horizon)))
+    steps = page.tab.locator("select").nth(1).locator("option").all_text_contents()
+    assert len(steps) == 4 and steps[0] == first
+
+
 def test_progress_shows_on_a_terminal_only(tmp_path, monkeypatch):
     monkeypatch.setattr(report, "_QUIET_SECONDS", 0)
     for is_terminal in (True, False):
