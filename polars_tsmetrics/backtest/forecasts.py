@@ -81,13 +81,11 @@ def check_folds(frame: pl.LazyFrame, layout: Layout, time: str) -> Groups:
 def find_models(frame: pl.LazyFrame, layout: Layout, taken: Sequence[str | None]) -> list[str]:
     """The spare numeric columns. A model that was read as text raises, and is not passed over."""
     spare = layout.spare(taken)
-    for name in (name for name in spare if layout.schema[name] == pl.String):
+    for name in (name for name in spare if name and layout.schema[name] == pl.String):
         text = frame.select(column(name))
         values = text.drop_nulls().head(_FIRST_LOOK).collect().to_series()
         has_gaps = text.head(_FIRST_LOOK).collect().to_series().has_nulls()
-        # Nothing but whole digits is more likely a code, such as a postcode.
-        is_code = values.str.contains(r"^\d+$").all() and not has_gaps
-        if values.str.contains(_NUMBER_OR_GAP).all() and not is_code:
+        if _reads_as_numbers(values, has_gaps):
             holds = "no values" if values.is_empty() else f"numbers such as {values[0]!r}"
             raise TypeError(
                 f"column {name!r} has type String and holds {holds}. If it is a model, read it "
@@ -95,6 +93,14 @@ def find_models(frame: pl.LazyFrame, layout: Layout, taken: Sequence[str | None]
                 "If not, drop it or name the models with models=[...]."
             )
     return [name for name in layout.models() if name in spare]
+
+
+def _reads_as_numbers(values: pl.Series, has_gaps: bool) -> bool:
+    if values.str.contains(r"^\d+$").all():
+        # Whole digits throughout are more likely a code, such as a postcode.
+        return has_gaps
+    mostly_decimals = values.str.contains(r"^-?\d+\.\d+$").sum() > len(values) / 2
+    return mostly_decimals or values.str.contains(_NUMBER_OR_GAP).all()
 
 
 def check_models(frame: pl.LazyFrame, models: Sequence[str]) -> None:

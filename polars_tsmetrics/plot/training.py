@@ -219,18 +219,21 @@ class _Ruler:
 
 
 def _label_sides(points: pl.DataFrame, across: _Ruler, up: _Ruler) -> pl.Series:
-    """Per point, -1 for a label above it, 1 for below, or 0 where either would hit another."""
-    sides, placed = [0] * len(points), list[tuple[float, float, float]]()
-    wanted = points.with_row_index().sort("best", descending=True, maintain_order=True)
-    for row, name, cost, value in (
-        wanted.select("index", "model", "cost", "value").head(_MOST_LABELS).rows()
-    ):
-        left = across.share(cost) * (style.WIDTH - 72)
-        right = left + 7 * len(name or "") + 10
+    """Per point, -1 for a label above it, 1 for below, or 0 where either would hit something."""
+    spots = [
+        (across.share(cost) * (style.WIDTH - 72), (1 - up.share(value)) * (_HEIGHT - 72))
+        for cost, value in points.select("cost", "value").rows()
+    ]
+    # Boxes as left, right and middle, in pixels. The dots come first.
+    taken, sides = [(x - 4, x + 4, y) for x, y in spots], [0] * len(points)
+    best_first = points.with_row_index().sort("best", descending=True, maintain_order=True)
+    for row, name in best_first.select("index", "model").head(_MOST_LABELS).rows():
+        x, y = spots[row]
+        left, right = x + 7, x + 7 + 6.5 * len(name or "")
         for side in (-1, 1):
-            middle = (1 - up.share(value)) * (_HEIGHT - 72) + 10 * side
-            if not any(left < b and a < right and abs(middle - m) < 13 for a, b, m in placed):
+            middle = y + 10 * side
+            if not any(left < b and a < right and abs(middle - m) < 11 for a, b, m in taken):
                 sides[row] = side
-                placed.append((left, right, middle))
+                taken.append((left, right, middle))
                 break
     return pl.Series(sides, dtype=pl.Int8)

@@ -222,7 +222,14 @@ def test_pandas_frames():
 
 
 @pytest.mark.parametrize(
-    "cells", [["1.5", "NA"] * 100, [""] * 150 + ["7"] * 50, ['"1,250"'] * 200, [""] * 200]
+    "cells",
+    [
+        ["1.5", "NA"] * 100,
+        [""] * 150 + ["7"] * 50,
+        ['"1,250"'] * 200,
+        [""] * 200,
+        ["1.5"] * 9 + ["#DIV/0!"],
+    ],
 )
 def test_a_model_that_a_csv_turned_into_text_is_not_passed_over(cells):
     rows = [f"{t},1,2,{cell},north" for t, cell in enumerate(cells)]
