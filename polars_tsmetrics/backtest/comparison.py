@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -94,12 +95,15 @@ def _over_series(data: Forecasts, a: str, b: str, measure: Measure) -> _Estimate
 def _over_time(data: Forecasts, a: str, b: str, measure: Measure) -> _Estimate:
     layout = data.layout
     period = str(layout.cutoff if len(data.folds.starts) > 1 else layout.time)
-    loss = replace(
-        measure, metric=CATALOGUE.get(_LOSS_BEHIND.get(measure.metric.name, ""), measure.metric)
-    )
-    difference, loss_difference = (
-        _gaps(data, a, b, each, [])["gap"].fill_nan(None).item() for each in (measure, loss)
-    )
+
+    def pooled_gap(of: Measure) -> Any:
+        return _gaps(data, a, b, of, [])["gap"].fill_nan(None).item()
+
+    loss, difference = measure, pooled_gap(measure)
+    loss_difference = difference
+    if behind := _LOSS_BEHIND.get(measure.metric.name):
+        loss = replace(measure, metric=CATALOGUE[behind])
+        loss_difference = pooled_gap(loss)
     gaps = _gaps(data, a, b, loss, [period])
     rows = pl.when(_GAP.is_not_null()).then(pl.col("n"))
     terms = gaps.select(gap=_GAP * rows / rows.mean())

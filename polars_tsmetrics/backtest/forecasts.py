@@ -51,7 +51,7 @@ class Forecasts:
         return name
 
     def levels(self) -> list[float]:
-        return sorted({level for model in self.models for level in self.layout.intervals(model)})
+        return self.layout.levels(self.models)
 
     def rows(self, extra: Collection[str]) -> pl.LazyFrame:
         """The frame, with those of the horizon and the history's columns that `extra` names."""

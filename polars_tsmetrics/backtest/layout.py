@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import polars as pl
@@ -144,11 +145,18 @@ class Layout:
 
     def intervals(self, model: str) -> dict[float, tuple[str, str]]:
         """The model's lower and upper columns for each level that has both, narrowest first."""
-        ends = {
-            (float(match["level"]), match["side"]): match.string
-            for match in map(_INTERVAL_END.fullmatch, self.schema)
-            # NeuralForecast writes "NHITS-median" beside "NHITS-lo-80".
-            if match and match["model"] in (model, model.removesuffix("-median"))
-        }
+        # NeuralForecast writes "NHITS-median" beside "NHITS-lo-80".
+        owners = (model, model.removesuffix("-median"))
+        ends = {end: name for owner, end, name in self._interval_ends if owner in owners}
         levels = sorted(level for level, side in ends if side == "lo" and (level, "hi") in ends)
         return {level: (ends[level, "lo"], ends[level, "hi"]) for level in levels}
+
+    def levels(self, models: Iterable[str]) -> list[float]:
+        """The interval levels that any of the models has."""
+        return sorted({level for model in models for level in self.intervals(model)})
+
+    @cached_property
+    def _interval_ends(self) -> list[tuple[str, tuple[float, str], str]]:
+        """Per interval column: its model, its level and side, and its name."""
+        matches = filter(None, map(_INTERVAL_END.fullmatch, self.schema))
+        return [(m["model"], (float(m["level"]), m["side"]), m.string) for m in matches]

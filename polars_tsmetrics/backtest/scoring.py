@@ -100,7 +100,6 @@ class _Inputs:
 
     def __init__(self, data: Forecasts) -> None:
         self._data = data
-        self._intervals = {model: data.layout.intervals(model) for model in data.models}
         self.columns: dict[str, pl.Expr] = {}
 
     def actual(self, levels: tuple[float, ...]) -> str:
@@ -131,7 +130,7 @@ class _Inputs:
         method = getattr(actual(y), measure.metric.name)
         if "baseline" in options:
             options = {**options, "baseline": self.forecast(str(options["baseline"]))}
-        offered = self._intervals[model]
+        offered = self._data.layout.intervals(model)
         ends = {
             level: [self.forecast(end) for end in offered[level]]
             for level in measure.levels

@@ -166,11 +166,7 @@ def along(
 ) -> alt.LayerChart:
     legend, label = style.Legend(colours), label_of(measure)
     y = style.value_y(style.with_unit(measure.metric, data.layout.actual, label))
-    tips = [
-        style.text_tip("model"),
-        style.text_tip("time", "At"),
-        style.number_tip("value", "Score"),
-    ]
+    tips = lines.tips("Score", "At")
     how = "All series pooled." if data.n_series > 1 else ""
     notes = [
         how,

@@ -30,9 +30,9 @@ def residuals(
     legend, unit = style.Legend(panel.colours), f"Error (units of {actual})"
     errors = {model: panel.y.rolling_bias(column(model), 1) for model in panel.models}
     drawn = panel.lines({model: {"value": error} for model, error in errors.items()})
-    tips = [style.text_tip("model"), style.text_tip("time"), style.number_tip("value", "Error")]
+    tips = lines.tips("Error")
     layers = drawn.layers(legend, style.value_y(unit), tips, base=panel.chosen())
-    params = [legend.pick, lines.zoom(), *panel.dropdowns().values()]
+    params = panel.params(legend)
     in_time = style.layered([style.level_rule(), *layers], drawn.points, None, params, 200)
 
     charts = [in_time, _histogram(panel, legend, errors, unit), _autocorrelation(panel, legend)]

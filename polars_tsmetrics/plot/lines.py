@@ -126,6 +126,12 @@ class Lines:
         return [line, dots]
 
 
+def tips(value_title: str, time_title: str | None = None) -> list[alt.Tooltip]:
+    """The tooltip of a point on a model's line."""
+    time = style.text_tip("time", time_title)
+    return [style.text_tip("model"), time, style.number_tip("value", value_title)]
+
+
 def zoom() -> alt.Parameter:
     """Wheel and drag on the x axis; a double click or a change of dropdown resets it."""
     return alt.selection_interval(

@@ -14,7 +14,7 @@ from ..backtest.layout import HORIZON, Layout, as_list, column, over, require, t
 from ..backtest.times import with_horizon, without_horizon
 from ..namespace import Metrics, actual
 from . import style
-from .lines import MOST_POINTS, TIME, Lines, TimeAxis
+from .lines import MOST_POINTS, TIME, Lines, TimeAxis, zoom
 
 Frame = pl.DataFrame | pl.LazyFrame
 SERIES_KEY, STEP_KEY = "__tsm_series", "__tsm_step"
@@ -84,6 +84,10 @@ class Panel:
             )
             for key, options in self.choices.items()
         }
+
+    def params(self, legend: style.Legend) -> list[alt.Parameter]:
+        """What a chart over time listens to: the legend, a new zoom and the dropdowns."""
+        return [legend.pick, zoom(), *self.dropdowns().values()]
 
     def chosen(self, rows: pl.DataFrame | None = None) -> alt.Chart:
         """A chart of the sequence that the dropdowns point at."""

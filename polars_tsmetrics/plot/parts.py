@@ -17,7 +17,6 @@ from ..namespace import WindowSize
 from . import lines, style
 from .panel import Panel
 
-_TIME_TIPS = [style.text_tip("model"), style.text_tip("time")]
 _BAND_LEVELS = (80, 95)
 
 
@@ -34,12 +33,12 @@ class Part:
 
 def alone(panel: Panel, legend: style.Legend, part: Part) -> alt.LayerChart:
     title = panel.heading(part.title, part.notes)
-    params = [legend.pick, lines.zoom(), *panel.dropdowns().values()]
+    params = panel.params(legend)
     return style.layered(part.layers, part.points, title, params, max(part.height, 240))
 
 
 def stack(panel: Panel, legend: style.Legend, parts: Sequence[Part]) -> alt.VConcatChart:
-    params = [legend.pick, lines.zoom(), *panel.dropdowns().values()]
+    params = panel.params(legend)
     # The first part's title heads the whole stack, above the legend that they share.
     titles = [None, *(style.heading(part.title, part.notes) for part in parts[1:])]
     charts = [
@@ -63,7 +62,7 @@ def prediction_part(panel: Panel, legend: style.Legend) -> Part:
     fields = {model: {"value": number(column(model))} for model in panel.models}
     offered = {model: panel.layout.intervals(model) for model in panel.models}
     banded = [model for model in panel.models if offered[model]]
-    available = {level for model in banded for level in offered[model]}
+    available = panel.layout.levels(banded)
     levels = sorted({level for model in banded for level in main_levels(offered[model])})
     # Vega-Lite reads a dot in a field name as nesting.
     ends = {level: (f"lower{i}", f"upper{i}") for i, level in enumerate(levels)}
@@ -96,7 +95,7 @@ def prediction_part(panel: Panel, legend: style.Legend) -> Part:
             )
             for lower, upper in ends.values()
         ]
-    tips = [*_TIME_TIPS, style.number_tip("value", "Value")]
+    tips = lines.tips("Value")
     line, dots = drawn.layers(legend, y, tips, base=panel.chosen())
     # The actual lies underneath, and is wider so that it shows around an exact forecast.
     is_actual = alt.FieldEqualPredicate(field="model", equal=_actual_label(panel))
@@ -146,7 +145,7 @@ def error_part(
     if drawn.is_blank:
         notes = ["No window has enough rows for a score. Use a shorter window or min_samples."]
     y = style.value_y(style.with_unit(entry, panel.layout.actual, label))
-    tips = [*_TIME_TIPS, style.number_tip("value", label)]
+    tips = lines.tips(label)
     layers = drawn.layers(legend, y, tips, base=panel.chosen())
     return Part(f"{label} over the last {span}", notes, drawn.points, layers, 150)
 
@@ -166,7 +165,7 @@ def streak_part(
         notes.append(f"Every actual is above {reference}; pass the last known one as reference=.")
 
     axis = style.value_y("Wins in a row", format=",d", tickMinStep=1)
-    tips = [*_TIME_TIPS, style.number_tip("value", "Wins in a row")]
+    tips = lines.tips("Wins in a row")
     layers = drawn.layers(legend, axis, tips, base=panel.chosen(), interpolate="step-after")
     mean = panel.chosen(means).encode(y=axis, color=legend.colour, opacity=legend.opacity())
     tips = [style.text_tip("model"), style.number_tip("value", "Mean streak")]
@@ -204,7 +203,7 @@ def windowed_metric(name: str, options: Collection[str]) -> Metric:
 
 
 def _interval_level(panel: Panel, metric: Metric, wanted: float | None) -> float:
-    levels = {level for model in panel.models for level in panel.layout.intervals(model)}
+    levels = panel.layout.levels(panel.models)
     if not levels or (wanted is not None and wanted not in levels):
         ends = " and ".join(f'"{panel.models[0]}-{end}-{wanted or 80:g}"' for end in ("lo", "hi"))
         raise ValueError(
