@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._view import CATALOGUE, Metric
+from polars_tsmetrics._expr.view import CATALOGUE, Metric
 
 DOCS = Path(__file__).resolve().parent
 FAMILIES = [

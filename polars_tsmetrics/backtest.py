@@ -8,7 +8,6 @@ from typing import Any, Generic, Literal, TypeVar, cast
 
 import polars as pl
 
-from ._columns import IntoColumn
 from ._data.forecasts import Forecasts
 from ._data.frames import ArrowFrame, as_list, like, to_polars
 from ._data.intake import Settings, read_forecasts, read_long
@@ -17,6 +16,7 @@ from ._data.models import Model
 from ._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from ._data.summary import size_of, understood
 from ._data.sums.aggregate import aggregate
+from ._expr.columns import IntoColumn
 from ._scoring import verdicts
 from ._scoring.defaults import one_measure, with_companions
 from ._scoring.groups import By, ByArgument

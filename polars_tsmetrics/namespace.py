@@ -4,12 +4,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from ._arguments import finite, whole_number
-from ._columns import IntoColumn, to_expr
-from ._windows.base import Moving
-from ._windows.expanding import Expanding
-from ._windows.period import last_period
-from ._windows.rows import last_rows
+from ._expr.arguments import finite, whole_number
+from ._expr.columns import IntoColumn, to_expr
+from ._expr.windows.base import Moving
+from ._expr.windows.expanding import Expanding
+from ._expr.windows.period import last_period
+from ._expr.windows.rows import last_rows
 from .metrics.convergence import Convergence
 from .metrics.demand import Demand
 from .metrics.direction import Direction

@@ -13,7 +13,7 @@ from sktime.performance_metrics import forecasting as sktime_metrics
 from utilsforecast import losses
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._view import CATALOGUE
+from polars_tsmetrics._expr.view import CATALOGUE
 
 from .backtest.frames import make
 from .checks import close

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._view import CATALOGUE
+from polars_tsmetrics._expr.view import CATALOGUE
 
 from . import oracle
 from .checks import close

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._columns import all_present, number
-from .._words import listed
+from .._expr.columns import all_present, number
+from .._expr.words import listed
 from .roles import Roles
 
 _MOST_ROWS_LOST, _MOST_SERIES_LOST = 1 / 3, 1 / 10

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from .._columns import number
+from .._expr.columns import number
 from .calendar import Calendar
 from .columns import (
     CUTOFF,

@@ -8,9 +8,9 @@ from typing import Literal
 
 import polars as pl
 
-from .._arguments import unknown
-from .._columns import IntoColumn, to_expr
-from .._view import Average
+from .._expr.arguments import unknown
+from .._expr.columns import IntoColumn, to_expr
+from .._expr.view import Average
 from .calendar import Calendar
 from .census import Census, ask_before_sharing
 from .columns import (

@@ -5,8 +5,8 @@ from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
-from .._arguments import unknown
-from .._columns import PARSE_TIMES, is_number, is_time
+from .._expr.arguments import unknown
+from .._expr.columns import PARSE_TIMES, is_number, is_time
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 

@@ -6,9 +6,9 @@ from typing import Literal, NoReturn, get_args
 
 import polars as pl
 
-from .._arguments import unknown
-from .._columns import IntoColumn, is_number, is_text, number, to_expr
-from .._view import Average
+from .._expr.arguments import unknown
+from .._expr.columns import IntoColumn, is_number, is_text, number, to_expr
+from .._expr.view import Average
 from .actuals import with_actuals
 from .columns import FIRST, HORIZON, LAST
 from .folds import Folds

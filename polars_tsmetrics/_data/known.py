@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from .._columns import number
+from .._expr.columns import number
 from .calendar import in_words
 from .columns import (
     FIRST,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from .._columns import is_number
+from .._expr.columns import is_number
 from .models import MEDIAN, Model, ends_of, exact
 
 _NUMBER = r"(\d+(?:\.\d+)?(?:e-\d+)?)"

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._columns import is_text
+from .._expr.columns import is_text
 from .columns import ID
 from .frames import Frame
 from .given_history import GivenHistory

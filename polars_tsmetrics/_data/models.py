@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import polars as pl
 
-from .._arguments import level_percent, quantile_share
-from .._columns import number
+from .._expr.arguments import level_percent, quantile_share
+from .._expr.columns import number
 from ..metrics.distribution import sample_lists
 from .frames import as_list
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .._arguments import unknown
-from .._columns import is_number
+from .._expr.arguments import unknown
+from .._expr.columns import is_number
 from .columns import HORIZON
 from .frames import as_list, column, require, require_numbers
 from .layouts import recognise

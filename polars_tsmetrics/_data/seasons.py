@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._arguments import whole_number
+from .._expr.arguments import whole_number
 from .columns import ID
 from .folds import Folds
 from .frames import Frame, require_numbers

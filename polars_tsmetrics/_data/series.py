@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from .._columns import is_text
+from .._expr.columns import is_text
 from .columns import ID
 
 

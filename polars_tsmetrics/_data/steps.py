@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arguments import whole_number
+from .._expr.arguments import whole_number
 from .calendar import Calendar
 from .columns import FIRST, LAST, SIZE
 from .rulers import NANOSECONDS, Clock, Days, Fractions, Integers, Months, OpenDays, Ruler

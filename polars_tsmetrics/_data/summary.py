@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from .._words import counted, listed, time_text
+from .._expr.words import counted, listed, time_text
 from .calendar import Calendar, in_words
 from .columns import CUTOFF, FIRST, HORIZON, LAST, ORIGIN
 from .folds import LONGEST_HORIZON

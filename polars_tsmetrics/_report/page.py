@@ -7,10 +7,10 @@ from tqdm import tqdm
 from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._data.summary import size_of, understood
+from .._expr.words import counted
 from .._scoring.defaults import one_measure
 from .._scoring.groups import By, ByArgument
 from .._scoring.names import MetricsArgument
-from .._words import counted
 from ..plot.export import render, replacing
 from . import tables, terms, verdict
 from .findings import Findings

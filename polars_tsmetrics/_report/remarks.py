@@ -3,11 +3,11 @@
 import polars as pl
 
 from .._data.columns import TIME
+from .._expr.words import counted
 from .._scoring.groups import MODEL
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
-from .._words import counted
-from ..plot.figures import figure, percent, score_text
+from ..plot._drawing.figures import figure, percent, score_text
 
 _A_LEAN, _KEEPS_PROMISE, _ENOUGH_ROWS = 2, 5, 30
 

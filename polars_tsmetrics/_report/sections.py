@@ -9,18 +9,26 @@ import polars as pl
 
 from .._data.columns import ID, TIME
 from .._data.folds import LONGEST_HORIZON
+from .._expr.words import counted
 from .._scoring import slices
 from .._scoring.axes import shares_calendar
 from .._scoring.defaults import nearest, one_measure
 from .._scoring.groups import MODEL, By
-from .._words import counted
-from ..plot import distributions, figures, standings, trends
+from ..plot import distributions, standings, trends
+from ..plot._drawing import figures
+from ..plot._drawing.content import ChartContent, leading
+from ..plot._drawing.packing import SEQUENCE
+from ..plot._drawing.panels import Panels
+from ..plot._drawing.parts import (
+    ACTUAL_FIELD,
+    Part,
+    Prediction,
+    Streak,
+    WindowedError,
+    actual_label,
+)
+from ..plot._drawing.references import Reference
 from ..plot.export import to_spec
-from ..plot.packing import SEQUENCE
-from ..plot.panels import Panels
-from ..plot.parts import ACTUAL_FIELD, Part, Prediction, Streak, WindowedError, actual_label
-from ..plot.references import Reference
-from ..plot.subject import Subject, leading
 from . import remarks, tables, terms
 from .findings import Findings, knows_direction
 
@@ -43,8 +51,8 @@ class Sections:
     def __init__(self, found: Findings, by: By) -> None:
         self._found, self._data, self._by = found, found.data, by
         self._ranked: list[str] = found.race.board[MODEL].to_list()
-        self._subject, self._leader = (
-            Subject.of_best(found.data, self._ranked),
+        self._content, self._leader = (
+            ChartContent.of_best(found.data, self._ranked),
             found.verdict.leader or "",
         )
 
@@ -71,7 +79,7 @@ class Sections:
         return Section(
             "Leaderboard",
             f"Ranked by {by}. {order} {lean}",
-            tables.leaderboard(found, self._subject),
+            tables.leaderboard(found, self._content),
         )
 
     def _gaps(self) -> Section | None:
@@ -82,7 +90,7 @@ class Sections:
             f"Each line spans the likely gap to {self._leader}; one that reaches 0 may be luck. "
             f"The p-value is {terms.P_VALUE}."
         )
-        chart = standings.gaps(self._subject, found.measure, found.race)
+        chart = standings.gaps(self._content, found.measure, found.race)
         return Section("How sure is the lead?", text, tables.gaps(found), to_spec(chart))
 
     def _segments(self) -> Section | None:
@@ -125,18 +133,18 @@ class Sections:
         text = remarks.along(
             self._leader, self._found.measure, found, noun, with_ends=noun == "step"
         )
-        chart = trends.trend(self._subject, found, what, axis)
-        return Section(heading, text, tables.slices(found, self._subject, axis), to_spec(chart))
+        chart = trends.trend(self._content, found, what, axis)
+        return Section(heading, text, tables.slices(found, self._content, axis), to_spec(chart))
 
     def _calibration(self) -> Section | None:
         if not self._data.levels():
             return None
-        subject = distributions.with_intervals(self._subject)
-        if (rows := distributions.coverages(subject)).is_empty():
+        content = distributions.with_intervals(self._content)
+        if (rows := distributions.coverages(content)).is_empty():
             return None
-        best = rows.filter(pl.col(MODEL) == next(m for m in subject.models if m in rows[MODEL]))
+        best = rows.filter(pl.col(MODEL) == next(m for m in content.models if m in rows[MODEL]))
         model, level, inside = best.filter(level=nearest(best["level"].to_list())).row(0)
-        chart = distributions.coverage_chart(subject, rows)
+        chart = distributions.coverage_chart(content, rows)
         return Section(
             "Can the intervals be trusted?",
             remarks.calibration(model, level, inside, self._data.census.n_offered),
@@ -154,7 +162,7 @@ class Sections:
             f"{measure.label} is {terms.gloss(measure)}. "
             f"{remarks.stability(self._leader, measure, board)}"
         )
-        shown = board.filter(pl.col(MODEL).is_in(self._subject.models))
+        shown = board.filter(pl.col(MODEL).is_in(self._content.models))
         return Section("Do the forecasts keep changing?", text, tables.revisions(measure, shown))
 
     @cached_property
@@ -177,14 +185,14 @@ class Sections:
         drawable = [name for name in self._ranked if data.models[name].forecast]
         if not drawable:
             return None
-        subject = self._subject.only(leading(data, drawable, _EXPLORED_MODELS))
-        prediction = Prediction(subject)
+        content = self._content.only(leading(data, drawable, _EXPLORED_MODELS))
+        prediction = Prediction(content)
         parts: list[Part] = [prediction]
         if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
-            parts.append(WindowedError(subject, None, one_measure(data, "mae", asked=False)))
+            parts.append(WindowedError(content, None, one_measure(data, "mae", asked=False)))
         if knows_direction(data) and (data.reference is not None or not data.folds.one_per_series):
-            parts.append(Streak(subject, Reference.of(data, None, judges_signs=False)))
-        return Panels(subject, parts, self._worst_first[ID]), prediction
+            parts.append(Streak(content, Reference.of(data, None, judges_signs=False)))
+        return Panels(content, parts, self._worst_first[ID]), prediction
 
     def _explorer(self) -> Section | None:
         if self._panels is None:
@@ -192,7 +200,7 @@ class Sections:
         panels, prediction = self._panels
         choices = panels.sequences.choices
         rows = panels.table.filter(pl.col(SEQUENCE) == choices.first).tail(_MOST_TABLE_ROWS)
-        fields = {actual_label(prediction.subject): ACTUAL_FIELD, **prediction.lines}
+        fields = {actual_label(prediction.content): ACTUAL_FIELD, **prediction.lines}
         which = ", ".join(choices.at_first.values())
         folded = f"The last {counted(len(rows), 'row')}" + f" of {which}" * bool(which)
         text = "Series with the largest errors come first." * (self._data.n_series > 1)

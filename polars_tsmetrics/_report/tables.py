@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from .._data.columns import ID, TIME
+from .._expr.words import listed, time_text
 from .._scoring.groups import MODEL, By
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
-from .._words import listed, time_text
-from ..plot.figures import figure, percent, score_label, score_text
-from ..plot.sequences import series_labels
-from ..plot.style import GREY
-from ..plot.subject import Subject
+from ..plot._drawing.content import ChartContent
+from ..plot._drawing.figures import figure, percent, score_label, score_text
+from ..plot._drawing.sequences import series_labels
+from ..plot._drawing.style import GREY
 from ..plot.trends import by_model
 from . import terms
 from .findings import Findings, Losses
@@ -35,7 +35,7 @@ class Table:
     terms: Mapping[str, str] = field(default_factory=dict)
 
 
-def leaderboard(found: Findings, subject: Subject) -> Table:
+def leaderboard(found: Findings, content: ChartContent) -> Table:
     data, board, (first, *others) = found.data, found.race.board, found.columns
     names = [f"{m} (baseline)" if m == data.baseline else m for m in board[MODEL]]
     columns: list[Column] = [("Model", names)]
@@ -61,7 +61,7 @@ def leaderboard(found: Findings, subject: Subject) -> Table:
         columns.append(("Series scored", [f"{n:,}" for n in board["n_series"]]))
     return Table(
         columns,
-        swatches=[subject.colours.get(model, GREY) for model in board[MODEL]],
+        swatches=[content.colours.get(model, GREY) for model in board[MODEL]],
         ranks=["–" if rank is None else str(rank) for rank in board["rank"]],
         terms=explained,
     )
@@ -86,15 +86,15 @@ def gaps(found: Findings) -> Table:
     )
 
 
-def slices(found: Slices, subject: Subject, axis: str) -> Table:
-    table = by_model(found, subject)
+def slices(found: Slices, content: ChartContent, axis: str) -> Table:
+    table = by_model(found, content)
     times, *values = table.get_columns()
     texts = (
         [figure(v) if found.is_relative else score_text(found.measure, v) for v in column]
         for column in values
     )
     return Table(
-        [(axis, [time_text(time) for time in times]), *zip(subject.models, texts, strict=True)]
+        [(axis, [time_text(time) for time in times]), *zip(content.models, texts, strict=True)]
     )
 
 

@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 
+from .._expr.words import counted, listed
 from .._scoring.verdicts import SIGNIFICANT
-from .._words import counted, listed
-from ..plot.figures import score_label, score_text
+from ..plot._drawing.figures import score_label, score_text
 from .findings import Choice, Losses, Rival, Verdict
 from .terms import gloss
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._columns import nan_to
+from .._expr.columns import nan_to
 
 # Sums in another order differ in their last digits, which must not break a tie.
 _SAME = 1e-11

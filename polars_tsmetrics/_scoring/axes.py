@@ -4,9 +4,9 @@ from typing import Literal, get_args
 
 import polars as pl
 
-from .._arguments import unknown
 from .._data.columns import CUTOFF, ID, LAST
 from .._data.forecasts import Forecasts
+from .._expr.arguments import unknown
 from .groups import By
 
 Across = Literal["series", "time"]

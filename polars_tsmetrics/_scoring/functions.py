@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from .._view import Call, Metric
+from .._expr.view import Call, Metric
 from ..namespace import Metrics, actual
 from .measures import CustomMetric
 

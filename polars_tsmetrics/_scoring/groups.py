@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .._arguments import unknown
 from .._data.forecasts import Forecasts
 from .._data.frames import require
+from .._expr.arguments import unknown
 
 ByArgument: TypeAlias = str | pl.Expr | Sequence[str | pl.Expr] | None
 MODEL = "model"

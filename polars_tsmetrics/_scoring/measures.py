@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from .._columns import to_expr
 from .._data.columns import SCALE, SQUARED_SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import Model, ends_of
-from .._view import CATALOGUE, Average, Call, Metric, ratio
-from .._windows.base import Moving, Whole
+from .._expr.columns import to_expr
+from .._expr.view import CATALOGUE, Average, Call, Metric, ratio
+from .._expr.windows.base import Moving, Whole
 from ..namespace import Metrics
 
 CustomMetric: TypeAlias = Callable[[Metrics, pl.Expr], pl.Expr]

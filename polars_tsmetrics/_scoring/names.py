@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .._arguments import unknown
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, ends_of, exact, shares_of
-from .._view import CATALOGUE, Metric
-from .._words import listed
+from .._expr.arguments import unknown
+from .._expr.view import CATALOGUE, Metric
+from .._expr.words import listed
 from .functions import metric_of
 from .measures import CustomMetric, Measure
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import polars as pl
 
-from .._columns import number
 from .._data.census import present
 from .._data.forecasts import Forecasts
 from .._data.models import Model
+from .._expr.columns import number
 
 _NARROWEST = 0.045
 _DECILES = [tenths / 10 for tenths in range(11)]

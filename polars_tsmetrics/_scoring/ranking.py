@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from .._columns import nan_to
 from .._data.forecasts import Forecasts
 from .._data.frames import over
-from .._view import ratio
+from .._expr.columns import nan_to
+from .._expr.view import ratio
 from .averages import log_ratio
 from .groups import MODEL, By, unstack
 from .measures import Measure

@@ -14,9 +14,9 @@ from .._data.census import present
 from .._data.forecasts import Forecasts
 from .._data.frames import over
 from .._data.models import Model
-from .._inputs import needs_one_pass, pick
-from .._view import Call
-from .._windows.base import Whole
+from .._expr.inputs import needs_one_pass, pick
+from .._expr.view import Call
+from .._expr.windows.base import Whole
 from .groups import By
 from .measures import Measure
 

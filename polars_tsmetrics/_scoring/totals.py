@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._columns import nan_to, number
 from .._data.census import present
 from .._data.columns import CUTOFF, HORIZON, ID, LAST
 from .._data.forecasts import Forecasts
 from .._data.frames import as_list
 from .._data.stretches import group_in_shares, group_in_stretches
+from .._expr.columns import nan_to, number
 from .groups import By, summarise
 from .measures import Measure
 from .tallies import Tally, tally

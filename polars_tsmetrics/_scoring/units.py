@@ -8,7 +8,7 @@ import polars as pl
 
 from .._data.columns import CUTOFF, ID, LAST
 from .._data.frames import as_list, over
-from .._view import CATALOGUE
+from .._expr.view import CATALOGUE
 from .evidence import Evidence
 from .groups import look_up, summarise
 from .influence import Influence, Line, is_smooth

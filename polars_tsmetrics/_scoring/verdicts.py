@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._columns import nan_to
 from .._data.forecasts import Forecasts
+from .._expr.columns import nan_to
 from .averages import log_ratio
 from .axes import Across
 from .comparison import Comparison

@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from .._arguments import unknown
 from .._data.forecasts import Forecasts
-from .._view import CATALOGUE
+from .._expr.arguments import unknown
+from .._expr.view import CATALOGUE
 from ..namespace import Metrics
 from .defaults import nearest
 from .functions import metric_of

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._columns import IntoColumn, all_present, nan_to, number
-from .._view import View, error, metric, ratio
+from .._expr.columns import IntoColumn, all_present, nan_to, number
+from .._expr.view import View, error, metric, ratio
 
 DEMAND_CLASS = pl.Enum(["smooth", "erratic", "intermittent", "lumpy"])
 

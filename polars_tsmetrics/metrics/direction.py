@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._columns import IntoColumn, Typed, as_float, once_typed
-from .._view import View, metric
+from .._expr.columns import IntoColumn, Typed, as_float, once_typed
+from .._expr.view import View, metric
 
 
 def above(column: IntoColumn, reference: IntoColumn) -> pl.Expr:

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from .._columns import (
+from .._expr.columns import (
     IntoColumn,
     Typed,
     as_float,
@@ -14,7 +14,7 @@ from .._columns import (
     once_typed,
     wrong_type,
 )
-from .._view import View, error, metric, null_unless
+from .._expr.view import View, error, metric, null_unless
 
 
 class Distribution(View):

@@ -4,8 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from .._arguments import finite
-from .._columns import (
+from .._expr.arguments import finite
+from .._expr.columns import (
     IntoColumn,
     Typed,
     all_present,
@@ -15,8 +15,8 @@ from .._columns import (
     once_typed,
     wrong_type,
 )
-from .._inputs import computed_once
-from .._view import View, error, metric
+from .._expr.inputs import computed_once
+from .._expr.view import View, error, metric
 
 
 class Fit(View):

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._columns import IntoColumn, nan_to
-from .._view import View, error, metric, ratio
+from .._expr.columns import IntoColumn, nan_to
+from .._expr.view import View, error, metric, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
 

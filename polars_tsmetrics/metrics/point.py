@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 
-from .._arguments import finite
-from .._columns import IntoColumn, nan_to
-from .._view import View, error, metric, null_unless
+from .._expr.arguments import finite
+from .._expr.columns import IntoColumn, nan_to
+from .._expr.view import View, error, metric, null_unless
 
 
 class Point(View):

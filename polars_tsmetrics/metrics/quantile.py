@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from .._arguments import quantile_share
-from .._columns import IntoColumn
-from .._view import View, error, metric, ratio
+from .._expr.arguments import quantile_share
+from .._expr.columns import IntoColumn
+from .._expr.view import View, error, metric, ratio
 from .scaled import usable_scale
 
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._columns import IntoColumn
-from .._view import View, error, metric, ratio
+from .._expr.columns import IntoColumn
+from .._expr.view import View, error, metric, ratio
 
 
 def win(loss: pl.Expr, rival: pl.Expr) -> pl.Expr:

@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 
-from .._arguments import whole_number
-from .._columns import IntoColumn, number
-from .._view import error, metric
+from .._expr.arguments import whole_number
+from .._expr.columns import IntoColumn, number
+from .._expr.view import error, metric
 from .point import Point
 
 

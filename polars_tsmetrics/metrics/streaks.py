@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._columns import IntoColumn, Typed, all_present, once_typed, wrong_type
-from .._view import View, metric
+from .._expr.columns import IntoColumn, Typed, all_present, once_typed, wrong_type
+from .._expr.view import View, metric
 from .direction import same_side
 
 

@@ -5,14 +5,14 @@ from itertools import product
 import altair as alt
 import polars as pl
 
-from .._columns import number
 from .._data.frames import ArrowFrame, Frame, column, require, require_numbers, to_polars
 from .._data.keys import require_rows
-from .._windows.base import row_index
-from .._words import counted
-from . import style
-from .figures import short_names
-from .wide_axis import WideAxis, in_seconds
+from .._expr.columns import number
+from .._expr.windows.base import row_index
+from .._expr.words import counted
+from ._drawing import style
+from ._drawing.figures import short_names
+from ._drawing.wide_axis import WideAxis, in_seconds
 
 _MOST_LABELS, _MOST_DOTS, _HEIGHT, _PADDING, _LONGEST_LABEL = 40, 2000, 320, 36, 30
 _BEST, _BEATEN = "Nothing beats it on both", "Beaten on both"

@@ -5,11 +5,11 @@ import polars as pl
 
 from .._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from ..namespace import actual as view_of
-from . import style
-from .packing import SEQUENCE
-from .panels import Panels
-from .parts import Errors
-from .subject import Names, Source, read
+from ._drawing import style
+from ._drawing.content import Names, Source, read
+from ._drawing.packing import SEQUENCE
+from ._drawing.panels import Panels
+from ._drawing.parts import Errors
 
 _MOST_LAGS, _MOST_BINS = 24, 30
 _NORMAL_95 = 1.96
@@ -29,7 +29,7 @@ def residuals(
     The frame and its columns are as in `prediction`.
     """
     errors = Errors(read(df, forecast, actual, time, series, cutoff))
-    panels = Panels(errors.subject, [errors])
+    panels = Panels(errors.content, [errors])
     longest = max(panels.table[SEQUENCE].unique_counts())
     return panels.stacked(
         _histogram(panels, errors, longest), _autocorrelation(panels, errors, longest)

@@ -13,31 +13,31 @@ from .._scoring.groups import MODEL, By
 from .._scoring.names import measures
 from .._scoring.ranking import leaderboard
 from ..backtest import Backtest
-from . import style
-from .subject import Subject, data_of, ranking_of
+from ._drawing import style
+from ._drawing.content import ChartContent, data_of, ranking_of
 
 _MOST_SHOWN = 6
 
 
 def calibration(bt: Backtest[Any]) -> alt.LayerChart:
     """How often each interval held the actual, against how often it promised to."""
-    subject = Subject.of_best(data_of(bt))
-    measures(subject.data, "coverage")
-    subject = with_intervals(subject)
-    return coverage_chart(subject, coverages(subject))
+    content = ChartContent.of_best(data_of(bt))
+    measures(content.data, "coverage")
+    content = with_intervals(content)
+    return coverage_chart(content, coverages(content))
 
 
 def pit(bt: Backtest[Any]) -> alt.LayerChart:
     """Where the actuals fell among each model's quantiles or samples: flat is calibrated."""
-    subject = Subject.of_best(data_of(bt))
-    measures(subject.data, "pinball")
-    subject = _having(subject, lambda model: bool(model.quantiles or model.samples))
-    table = pit_scores.pit(subject.data, subject.models)
+    content = ChartContent.of_best(data_of(bt))
+    measures(content.data, "pinball")
+    content = _having(content, lambda model: bool(model.quantiles or model.samples))
+    table = pit_scores.pit(content.data, content.models)
     width = pl.col("end") - pl.col("start")
     rows = table.with_columns(
         pl.col("start", "end", "share") * 100, value=pl.col("share") / width, expected=100 * width
     )
-    legend = style.Legend(subject.colours)
+    legend = style.Legend(content.colours)
     x = alt.X(
         "start:Q",
         scale=alt.Scale(domain=[0, 100]),
@@ -57,7 +57,7 @@ def pit(bt: Backtest[Any]) -> alt.LayerChart:
     layers = [
         outline.encode(x=alt.X("at:Q", scale=x["scale"], axis=x["axis"]), opacity=legend.opacity()),
         base.mark_rect().encode(
-            x2="end:Q", y2=alt.datum(0), opacity=legend.opacity(0.3 / len(subject.models))
+            x2="end:Q", y2=alt.datum(0), opacity=legend.opacity(0.3 / len(content.models))
         ),
         base.mark_rule(size=12, opacity=0).encode(x2="end:Q", tooltip=tips),
         style.level_rule(1, strokeDash=[5, 4]),
@@ -65,39 +65,39 @@ def pit(bt: Backtest[Any]) -> alt.LayerChart:
     notes = [
         "On the dashed line a forecast is calibrated. High at both ends: too narrow. High on the "
         "right: too low; on the left: too high.",
-        subject.note,
+        content.note,
     ]
     return style.layered(
         layers, rows, style.heading("Where the actuals fell", notes), [legend.pick]
     )
 
 
-def with_intervals(subject: Subject) -> Subject:
-    return _having(subject, lambda model: bool(levels_of([model])))
+def with_intervals(content: ChartContent) -> ChartContent:
+    return _having(content, lambda model: bool(levels_of([model])))
 
 
-def _having(subject: Subject, has: Callable[[Model], bool]) -> Subject:
+def _having(content: ChartContent, has: Callable[[Model], bool]) -> ChartContent:
     """Those of the models shown that have something or, if none has, the best that do."""
-    data = subject.data
-    if any(has(data.models[name]) for name in subject.models):
+    data = content.data
+    if any(has(data.models[name]) for name in content.models):
         return replace(
-            subject, colours={n: c for n, c in subject.colours.items() if has(data.models[n])}
+            content, colours={n: c for n, c in content.colours.items() if has(data.models[n])}
         )
-    return subject.only([name for name in ranking_of(data) if has(data.models[name])][:_MOST_SHOWN])
+    return content.only([name for name in ranking_of(data) if has(data.models[name])][:_MOST_SHOWN])
 
 
-def coverages(subject: Subject) -> pl.DataFrame:
+def coverages(content: ChartContent) -> pl.DataFrame:
     """`model`, `level`, and the `value` in percent of the actuals inside."""
-    chosen = measures(subject.data, "coverage", asked=False)
-    scores = leaderboard(subject.data, chosen, By(), against_baseline=False).collect()
-    order = pl.DataFrame({MODEL: subject.models})
+    chosen = measures(content.data, "coverage", asked=False)
+    scores = leaderboard(content.data, chosen, By(), against_baseline=False).collect()
+    order = pl.DataFrame({MODEL: content.models})
     scores = order.join(scores, MODEL, maintain_order="left")
     rows = (scores.select(MODEL, level=pl.lit(m.level), value=100 * pl.col(m.name)) for m in chosen)
     return pl.concat(rows).drop_nulls("value")
 
 
-def coverage_chart(subject: Subject, rows: pl.DataFrame) -> alt.LayerChart:
-    levels, legend = subject.data.levels(), style.Legend(subject.colours)
+def coverage_chart(content: ChartContent, rows: pl.DataFrame) -> alt.LayerChart:
+    levels, legend = content.data.levels(), style.Legend(content.colours)
     start, lowest = max(levels[0] - 10, 0), min([levels[0], *rows["value"]])
     x = alt.X(
         "level:Q",
@@ -125,5 +125,5 @@ def coverage_chart(subject: Subject, rows: pl.DataFrame) -> alt.LayerChart:
         "On the dashed line an interval keeps its promise. Below it, the interval is too narrow."
     ]
     return style.layered(
-        layers, rows, style.heading("Interval calibration", [*notes, subject.note]), [legend.pick]
+        layers, rows, style.heading("Interval calibration", [*notes, content.note]), [legend.pick]
     )

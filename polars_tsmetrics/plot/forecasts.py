@@ -5,15 +5,15 @@ from typing import Any
 
 import altair as alt
 
-from .._columns import IntoColumn
 from .._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
+from .._expr.columns import IntoColumn
 from .._scoring.measures import CustomMetric, Measure
 from .._scoring.windowed import window_measure
 from ..namespace import WindowSize
-from .panels import Panels
-from .parts import Prediction, Streak, WindowedError
-from .references import Reference
-from .subject import Names, Source, Subject, read
+from ._drawing.content import ChartContent, Names, Source, read
+from ._drawing.panels import Panels
+from ._drawing.parts import Prediction, Streak, WindowedError
+from ._drawing.references import Reference
 
 
 def prediction(
@@ -36,8 +36,8 @@ def prediction(
         series: The column or columns that name a series. Several series get a dropdown.
         cutoff: The cutoff column. Overlapping cutoffs get a dropdown of horizons.
     """
-    subject = read(df, forecast, actual, time, series, cutoff)
-    return Panels(subject, [Prediction(subject)], latest_first=True).alone()
+    content = read(df, forecast, actual, time, series, cutoff)
+    return Panels(content, [Prediction(content)], latest_first=True).alone()
 
 
 def windowed_error(
@@ -69,9 +69,9 @@ def windowed_error(
         **options: Passed to a named metric, such as `scale="scale"`. Interval metrics find their
             own columns, at `level=` or else the level nearest to 80.
     """
-    subject = read(df, forecast, actual, time, series, cutoff)
-    measure = _measure(subject, metric, options, options.pop("reference", None))
-    return Panels(subject, [WindowedError(subject, window, measure, min_samples)]).alone()
+    content = read(df, forecast, actual, time, series, cutoff)
+    measure = _measure(content, metric, options, options.pop("reference", None))
+    return Panels(content, [WindowedError(content, window, measure, min_samples)]).alone()
 
 
 def streak(
@@ -89,8 +89,8 @@ def streak(
     By default, `reference` is 0 if the actuals take both signs, as returns do, and otherwise the
     last known actual. An expression is evaluated within each series, in time order.
     """
-    subject = read(df, forecast, actual, time, series, cutoff)
-    return Panels(subject, [Streak(subject, Reference.of(subject.data, reference))]).alone()
+    content = read(df, forecast, actual, time, series, cutoff)
+    return Panels(content, [Streak(content, Reference.of(content.data, reference))]).alone()
 
 
 def dashboard(
@@ -115,23 +115,23 @@ def dashboard(
         >>> len(dashboard(df, "yhat", 2).vconcat)
         3
     """
-    subject = read(df, forecast, actual, time, series, cutoff)
+    content = read(df, forecast, actual, time, series, cutoff)
     parts = [
-        Prediction(subject),
-        WindowedError(subject, window, _measure(subject, metric, options, reference), min_samples),
-        Streak(subject, Reference.of(subject.data, reference)),
+        Prediction(content),
+        WindowedError(content, window, _measure(content, metric, options, reference), min_samples),
+        Streak(content, Reference.of(content.data, reference)),
     ]
-    return Panels(subject, parts).stacked()
+    return Panels(content, parts).stacked()
 
 
 def _measure(
-    subject: Subject,
+    content: ChartContent,
     metric: str | CustomMetric,
     options: Mapping[str, Any],
     reference: IntoColumn | None,
 ) -> Measure:
-    measure = window_measure(subject.data, metric, options)
+    measure = window_measure(content.data, metric, options)
     if not (measure.by_name and "reference" in measure.metric.needs):
         return measure
-    column = Reference.of(subject.data, reference).column
-    return window_measure(subject.data, metric, {**options, "reference": column})
+    column = Reference.of(content.data, reference).column
+    return window_measure(content.data, metric, {**options, "reference": column})

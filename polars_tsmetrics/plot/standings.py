@@ -14,8 +14,8 @@ from .._scoring.names import MetricsArgument
 from .._scoring.slices import on_different_rows
 from .._scoring.verdicts import Race
 from ..backtest import Backtest
-from . import figures, style
-from .subject import Subject, data_of, leading
+from ._drawing import figures, style
+from ._drawing.content import ChartContent, data_of, leading
 
 _MOST_ROWS, _NAME_BESIDE = 30, 20
 _OTHERS = "Other models"
@@ -34,13 +34,13 @@ def leaderboard(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt
     data = data_of(bt)
     measure = one_measure(data, metric)
     board = ranking.leaderboard(data, [measure], By()).collect()
-    subject = Subject.of_best(data, board[MODEL].to_list())
+    content = ChartContent.of_best(data, board[MODEL].to_list())
     title = f"Models ranked by {measure.label}"
     if not on_different_rows(data):
-        return bars(subject, measure, board, title)
+        return bars(content, measure, board, title)
     texts = [figures.figure(value) for value in board["relative_skill"]]
     rows = board.select(MODEL, value="relative_skill", text=pl.Series(texts))
-    return _bars(subject, rows, f"Relative {measure.label}", style.heading(title, [RELATIVE]))
+    return _bars(content, rows, f"Relative {measure.label}", style.heading(title, [RELATIVE]))
 
 
 def differences(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
@@ -50,11 +50,13 @@ def differences(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt
     race = Race.of(data, [measure])
     if race.gaps.is_empty():
         raise ValueError(f"differences needs two models that {measure.name} can rank.")
-    return gaps(Subject.of_best(data, race.board[MODEL].to_list()), measure, race)
+    return gaps(ChartContent.of_best(data, race.board[MODEL].to_list()), measure, race)
 
 
-def bars(subject: Subject, measure: Measure, board: pl.DataFrame, title: str) -> alt.LayerChart:
-    data = subject.data
+def bars(
+    content: ChartContent, measure: Measure, board: pl.DataFrame, title: str
+) -> alt.LayerChart:
+    data = content.data
     texts = [figures.score_text(measure, value) for value in board[measure.name]]
     rows = board.select(MODEL, value=pl.col(measure.name).cast(pl.Float64), text=pl.Series(texts))
     scale = alt.Scale()
@@ -66,19 +68,19 @@ def bars(subject: Subject, measure: Measure, board: pl.DataFrame, title: str) ->
     notes = [AVERAGES[measure.average] * (data.n_series > 1), figures.which_way(measure)]
     notes += [f"{_MOST_ROWS} of {len(rows)} models are shown."] * (len(rows) > _MOST_ROWS)
     unit = figures.with_unit(measure, data.roles.actual)
-    return _bars(subject, rows, unit, style.heading(title, notes), scale)
+    return _bars(content, rows, unit, style.heading(title, notes), scale)
 
 
-def gaps(subject: Subject, measure: Measure, race: Race) -> alt.LayerChart:
+def gaps(content: ChartContent, measure: Measure, race: Race) -> alt.LayerChart:
     leader, table = race.contenders[0], race.gaps
     first = pl.DataFrame({MODEL: [leader], "difference": 0.0, "is_contender": True})
     rows = pl.concat(
         [first, table.select(*first.columns, "lower", "upper", "p_value")], how="diagonal"
     )
     standing = pl.when("is_contender").then(pl.lit("contender")).otherwise(pl.lit("behind"))
-    base, legend, rows, names = _rows(subject, rows.with_columns(standing=standing))
+    base, legend, rows, names = _rows(content, rows.with_columns(standing=standing))
     unit = (
-        figures.with_unit(measure, subject.data.roles.actual)
+        figures.with_unit(measure, content.data.roles.actual)
         .replace("(%", "(points, %")
         .replace(", %)", ")")
     )
@@ -114,7 +116,7 @@ def gaps(subject: Subject, measure: Measure, race: Race) -> alt.LayerChart:
 
 
 def _bars(
-    subject: Subject,
+    content: ChartContent,
     rows: pl.DataFrame,
     unit: str,
     title: alt.Title,
@@ -123,7 +125,7 @@ def _bars(
     value, axis = pl.col("value"), style.numbers(unit)
     # A label stands right of its bar, or right of 0 if the bar points left or is missing.
     rows = rows.with_columns(text_at=pl.when(value.is_finite()).then(value.clip(0)).otherwise(0.0))
-    base, legend, rows, names = _rows(subject, rows)
+    base, legend, rows, names = _rows(content, rows)
     base = base.encode(tooltip=[style.text_tip("model"), style.number_tip("value", "Score")])
     layers = [
         base.mark_bar(height=15).encode(
@@ -137,16 +139,16 @@ def _bars(
 
 
 def _rows(
-    subject: Subject, rows: pl.DataFrame
+    content: ChartContent, rows: pl.DataFrame
 ) -> tuple[alt.Chart, style.Legend, pl.DataFrame, list[alt.Chart]]:
     """A chart with a row per model. Long names stand above their rows, to leave the width free."""
-    shown = leading(subject.data, rows[MODEL].to_list(), _MOST_ROWS)
+    shown = leading(content.data, rows[MODEL].to_list(), _MOST_ROWS)
     rows = rows.filter(pl.col(MODEL).is_in(shown))
-    group = pl.when(pl.col(MODEL).is_in(subject.models)).then(MODEL).otherwise(pl.lit(_OTHERS))
+    group = pl.when(pl.col(MODEL).is_in(content.models)).then(MODEL).otherwise(pl.lit(_OTHERS))
     labels = figures.short_names(rows[MODEL].to_list(), style.LONGEST_LABEL)
     rows = rows.with_columns(group=group, label=pl.Series(labels))
-    others = {_OTHERS: style.GREY} if set(shown) - set(subject.models) else {}
-    legend = style.Legend({**subject.colours, **others}, "group")
+    others = {_OTHERS: style.GREY} if set(shown) - set(content.models) else {}
+    legend = style.Legend({**content.colours, **others}, "group")
     is_beside = max(map(len, shown)) <= _NAME_BESIDE
     if not is_beside:
         legend.colour = legend.colour.legend(None)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from .._columns import number
 from .._data.columns import TIME
 from .._data.frames import (
     ArrowFrame,
@@ -19,14 +18,15 @@ from .._data.frames import (
     to_polars,
 )
 from .._data.keys import check_keys, require_rows
-from .._windows.base import row_index
-from .._words import counted
+from .._expr.columns import number
+from .._expr.windows.base import row_index
+from .._expr.words import counted
 from ..namespace import actual
-from . import style
-from .lines import zoom
-from .thinning import rows_to_keep
-from .time_axis import TimeAxis
-from .wide_axis import WideAxis, in_seconds
+from ._drawing import style
+from ._drawing.lines import zoom
+from ._drawing.thinning import rows_to_keep
+from ._drawing.time_axis import TimeAxis
+from ._drawing.wide_axis import WideAxis, in_seconds
 
 _RUN = "__tsm_run"
 _DASHES = ([1, 0], [6, 4], [2, 3], [9, 3, 2, 3])

@@ -6,19 +6,19 @@ import altair as alt
 import polars as pl
 
 from .._data.columns import TIME
+from .._expr.words import counted
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
 from .._scoring.groups import MODEL, By
 from .._scoring.names import MetricsArgument
 from .._scoring.slices import Slices, along_horizon
-from .._words import counted
 from ..backtest import Backtest
-from . import figures, style
-from .lines import Choices, Lines
-from .packing import IS_PAST, SEQUENCE, STEP, Room, X, pack
+from ._drawing import figures, style
+from ._drawing.content import ChartContent, data_of
+from ._drawing.lines import Choices, Lines
+from ._drawing.packing import IS_PAST, SEQUENCE, STEP, Room, X, pack
+from ._drawing.time_axis import TimeAxis
 from .standings import AVERAGES, RELATIVE
-from .subject import Subject, data_of
-from .time_axis import TimeAxis
 
 _ROOM = Room(600_000, 3000)
 
@@ -32,28 +32,28 @@ def by_horizon(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.
     measure = one_measure(data, metric)
     ranked = ranking.leaderboard(data, [measure], By()).collect()[MODEL].to_list()
     return trend(
-        Subject.of_best(data, ranked),
+        ChartContent.of_best(data, ranked),
         along_horizon(data, measure),
         "by horizon step",
         "Steps ahead",
     )
 
 
-def by_model(slices: Slices, subject: Subject) -> pl.DataFrame:
+def by_model(slices: Slices, content: ChartContent) -> pl.DataFrame:
     """`TIME`, and a column of values for each model shown, named by its place."""
     table = slices.table
     columns = {
         f"m{i}": table.filter(pl.col(MODEL) == name)["value"]
-        for i, name in enumerate(subject.models)
+        for i, name in enumerate(content.models)
     }
     return table.select(pl.col(TIME).unique(maintain_order=True)).with_columns(**columns)
 
 
-def trend(subject: Subject, slices: Slices, what: str, axis: str) -> alt.LayerChart:
-    table, measure = by_model(slices, subject), slices.measure
+def trend(content: ChartContent, slices: Slices, what: str, axis: str) -> alt.LayerChart:
+    table, measure = by_model(slices, content), slices.measure
     time, fields = (
         TimeAxis.of(axis, table[TIME]),
-        dict(zip(subject.models, table.columns[1:], strict=True)),
+        dict(zip(content.models, table.columns[1:], strict=True)),
     )
     x = time.position(pl.col(TIME))
     # Months differ in length, so a pause is measured in usual distances.
@@ -62,16 +62,16 @@ def trend(subject: Subject, slices: Slices, what: str, axis: str) -> alt.LayerCh
         x.alias(X), steps.alias(STEP), pl.lit(0).alias(SEQUENCE), pl.lit(False).alias(IS_PAST)
     )
     lines = Lines(pack(table, list(fields.values()), (), (), _ROOM), time, Choices())
-    legend, label = style.Legend(subject.colours), figures.score_label(measure)
-    unit = figures.with_unit(measure, subject.data.roles.actual)
+    legend, label = style.Legend(content.colours), figures.score_label(measure)
+    unit = figures.with_unit(measure, content.data.roles.actual)
     notes = [
-        AVERAGES[measure.average] * (subject.data.n_series > 1),
+        AVERAGES[measure.average] * (content.data.n_series > 1),
         figures.which_way(measure),
     ]
     if slices.is_relative:
         label = unit = f"Relative {measure.label}"
         notes = [RELATIVE]
-    notes += [*remarks(slices), subject.note, *lines.packed.notes]
+    notes += [*remarks(slices), content.note, *lines.packed.notes]
     layers = [
         *lines.layers(fields, legend, style.value_y(unit, style.snug(zero=not slices.is_relative))),
         *lines.hover([(model, [field]) for model, field in fields.items()]),

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._view import CATALOGUE
+from polars_tsmetrics._expr.view import CATALOGUE
 
 from ..checks import close
 

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics._data import stretches
-from polars_tsmetrics._view import CATALOGUE
+from polars_tsmetrics._expr.view import CATALOGUE
 
 from .. import oracle
 from ..checks import close

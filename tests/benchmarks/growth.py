@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._view import CATALOGUE
+from polars_tsmetrics._expr.view import CATALOGUE
 
 from .. import oracle
 from .harness import backtest, best_time, header, pairs, row

@@ -11,7 +11,7 @@ import pytest
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
-from polars_tsmetrics.plot.thinning import rows_to_keep
+from polars_tsmetrics.plot._drawing.thinning import rows_to_keep
 
 from ..backtest.frames import make, shuffled
 from ..checks import close

@@ -6,10 +6,10 @@ from math import inf
 import polars as pl
 import pytest
 
+from polars_tsmetrics._expr.view import CATALOGUE
 from polars_tsmetrics._report import remarks, verdict
 from polars_tsmetrics._report.findings import Choice, Losses, Rival, Verdict
 from polars_tsmetrics._scoring.measures import Measure
-from polars_tsmetrics._view import CATALOGUE
 
 MAE, RMSSE, R2 = (Measure(name, CATALOGUE[name]) for name in ("mae", "rmsse", "r2"))
 ONE_PERIOD = {"test": "none: one period cannot tell; run more cutoffs", "n_periods": 1}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from ..._arguments import whole_number
+from ..._expr.arguments import whole_number
 from ..forecasts import Forecasts
 from .assembly import attributes
 from .over_series import sum_series

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ..._columns import nan_to, number
+from ..._expr.columns import nan_to, number
 from ..calendar import Calendar
 from ..columns import CUTOFF, HORIZON, ID, KNOWN, NO_HISTORY, NOT_BEGUN, ORIGIN, REFERENCE
 from ..folds import REPEATED_TIMES, Folds

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..._columns import nan_to, number
+from ..._expr.columns import nan_to, number
 from ..calendar import Calendar
 from ..columns import CUTOFF, FIRST, ID, KNOWN, LAST, SIZE
 from ..forecasts import Forecasts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ..._columns import nan_to
-from ..._words import counted, time_text
+from ..._expr.columns import nan_to
+from ..._expr.words import counted, time_text
 from ..calendar import Calendar
 from ..columns import CUTOFF, FIRST, HORIZON, ID, KNOWN, LAST, ORIGIN, SIZE, TIME, Y
 from ..forecasts import Forecasts

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import polars as pl
 
-from ..._arguments import whole_number
+from ..._expr.arguments import whole_number
 from ..calendar import Calendar, in_words
 from ..rulers import (
     NANOSECONDS,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.track import Floats, Indices
+from ..._data.track import Floats, Indices
 
 
 def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Indices:

@@ -9,22 +9,22 @@ from typing import Any, ClassVar
 import altair as alt
 import polars as pl
 
-from .._columns import number
-from .._data.forecasts import Forecasts
-from .._data.frames import require
-from .._data.models import ends_of, levels_of
-from .._data.roles import USUAL_TIME
-from .._scoring.defaults import nearest
-from .._scoring.measures import Measure
-from .._view import error
-from .._words import counted, listed
-from ..namespace import WindowSize, actual
+from ..._data.forecasts import Forecasts
+from ..._data.frames import require
+from ..._data.models import ends_of, levels_of
+from ..._data.roles import USUAL_TIME
+from ..._expr.columns import number
+from ..._expr.view import error
+from ..._expr.words import counted, listed
+from ..._scoring.defaults import nearest
+from ..._scoring.measures import Measure
+from ...namespace import WindowSize, actual
 from . import figures, style
+from .content import ROW, ChartContent
 from .lines import Lines, is_alone
 from .packing import SEQUENCE
 from .references import Reference
 from .sequences import Sequences
-from .subject import ROW, Subject
 
 ACTUAL_FIELD = "y"
 _BAND_LEVELS, _LONGEST_WINDOW = (80, 95), 100
@@ -36,14 +36,14 @@ class Part(ABC):
     height: ClassVar[int]
     title: str
 
-    def __init__(self, subject: Subject, stem: str) -> None:
-        self.subject, self.data = subject, subject.data
-        self.lines = {model: f"{stem}{i}" for i, model in enumerate(subject.models)}
+    def __init__(self, content: ChartContent, stem: str) -> None:
+        self.content, self.data = content, content.data
+        self.lines = {model: f"{stem}{i}" for i, model in enumerate(content.models)}
         self.values: dict[str, str] = {}
         """The fields that are the frame's own columns."""
         self.scores: dict[str, pl.Expr] = {}
         self.streaks: dict[str, pl.Expr] = {}
-        self.reads: list[str] = [self.forecast(model) for model in subject.models]
+        self.reads: list[str] = [self.forecast(model) for model in content.models]
 
     def forecast(self, model: str) -> str:
         found = self.data.models[model]
@@ -61,16 +61,16 @@ class Part(ABC):
         return lines.hover([(model, [field]) for model, field in self.lines.items()])
 
 
-def actual_label(subject: Subject) -> str:
-    return f"Actual ({subject.data.roles.actual})" if "Actual" in subject.models else "Actual"
+def actual_label(content: ChartContent) -> str:
+    return f"Actual ({content.data.roles.actual})" if "Actual" in content.models else "Actual"
 
 
 class Prediction(Part):
     height = 280
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject, "f")
-        self.title = "Actual and forecast" + "s" * (len(subject.models) > 1)
+    def __init__(self, content: ChartContent) -> None:
+        super().__init__(content, "f")
+        self.title = "Actual and forecast" + "s" * (len(content.models) > 1)
         self.values = {ACTUAL_FIELD: self.data.roles.actual}
         self.values |= {field: self.forecast(model) for model, field in self.lines.items()}
         self._bands: dict[str, dict[float, list[str]]] = {}
@@ -84,7 +84,7 @@ class Prediction(Part):
         self, lines: Lines, legend: style.Legend, sequences: Sequences, table: pl.DataFrame
     ) -> tuple[list[alt.Chart], list[str]]:
         label, scale = (
-            actual_label(self.subject),
+            actual_label(self.content),
             style.snug(zero=False, padding=14 if self._bands else 6),
         )
         unit = f"Value ({self.data.roles.actual})"
@@ -159,12 +159,12 @@ class WindowedError(Part):
 
     def __init__(
         self,
-        subject: Subject,
+        content: ChartContent,
         window: WindowSize | None,
         measure: Measure,
         min_samples: int | None = None,
     ) -> None:
-        super().__init__(subject, "e")
+        super().__init__(content, "e")
         data, by = self.data, None
         if window is None:
             window = _usual_window(data)
@@ -203,8 +203,8 @@ class Streak(Part):
     height = 130
     title = "Winning streak"
 
-    def __init__(self, subject: Subject, reference: Reference) -> None:
-        super().__init__(subject, "s")
+    def __init__(self, content: ChartContent, reference: Reference) -> None:
+        super().__init__(content, "s")
         self._reference, y = reference, actual(self.data.roles.actual)
         for model, field in self.lines.items():
             self.streaks[field] = y.winning_streak(self.forecast(model), reference=reference.column)
@@ -237,8 +237,8 @@ class Errors(Part):
     height = 200
     title = "Errors"
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject, "r")
+    def __init__(self, content: ChartContent) -> None:
+        super().__init__(content, "r")
         self.unit, y = f"Error (units of {self.data.roles.actual})", number(self.data.roles.actual)
         self.scores = {field: error(y, number(self.forecast(m))) for m, field in self.lines.items()}
 

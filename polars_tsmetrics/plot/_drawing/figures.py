@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from .._scoring.measures import Measure
+from ..._scoring.measures import Measure
 
 
 def figure(value: float | None) -> str:

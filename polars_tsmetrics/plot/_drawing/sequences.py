@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import altair as alt
 import polars as pl
 
-from .._columns import number
-from .._data.columns import AHEAD, CUTOFF, HORIZON, ID, TIME, Y
-from .._data.forecasts import Forecasts
-from .._data.frames import as_list, over
-from .._words import counted, time_text
-from ..namespace import actual
+from ..._data.columns import AHEAD, CUTOFF, HORIZON, ID, TIME, Y
+from ..._data.forecasts import Forecasts
+from ..._data.frames import as_list, over
+from ..._expr.columns import number
+from ..._expr.words import counted, time_text
+from ...namespace import actual
 from . import style
 from .budget import Budget, Demand
+from .content import ChartContent
 from .lines import Choices
 from .packing import SEQUENCE, STEP, Room
-from .subject import Subject
 
 _VIEW, _ORDER = "__tsm_view", "__tsm_order"
 _ALL, _ONE_HORIZON, _ONE_CUTOFF = range(3)
@@ -50,7 +50,7 @@ class _Views:
 
 
 def cut(
-    subject: Subject,
+    content: ChartContent,
     demand: Demand,
     reads: Collection[str],
     worst_first: pl.Series | None = None,
@@ -58,12 +58,12 @@ def cut(
     latest_first: bool = False,
 ) -> Sequences:
     """`worst_first` gives the `ID`s of the series, in the order to offer them."""
-    data, budget = subject.data, Budget(subject.data, demand)
+    data, budget = content.data, Budget(content.data, demand)
     ids, notes = data.folds.table[ID].unique().sort(), []
     if worst_first is not None:
         ids = budget.fitting(worst_first)
     elif not budget.holds_all_series:
-        fitting = budget.fitting(_by_relative_error(subject))
+        fitting = budget.fitting(_by_relative_error(content))
         ids = fitting if len(fitting) < len(ids) else ids
     if len(ids) < data.n_series:
         which = " with the largest errors for their size" * (worst_first is None)
@@ -145,9 +145,9 @@ def _by_cutoff(rows: pl.DataFrame, most: int) -> _Views:
     return _Views(rows, {i: f"cutoff {time_text(at)}" for i, at in enumerate(cutoffs)}, note)
 
 
-def _by_relative_error(subject: Subject) -> pl.Series:
-    data, y = subject.data, actual(subject.data.roles.actual)
-    forecasts = [name for model in subject.models if (name := data.models[model].forecast)]
+def _by_relative_error(content: ChartContent) -> pl.Series:
+    data, y = content.data, actual(content.data.roles.actual)
+    forecasts = [name for model in content.models if (name := data.models[model].forecast)]
     errors = {f"{i}": y.wape(name) for i, name in enumerate(forecasts)}
     table = data.rows([ID, *forecasts]).group_by(ID).agg(**errors).collect()
     return table.sort(pl.mean_horizontal(*errors), ID, descending=[True, False], nulls_last=True)[

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from .._columns import IntoColumn, nan_to, number, to_expr
-from .._data.columns import LAST_KNOWN
-from .._data.folds import LONGEST_HORIZON
-from .._data.forecasts import Forecasts
+from ..._data.columns import LAST_KNOWN
+from ..._data.folds import LONGEST_HORIZON
+from ..._data.forecasts import Forecasts
+from ..._expr.columns import IntoColumn, nan_to, number, to_expr
 
 # A few negative prices do not make a series one of returns.
 _BOTH_SIGNS = 0.1

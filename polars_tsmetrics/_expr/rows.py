@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ._columns import nan_to
-from ._windows.base import Moving, Whole
+from .columns import nan_to
+from .windows.base import Moving, Whole
 
 
 @dataclass(frozen=True, eq=False)

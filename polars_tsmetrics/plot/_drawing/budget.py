@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._data.columns import ID, SIZE
-from .._data.forecasts import Forecasts
+from ..._data.columns import ID, SIZE
+from ..._data.forecasts import Forecasts
 from .packing import Room
 
 # Up to so many of the frame's values are held whole. Of more, a page holds a smaller selection.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .._data.frames import over
-from .._words import counted
+from ..._data.frames import over
+from ..._expr.words import counted
 from .thinning import rows_to_keep
 
 SEQUENCE, X, STEP, IS_PAST = "__tsm_sequence", "__tsm_x", "__tsm_step", "__tsm_is_past"

@@ -9,10 +9,10 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 import polars as pl
 
-from ._columns import IntoColumn, Typed, all_present, nan_to, number, once_typed
-from ._inputs import computed_once, is_selector, needs_one_pass, pick, swap
-from ._rows import Rows
-from ._windows.base import Moving, Whole
+from .columns import IntoColumn, Typed, all_present, nan_to, number, once_typed
+from .inputs import computed_once, is_selector, needs_one_pass, pick, swap
+from .rows import Rows
+from .windows.base import Moving, Whole
 
 Better = Literal["lower", "higher", "nearer"]
 Average = Literal["mean", "pooled", "geometric", "median", "rank"]

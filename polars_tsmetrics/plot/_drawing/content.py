@@ -6,18 +6,18 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from .._columns import is_text
-from .._data.columns import HORIZON
-from .._data.forecasts import Forecasts
-from .._data.frames import ArrowFrame, Frame, as_list, over, require, to_polars
-from .._data.intake import Settings, read_forecasts
-from .._data.keys import require_rows
-from .._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, is_given
-from .._scoring.defaults import one_measure
-from .._scoring.groups import MODEL, By
-from .._scoring.ranking import leaderboard
-from .._windows.base import row_index
-from ..backtest import Backtest
+from ..._data.columns import HORIZON
+from ..._data.forecasts import Forecasts
+from ..._data.frames import ArrowFrame, Frame, as_list, over, require, to_polars
+from ..._data.intake import Settings, read_forecasts
+from ..._data.keys import require_rows
+from ..._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, is_given
+from ..._expr.columns import is_text
+from ..._expr.windows.base import row_index
+from ..._scoring.defaults import one_measure
+from ..._scoring.groups import MODEL, By
+from ..._scoring.ranking import leaderboard
+from ...backtest import Backtest
 from . import style
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]
@@ -27,13 +27,13 @@ _ALL_UP_TO, _BEST = 8, 6
 
 
 @dataclass(frozen=True)
-class Subject:
+class ChartContent:
     data: Forecasts
     colours: dict[str, str]
     is_backtest: bool = True
 
     @classmethod
-    def of_best(cls, data: Forecasts, ranked: Sequence[str] | None = None) -> "Subject":
+    def of_best(cls, data: Forecasts, ranked: Sequence[str] | None = None) -> "ChartContent":
         """All models if they are few; else the best, and the baseline."""
         ranked = ranked or ranking_of(data)
         models = ranked if len(ranked) <= _ALL_UP_TO else leading(data, ranked, _BEST)
@@ -48,7 +48,7 @@ class Subject:
         shown, total = len(self.colours), len(self.data.models)
         return f"{shown} of {total} models are shown." if shown < total else ""
 
-    def only(self, models: Sequence[str]) -> "Subject":
+    def only(self, models: Sequence[str]) -> "ChartContent":
         return replace(self, colours=colours_of(self.data, models))
 
 
@@ -88,7 +88,7 @@ def read(
     time: str | None,
     series: Names,
     cutoff: str | None,
-) -> Subject:
+) -> ChartContent:
     if not isinstance(source, Backtest):
         return _of_frame(to_polars(source, "the frame"), forecast, actual, time, series, cutoff)
     if (actual, time, series, cutoff) != ("y", USUAL_TIME, USUAL_SERIES, USUAL_CUTOFF):
@@ -97,14 +97,14 @@ def read(
         )
     data = data_of(source)
     if forecast is None:
-        return Subject.of_best(data)
+        return ChartContent.of_best(data)
     names = [data.model(name).name for name in as_list(forecast)]
-    return Subject(data, colours_of(data, _at_least_one(names)))
+    return ChartContent(data, colours_of(data, _at_least_one(names)))
 
 
 def _of_frame(
     frame: Frame, forecast: Names, actual: str, time: str | None, series: Names, cutoff: str | None
-) -> Subject:
+) -> ChartContent:
     names, schema = _at_least_one(as_list(forecast)), frame.collect_schema()
     require(schema, actual, "actual")
     keys = [require(schema, name, "series") for name in as_list(series) if is_given(schema, name)]
@@ -126,7 +126,7 @@ def _of_frame(
     )
     data = read_forecasts(frame, None, given)
     offered = data.lineup.offered
-    return Subject(data, style.colours(names, offered), is_backtest=False)
+    return ChartContent(data, style.colours(names, offered), is_backtest=False)
 
 
 def _at_least_one(names: list[str]) -> list[str]:

@@ -5,47 +5,47 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from .._columns import number
-from .._data.columns import TIME, Y
-from .._data.frames import as_list, require
+from ..._data.columns import TIME, Y
+from ..._data.frames import as_list, require
+from ..._expr.columns import number
 from . import style
 from .budget import Demand
+from .content import ROW, ChartContent
 from .lines import Lines
 from .packing import IS_PAST, SEQUENCE, STEP, X, pack
 from .parts import ACTUAL_FIELD, Part, actual_label
 from .sequences import cut
-from .subject import ROW, Subject
 from .time_axis import TimeAxis
 
 
 class Panels:
     def __init__(
         self,
-        subject: Subject,
+        content: ChartContent,
         parts: Sequence[Part],
         worst_first: pl.Series | None = None,
         *,
         latest_first: bool = False,
     ) -> None:
-        data, self._subject, self._parts = subject.data, subject, parts
+        data, self._content, self._parts = content.data, content, parts
         values = {field: name for part in parts for field, name in part.values.items()}
         scores = {field: expr for part in parts for field, expr in part.scores.items()}
         streaks = {field: expr for part in parts for field, expr in part.streaks.items()}
         reads = as_list(name for part in parts for name in part.reads)
         for name in (name for name in reads if not name.startswith("__tsm")):
             require(data.columns, name, "input")
-        folds, n_columns = data.folds, len(values) or 1 + len(subject.models)
+        folds, n_columns = data.folds, len(values) or 1 + len(content.models)
         has_paths = not folds.one_per_series and folds.n_rows > len(folds.table)
         demand = Demand(
             n_columns,
             n_lines=len(values) + len(scores) + 0.4 * len(streaks),
-            shows_past=subject.is_backtest and bool(values),
-            offers_cutoffs=subject.is_backtest and has_paths,
+            shows_past=content.is_backtest and bool(values),
+            offers_cutoffs=content.is_backtest and has_paths,
             shares_page=worst_first is not None,
         )
         reads += values.values()
         self.sequences = sequences = cut(
-            subject, demand, reads, worst_first, latest_first=latest_first
+            content, demand, reads, worst_first, latest_first=latest_first
         )
 
         rows = sequences.rows
@@ -65,9 +65,9 @@ class Panels:
         self._lines = Lines(
             pack(table, list(values), scores, streaks, sequences.room), time, sequences.choices
         )
-        label = actual_label(subject) if values else None
+        label = actual_label(content) if values else None
         self.legend = style.Legend(
-            {**({label: style.INK} if label else {}), **subject.colours}, constant=label
+            {**({label: style.INK} if label else {}), **content.colours}, constant=label
         )
 
     def alone(self) -> alt.LayerChart:
@@ -88,7 +88,7 @@ class Panels:
         for part in self._parts:
             layers, notes = part.draw(lines, self.legend, sequences, self.table)
             if not charts:
-                notes += [*lines.packed.notes, *sequences.notes, self._subject.note]
+                notes += [*lines.packed.notes, *sequences.notes, self._content.note]
                 titles.append(sequences.choices.heading(part.title, notes))
             title = style.heading(part.title, notes) if charts else None
             height = max(part.height, least_height)

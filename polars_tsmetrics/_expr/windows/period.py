@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from .._arguments import whole_number
-from .._columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
+from ..arguments import whole_number
+from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
 from .base import MORE_THAN_ANY_COLUMN, let, row_index
 from .trailing import Trailing
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from ._columns import to_expr
+from .columns import to_expr
 
 Test = Callable[[str | pl.Expr], bool]
 _BOUND = "_tsm_bound"

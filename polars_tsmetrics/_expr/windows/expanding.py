@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._columns import nan_to
+from ..columns import nan_to
 from .base import MORE_THAN_ANY_COLUMN, Moving, let
 
 

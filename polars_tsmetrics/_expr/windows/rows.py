@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._arguments import whole_number
+from ..arguments import whole_number
 from .base import row_index
 from .trailing import Trailing
 

@@ -1,0 +1,1 @@
+"""The machinery behind the expressions: views, windows, typed columns and argument checks."""
