@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 from .namespace import Metrics, actual
 
 __version__ = "0.2.0"
-__all__ = ["Backtest", "Metrics", "Model", "actual", "higher", "lower", "plot"]
+__all__ = ["Backtest", "Metrics", "Model", "ScoreTable", "actual", "higher", "lower", "plot"]
 
 if TYPE_CHECKING:
     from . import plot
     from ._data.models import Model
     from ._scoring.functions import higher, lower
     from .backtest import Backtest
+    from .score_table import ScoreTable
 else:
     _HOMES = {
         "Backtest": ".backtest",
+        "ScoreTable": ".score_table",
         "Model": "._data.models",
         **dict.fromkeys(["lower", "higher"], "._scoring.functions"),
     }

@@ -2,35 +2,43 @@
 
 import html
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, cast
 
 import polars as pl
 
+from ._aggregate.aggregate import aggregate
 from ._data.forecasts import Forecasts
-from ._data.frames import ArrowFrame, as_list, like, to_polars
-from ._data.intake import Settings, read_forecasts, read_long
-from ._data.long import LongColumns
+from ._data.frames import folds_frame, history_frame, rows_frame
 from ._data.models import Model
-from ._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
-from ._data.summary import size_of, understood
-from ._data.sums.aggregate import aggregate
-from ._expr.columns import IntoColumn
-from ._scoring import verdicts
-from ._scoring.defaults import one_measure, with_companions
-from ._scoring.groups import By, ByArgument
+from ._expr.columns import IntoColumn, as_list
+from ._inference.comparisons import Standings, compare, pairwise, scores_to_test, within_groups
+from ._ingest.changes import filtered, with_models, with_options
+from ._ingest.column_roles import column_roles
+from ._ingest.description import size_of, understood
+from ._ingest.forecasts import read_forecasts, read_long
+from ._ingest.frames import ArrowFrame, to_polars
+from ._ingest.long import LongColumns
+from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings
+from ._scoring.defaults import default_measures, one_measure
+from ._scoring.grouping import ByArgument, Grouping
 from ._scoring.hierarchy import hierarchy
 from ._scoring.left_out import left_out
 from ._scoring.names import MetricsArgument, measures
-from ._scoring.pooling import pooled_scores
-from ._scoring.ranking import leaderboard
+from ._scoring.ranking import leaderboard, pooled_scores
+from .score_table import ScoreTable
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+Result = TypeVar("Result", pl.DataFrame, pl.LazyFrame)
 AnyFrame = pl.DataFrame | pl.LazyFrame | ArrowFrame
 
 
-class Backtest(Generic[Frame]):
+# Stands for an argument that is left as it is, where None would unset it.
+_KEEP: Any = ...
+
+
+class Backtest(Generic[Result]):
     """Forecasts of several models beside their actuals, checked and ready to score.
 
     Args:
@@ -72,7 +80,7 @@ class Backtest(Generic[Frame]):
 
     def __init__(
         self,
-        forecasts: Frame | ArrowFrame,
+        forecasts: Result | ArrowFrame,
         *,
         history: AnyFrame | None = None,
         season_length: int | str | None = None,
@@ -91,7 +99,7 @@ class Backtest(Generic[Frame]):
         rows: Literal["common", "own"] | None = None,
         average: Literal["mean", "pooled", "geometric", "median", "rank"] | None = None,
     ) -> None:
-        settings = Settings(
+        settings = Settings.of(
             season_length=season_length,
             baseline=baseline,
             models=models,
@@ -114,7 +122,7 @@ class Backtest(Generic[Frame]):
     @classmethod
     def from_long(
         cls,
-        forecasts: Frame | ArrowFrame,
+        forecasts: Result | ArrowFrame,
         *,
         model: str = "model",
         value: str = "value",
@@ -122,7 +130,7 @@ class Backtest(Generic[Frame]):
         sample: str | None = None,
         history: AnyFrame | None = None,
         **settings: Any,
-    ) -> "Backtest[Frame]":
+    ) -> "Backtest[Result]":
         """Take a row per model, and per quantile or draw, as forecast hubs and planners keep them.
 
         Args:
@@ -144,10 +152,10 @@ class Backtest(Generic[Frame]):
             to_polars(forecasts, "forecasts"),
             LongColumns(model, value, quantile, sample),
         )
-        return cls._of(read_long(source, past, long, Settings(**settings)))
+        return cls._of(read_long(source, past, long, Settings.of(**settings)))
 
     @classmethod
-    def _of(cls, data: Forecasts) -> "Backtest[Frame]":
+    def _of(cls, data: Forecasts) -> "Backtest[Result]":
         backtest = cls.__new__(cls)
         backtest._data = data
         return backtest
@@ -156,6 +164,77 @@ class Backtest(Generic[Frame]):
     def models(self) -> list[str]:
         """The names of the models that are scored."""
         return list(self._data.models)
+
+    @property
+    def history(self) -> pl.DataFrame | None:
+        """The history as it is used: of the series that are forecast, in order. None without one."""
+        return history_frame(self._data)
+
+    @property
+    def folds(self) -> pl.DataFrame:
+        """A row per series and `cutoff`, with the `scale` of `mase` and the `last_known` actual."""
+        return folds_frame(self._data)
+
+    @property
+    def columns(self) -> pl.DataFrame:
+        """Each input `column`, with the `role` that it was given and the `reason`."""
+        return column_roles(self._data)
+
+    def to_frame(self) -> Result:
+        """The rows, in order of series, cutoff and time. `Backtest` reads them back.
+
+        Returns:
+            The keys, `cutoff`, `horizon`, the actual, the models' columns and the others. Lazy if
+            the forecasts are.
+        """
+        return cast(Result, rows_frame(self._data))
+
+    def filter(self, *predicates: Any, **constraints: Any) -> "Backtest[Result]":
+        """Keep the rows that Polars' `filter` would keep of `to_frame()`. Cutoffs and scales stay.
+
+        Examples:
+            >>> cv = pl.DataFrame({"ds": [1, 2], "y": 4, "f": [5, 9]})
+            >>> Backtest(cv).filter(horizon=2).score("mae").rows()
+            [('f', 1, 5.0)]
+        """
+        return self._of(filtered(self._data, predicates, constraints))
+
+    def with_options(
+        self,
+        *,
+        baseline: str | None = _KEEP,
+        weight: str | None = _KEEP,
+        rows: Literal["common", "own"] | None = _KEEP,
+        average: Literal["mean", "pooled", "geometric", "median", "rank"] | None = _KEEP,
+        models: str | Model | Sequence[str | Model] | None = _KEEP,
+    ) -> "Backtest[Result]":
+        """Change these arguments of `Backtest`, without reading the data again. None unsets one."""
+        given = {
+            "baseline": baseline,
+            "weight": weight,
+            "rows": rows,
+            "average": average,
+            "models": models,
+        }
+        return self._of(
+            with_options(self._data, {k: v for k, v in given.items() if v is not _KEEP})
+        )
+
+    def with_models(self, frame: AnyFrame | None = None, /, **columns: Any) -> "Backtest[Result]":
+        """Add models. The keys are not checked again, nor the scales computed.
+
+        Args:
+            frame: Forecasts with this backtest's keys, in any order and any layout that `Backtest`
+                reads. A row that it lacks gets no forecast, and its other rows are ignored.
+            **columns: For each name, an expression on `to_frame()` or a value for each of its rows.
+
+        Examples:
+            >>> bt = Backtest(pl.DataFrame({"ds": [1, 2], "y": 4, "f": [5, 7]}))
+            >>> bt.with_models(lower=pl.col("f") - 2).score("mae").rows()
+            [('f', 2, 2.0), ('lower', 2, 1.0)]
+        """
+        source = None if frame is None else to_polars(frame, "the frame")
+        return self._of(with_models(self._data, source, columns))
 
     def __repr__(self) -> str:
         lines = "".join(f"\n  {topic:<10}{fact}" for topic, fact in understood(self._data).items())
@@ -168,7 +247,7 @@ class Backtest(Generic[Frame]):
         )
         return f"<table><caption>Backtest of {size_of(self._data)}</caption>{rows}</table>"
 
-    def score(self, metrics: MetricsArgument, by: ByArgument = None) -> Frame:
+    def score(self, metrics: MetricsArgument, by: ByArgument = None) -> Result:
         """Pool the rows of each group, and score every model on them.
 
         Args:
@@ -180,10 +259,10 @@ class Backtest(Generic[Frame]):
             counts the rows behind the first metric. Lazy if the forecasts are.
         """
         data = self._data
-        groups = By.of(data, data.roles.series if by is None else by)
+        groups = Grouping.of(data, data.roles.series if by is None else by)
         return self._like_input(pooled_scores(data, measures(data, metrics), groups))
 
-    def leaderboard(self, metrics: MetricsArgument | None = None, by: ByArgument = None) -> Frame:
+    def leaderboard(self, metrics: MetricsArgument | None = None, by: ByArgument = None) -> Result:
         """Combine each model's scores over series, and rank the models by the first metric.
 
         Args:
@@ -198,11 +277,16 @@ class Backtest(Generic[Frame]):
             share of series on which the model beats it. Lazy if the forecasts are.
         """
         data = self._data
-        if metrics is None:
-            chosen = with_companions(data, one_measure(data, None))
-        else:
-            chosen = measures(data, metrics)
-        return self._like_input(leaderboard(data, chosen, By.of(data, by)))
+        chosen = default_measures(data, metrics)
+        return self._like_input(leaderboard(data, chosen, Grouping.of(data, by)))
+
+    def score_table(self, metrics: MetricsArgument | None = None) -> ScoreTable:
+        """Read the rows once, for many questions or to join with other partitions' tables.
+
+        Args:
+            metrics: As in `leaderboard`.
+        """
+        return ScoreTable._of(self._data, default_measures(self._data, metrics))
 
     def left_out(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
         """Count the rows that are not behind a metric on the leaderboard.
@@ -238,8 +322,8 @@ class Backtest(Generic[Frame]):
             periods or series, the `test` used or why there is none, and the shares `series_won`
             and `periods_won` by a.
         """
-        data = self._data
-        return verdicts.compare(data, a, b, one_measure(data, metric), By.of(data, by), across)
+        data, answer = self._data, partial(compare, a=a, b=b)
+        return within_groups(data, one_measure(data, metric), Grouping.of(data, by), across, answer)
 
     def pairwise(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
         """`compare` every model with every other.
@@ -248,11 +332,13 @@ class Backtest(Generic[Frame]):
             `model`, `rival`, the `ratio` of their distances from a perfect score (below 1 is in the
             model's favour), `series_won`, `p_value`, and the number `n` of rows that they share.
         """
-        return verdicts.pairwise(self._data, one_measure(self._data, metric))
+        return pairwise(*scores_to_test(self._data, [one_measure(self._data, metric)]))
 
     def contenders(self, metric: MetricsArgument | None = None) -> list[str]:
         """The models that cannot be told from the best, best first."""
-        return verdicts.Race.of(self._data, [one_measure(self._data, metric)]).contenders
+        return Standings.of(
+            *scores_to_test(self._data, [one_measure(self._data, metric)])
+        ).contenders
 
     def aggregate(
         self,
@@ -261,7 +347,7 @@ class Backtest(Generic[Frame]):
         every: str | int | None = None,
         steps: int | None = None,
         season_length: int | None = None,
-    ) -> "Backtest[Frame]":
+    ) -> "Backtest[Result]":
         """Sum the forecasts, the actuals and the history to the level where decisions are made.
 
         A null makes its sum null, and a period that a fold covers only in part is left out.
@@ -282,7 +368,7 @@ class Backtest(Generic[Frame]):
         keys = None if series is None else as_list(series)
         return self._of(aggregate(self._data, keys, every, steps, season_length))
 
-    def hierarchy(self, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]) -> Frame:
+    def hierarchy(self, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]) -> Result:
         """Rank the models on the sums at each level, and on the mean over the levels.
 
         Args:
@@ -291,7 +377,7 @@ class Backtest(Generic[Frame]):
 
         Returns:
             The columns `level, model, rank, *metrics`. Levels are named "total", "state/store" and
-            so on, and their mean "overall". Lazy if the forecasts are, though scored at once.
+            so on, and their mean "overall". Lazy if the forecasts are.
         """
         return self._like_input(hierarchy(self._data, metrics, levels))
 
@@ -315,5 +401,5 @@ class Backtest(Generic[Frame]):
 
         return write_report(self._data, Path(path), metric, by, title)
 
-    def _like_input(self, result: pl.LazyFrame) -> Frame:
-        return cast(Frame, like(self._data.folds.source, result))
+    def _like_input(self, result: pl.DataFrame) -> Result:
+        return cast(Result, result.lazy() if self._data.is_lazy else result)

@@ -1,1 +1,1 @@
-"""A caller's frames in, one checked `Forecasts` out."""
+"""The two checked values that everything else reads: `History` and `Forecasts`."""

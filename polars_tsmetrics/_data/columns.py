@@ -1,19 +1,27 @@
 """The names of the columns that this package adds to a caller's frames."""
 
-HORIZON = "horizon"
-# Series and folds are numbered from 0: numbers are much faster to group and look up than text.
-ID, FOLD = "__tsm_id", "__tsm_fold"
-TIME, Y = "__tsm_time", "__tsm_y"
+# What callers can name in `by=` or a filter, whether or not their frame has it.
+HORIZON, CUTOFF_NAME = "horizon", "cutoff"
+SEASON_NAME = "season_length"
+PRIVATE = "__tsm"
+# Stands before a name such as "*", which Polars would read as a pattern.
+PATTERN_PREFIX = "__tsm_named "
 
-# Of a group of rows: its first and last time, and its size.
-FIRST, LAST, SIZE = "__tsm_first", "__tsm_last", "__tsm_size"
-# Of a fold: the step of horizon 0, the last step that was known, and the time of its cutoff.
-ORIGIN, KNOWN, CUTOFF = "__tsm_origin", "__tsm_known", "__tsm_cutoff"
+Y = "__tsm_y"
+# Per fold: its number, the step of horizon 0, the last known step, and the time of its cutoff.
+FOLD, ORIGIN, KNOWN, CUTOFF = "__tsm_fold", "__tsm_origin", "__tsm_known", "__tsm_cutoff"
+# Per fold, from the history. `TRIMMED` tells whether leading zeros were left out of the scales.
 SCALE, SQUARED_SCALE, LAST_KNOWN = "__tsm_scale", "__tsm_squared_scale", "__tsm_last_known"
+TRIMMED = "__tsm_trimmed"
+# Per fold of a sum: the summed history holds series that this fold lacks.
+NO_HISTORY = "__tsm_no_history"
+# Per series of the history: the steps of its first and last row.
+FIRST_STEP, LAST_STEP = "__tsm_first_step", "__tsm_last_step"
+
 # Tells folds apart where the frame has only a horizon.
 RUN = "__tsm_run"
 # The horizon as the calendar counts it, whatever the frame's own column says.
 AHEAD = "__tsm_ahead"
-# Of a row: it lies before its series' first sale. Of a summed fold: the history is not its own.
-NOT_BEGUN, NO_HISTORY = "__tsm_not_begun", "__tsm_no_history"
+# Marks a row that lies before its series' first sale.
+NOT_BEGUN = "__tsm_not_begun"
 REFERENCE = "__tsm_reference"

@@ -1,106 +1,124 @@
-"""`Forecasts`: a checked frame on its calendar, with the settings for scoring it."""
+"""`Forecasts`: rows in folds, their models, and the options for scoring them."""
 
-import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias, TypeVar
 
+import numpy as np
 import polars as pl
 
-from .._expr.arguments import unknown
-from .._expr.columns import IntoColumn, to_expr
+from .._calendar.calendar import Calendar
+from .._calendar.columns import ID
+from .._expr.arguments import one_of, unknown
+from .._expr.columns import as_list, columns_read, has_missing
 from .._expr.view import Average
-from .calendar import Calendar
-from .census import Census, ask_before_sharing
-from .columns import (
-    AHEAD,
-    CUTOFF,
-    FOLD,
-    HORIZON,
-    ID,
-    LAST_KNOWN,
-    ORIGIN,
-    REFERENCE,
-    SCALE,
-    SQUARED_SCALE,
-    Y,
-)
-from .folds import Folds
-from .frames import like
-from .known import FROM_HISTORY, Gaps, Known
+from .arrays import Flags, changes
+from .columns import AHEAD, CUTOFF, CUTOFF_NAME, FOLD, HORIZON, LAST_KNOWN, ORIGIN, PRIVATE
+from .folds import LONGEST_HORIZON, Folds
+from .history import Gaps, History
 from .models import Model, levels_of
-from .readers import Lineup
-from .roles import USUAL_CUTOFF, Roles
+from .panel import BATCH_ROWS, Batch, Panel, runs_of
+from .roles import Roles
 
-# In values: about 2 GB.
-_MOST_HELD = 250_000_000
+RowChoice: TypeAlias = Literal["common", "own"]
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What can change without another reading of the data."""
+
+    baseline: str | None = None
+    weight: str | None = None
+    rows: RowChoice | None = None
+    average: Average | None = None
+
+    def __post_init__(self) -> None:
+        one_of("rows", self.rows, RowChoice)
+        one_of("average", self.average, Average)
+        if self.weight is not None and self.average == "pooled":
+            raise ValueError(
+                'weight= is the importance of a series in a mean, and average="pooled" takes no '
+                "mean. To weight the rows, as for an error in money, pass a function as the "
+                f"metric: lambda y, f: y.weighted({self.weight!r}).wape(f)."
+            )
+
+    @property
+    def common_rows(self) -> bool:
+        return self.rows != "own"
+
+
+@dataclass(frozen=True, eq=False)
+class Summed:
+    """How a backtest of sums came about."""
+
+    partial: pl.DataFrame | None = None
+    """The `ID` of each period that was dropped, since its fold covered only part of it."""
+    block: int | None = None
+    """For sums over blocks from each cutoff: the steps in one."""
+    source: "Forecasts | None" = None
+    """What those blocks were summed from, as long as no row or model has changed since."""
 
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    folds: Folds
-    lineup: Lineup
-    known: Known | None
+    rows: Panel
+    """The caller's columns. Each run is a fold."""
+    series: pl.DataFrame
+    """`ID` and the keys, in the order of the keys. Some may have no rows left."""
+    roles: Roles
+    calendar: Calendar
+    history: History | None
     seasons: pl.Series
     """The season of each series, by `ID`."""
-    baseline: str | None
-    weight: str | None
-    given_reference: IntoColumn | None
-    row_choice: Literal["common", "own"] | None
-    average: Average | None
     gaps: Gaps | None
-    has_actual_column: bool
-    is_summed: bool = False
-    partial: pl.LazyFrame | None = None
-    """Of sums over time: the `ID` of each period that a fold covered only in part."""
-    blocks: "tuple[Forecasts, int] | None" = None
-    """Of sums over blocks of steps: what was summed, and the steps in a block."""
-
-    @property
-    def models(self) -> dict[str, Model]:
-        return self.lineup.models
-
-    @property
-    def common_rows(self) -> bool:
-        return self.row_choice != "own"
-
-    @property
-    def fills_zeros(self) -> bool:
-        return self.gaps == "zero"
-
-    @property
-    def roles(self) -> Roles:
-        return self.folds.roles
-
-    @property
-    def calendar(self) -> Calendar:
-        return self.folds.calendar
-
-    @property
-    def frame(self) -> pl.LazyFrame:
-        return self.folds.source.lazy()
+    reference: str | float | None
+    """The caller's column or number to judge directions against."""
+    models: dict[str, Model]
+    """The models to score."""
+    offered: dict[str, Model]
+    """Every model that the rows hold."""
+    options: Options
+    is_lazy: bool
+    """Whether the caller gets results as lazy frames."""
+    complete: frozenset[str] = frozenset()
+    """The columns that are known to miss no value."""
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    """The numeric columns that are no model, each with the reason."""
+    unanswered: Mapping[str, str] = field(default_factory=dict)
+    """For each column that depends on something which the data leaves open: the question."""
+    summed: Summed | None = None
 
     @cached_property
-    def schema(self) -> pl.Schema:
-        return self.frame.collect_schema()
-
-    @property
-    def columns(self) -> list[str]:
-        """What a caller can group by or read: the frame's columns, and those that time adds."""
-        given = [name for name in self.schema if not name.startswith("__tsm")]
-        return list(dict.fromkeys([*given, HORIZON, USUAL_CUTOFF]))
+    def folds(self) -> Folds:
+        return Folds(self.rows.runs)
 
     @property
     def n_series(self) -> int:
-        return self.folds.n_series
+        return len(self.folds.by_series)
 
     @property
-    def reference(self) -> str | float | None:
+    def is_one_long_run(self) -> bool:
+        """Whether nothing states the cutoffs, and the series are too long for one each."""
+        return self.roles.run is None and self.folds.longest_sequence > LONGEST_HORIZON
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        """Of the series' keys and the rows."""
+        return {key: self.series[key].dtype for key in self.roles.series} | self.rows.schema
+
+    @property
+    def columns(self) -> list[str]:
+        """What a caller can name: the frame's columns, and those that time adds."""
+        return as_list(
+            [*(n for n in self.schema if not n.startswith(PRIVATE)), HORIZON, CUTOFF_NAME]
+        )
+
+    @property
+    def direction_reference(self) -> str | float | None:
         """What a direction is judged against, if anything."""
-        if self.given_reference is None and self.known is not None:
-            return LAST_KNOWN
-        return REFERENCE if isinstance(self.given_reference, pl.Expr) else self.given_reference
+        return LAST_KNOWN if self.reference is None and self.history else self.reference
 
     def model(self, name: str) -> Model:
         if name not in self.models:
@@ -110,124 +128,103 @@ class Forecasts:
     def levels(self) -> list[float]:
         return levels_of(self.models.values())
 
-    @cached_property
-    def census(self) -> Census:
-        """Of the actuals and the point forecasts."""
-        return Census.of(self._rows_with(self.points), self.roles.actual, self.points)
+    def is_per_fold(self, name: str) -> bool:
+        """Whether `per_fold` gives the column."""
+        is_added = name == CUTOFF_NAME and name not in self.schema
+        return is_added or name in (*self.roles.series, *self.rows.runs.columns)
 
-    def is_complete(self, column: str) -> bool:
-        """Whether the column is known to miss no value."""
-        if column in (SCALE, SQUARED_SCALE):
-            return self._all_have_scales
-        return column in self._complete
+    def per_fold(self, name: str, folds: pl.DataFrame | None = None) -> pl.Series:
+        """A column with one value for each of the `folds`, by default all."""
+        folds = self.rows.runs if folds is None else folds
+        if name in self.unanswered:
+            raise ValueError(self.unanswered[name])
+        if name in self.roles.series:
+            return self.series[name].gather(folds[ID])
+        return folds[name] if name in folds else folds[CUTOFF].alias(name)
 
-    @cached_property
-    def _complete(self) -> set[str]:
-        counts = {self.points[model][0]: n for model, n in self.census.n_forecasts.items()}
-        counts[self.roles.actual] = self.census.n_actuals
-        return {column for column, n in counts.items() if n == self.folds.n_rows}
+    def read(self, names: Iterable[str]) -> pl.DataFrame:
+        """Whole columns: the caller's, the folds', or those that follow from them."""
+        wanted = as_list(names)
+        return pl.concat(self.map(lambda batch: batch.rows, wanted, len(self.rows))).select(wanted)
 
-    @cached_property
-    def _all_have_scales(self) -> bool:
-        if self.known is None:
-            return False
-        scales = (self.known.column(name) for name in (SCALE, SQUARED_SCALE))
-        return all(s.is_between(0, math.inf, "none").all(ignore_nulls=False) for s in scales)
+    def types_of(self, names: Iterable[str]) -> dict[str, pl.DataType]:
+        """The types that `read` would give the columns."""
+        wanted = as_list(names)
+        types = {name: self.schema[name] for name in wanted if name in self.schema}
+        if others := [name for name in wanted if name not in types]:
+            stored, complete = self.reader(others)
+            empty = pl.DataFrame(schema={name: self.schema[name] for name in stored})
+            types |= complete(
+                Batch(empty, self.rows.runs.clear(), slice(0, 0), slice(0, 0))
+            ).rows.schema
+        return types
 
-    def check_models(self) -> None:
-        for name in (name for name, n in self.census.n_forecasts.items() if n == 0):
-            raise ValueError(
-                f"model {name!r} has no forecasts: every value is null or NaN. "
-                "Drop the column, or name the models to score with models=[...]."
-            )
-        self.check_sharing(self.points)
+    def map(
+        self, function: Callable[[Batch], _Result], names: Iterable[str], size: int = BATCH_ROWS
+    ) -> list[_Result]:
+        """The function's result for each batch of whole series, with at least these columns."""
+        stored, complete = self.reader(names)
+        return self.rows.map(lambda batch: function(complete(batch)), stored, size)
 
-    def check_sharing(self, columns: Mapping[str, Sequence[str]]) -> None:
-        """Raise if nobody chose which rows to score, and these columns leave few in common."""
-        if self.row_choice is None and len(columns) > 1:
-            ask_before_sharing(
-                self._rows_with(columns), self.roles, columns, self.census_of(columns)
-            )
+    def reader(self, names: Iterable[str]) -> tuple[list[str], Callable[[Batch], Batch]]:
+        """The stored columns to read, and the function that adds the other names to a batch."""
+        wanted, steps = as_list(names), []
+        while derived := self._derived(wanted):
+            steps.append(derived)
+            needs = (name for expr in derived.values() for name in columns_read(expr))
+            wanted = as_list([*(name for name in wanted if name not in derived), *needs])
+        stored = [name for name in wanted if name in self.rows.schema]
+        repeated = [name for name in wanted if name not in (*stored, FOLD)]
+        for name in (name for name in repeated if not self.is_per_fold(name)):
+            raise ValueError(unknown("column", name, self.columns))
 
-    def census_of(self, columns: Mapping[str, Sequence[str]]) -> Census:
-        """Of the actuals, and these columns of each model."""
-        if columns == self.points:
-            return self.census
-        return Census.of(self._rows_with(columns), self.roles.actual, columns)
+        def complete(batch: Batch) -> Batch:
+            rows = batch.rows
+            if len(stored) < len(wanted):
+                folds = pl.Series(FOLD, batch.by_run.spread(np.arange(len(batch.runs), dtype="u4")))
+                columns = [self.per_fold(name, batch.runs).gather(folds) for name in repeated]
+                if FOLD in wanted:
+                    columns.append(folds + int(batch.run_range.start))
+                rows = rows.hstack(columns)
+            for step in reversed(steps):
+                rows = rows.with_columns(**step)
+            return replace(batch, rows=rows)
 
-    def held(self, extra: Collection[str]) -> "Forecasts":
-        """For many questions in a row: what they read of a lazy frame, in memory if it fits."""
-        roles, reference = self.roles, self.given_reference
-        names = {roles.actual, roles.time, *roles.fold, HORIZON, self.weight, *extra}
-        names |= {name for model in self.models.values() for name in model.columns}
-        names |= set() if reference is None else set(to_expr(reference).meta.root_names())
-        kept = [name for name in self.schema if name in names]
-        if (
-            isinstance(self.folds.source, pl.DataFrame)
-            or self.folds.n_rows * len(kept) > _MOST_HELD
-        ):
-            return self
-        # A lazy frame need not come in the order in which it was checked.
-        folds = replace(
-            self.folds, source=self.frame.select(kept).collect(), order=None, stretches=()
-        )
-        known = self.known and replace(self.known, folds=folds)
-        partial = None if self.partial is None else self.partial.collect().lazy()
-        return replace(self, folds=folds, known=known, partial=partial)
+        return stored, complete
+
+    def _derived(self, names: Sequence[str]) -> dict[str, pl.Expr]:
+        """The expressions for those of the columns that follow from others."""
+        if not (names := [name for name in names if name not in self.rows.schema]):
+            return {}
+        ahead = [name for name in (HORIZON, AHEAD) if name in names]
+        time = pl.col(self.roles.time)
+        derived = {name: self.calendar.position(time) - pl.col(ORIGIN) for name in ahead}
+        for model in self.models.values():
+            if model.samples:
+                derived |= model.from_samples(names)
+            if model.draws in names:
+                derived[model.draws] = model.paths().list.filter(pl.element().is_not_nan())
+            if model.before in names and model.forecast:
+                derived[model.before] = pl.col(model.forecast).shift().over(ID, time)
+        return derived
+
+    def with_columns(self, columns: Sequence[pl.Series]) -> "Forecasts":
+        names = {values.name for values in columns}
+        whole = {v.name for v in columns if v.dtype.is_numeric() and not has_missing(v)}
+        rows = self.rows.with_columns(columns)
+        return replace(self, rows=rows, complete=self.complete - names | whole)
 
     def only(self, ids: pl.Series) -> "Forecasts":
-        """The rows of some series. What is known of all of them stays."""
-        source = self.rows([ID]).filter(pl.col(ID).is_in(ids.implode())).drop(ID)
-        return replace(
-            self, folds=replace(self.folds, source=like(self.folds.source, source), order=None)
-        )
+        """The rows of some series."""
+        folds = self.rows.runs[ID].is_in(ids.implode()).arg_true()
+        return replace(self, rows=self.rows.take_runs(folds.to_numpy()))
 
-    @cached_property
-    def points(self) -> dict[str, list[str]]:
-        """Per model, the column that tells whether it forecast a row."""
-        return {name: [m.forecast or m.columns[0]] for name, m in self.models.items()}
-
-    def _rows_with(self, columns: Mapping[str, Sequence[str]]) -> pl.LazyFrame:
-        return self.rows([name for names in columns.values() for name in names])
-
-    def rows(self, extra: Collection[str] = ()) -> pl.LazyFrame:
-        """The frame, with those of its folds', history's and models' own columns that are named."""
-        wanted, table = set(extra) - set(self.schema), self.folds.table
-        revised = [model for model in self.models.values() if model.before in wanted]
-        if revised:
-            wanted |= {ID, FOLD, *(model.forecast or "" for model in revised)} - set(self.schema)
-        table = table.with_row_index(FOLD)
-        horizons = wanted & {HORIZON, AHEAD}
-        if horizons:
-            wanted |= {ORIGIN, *[ID] * self.calendar.per_series} - set(self.schema)
-        values = [table[name] for name in table.columns if name in wanted]
-        if USUAL_CUTOFF in wanted:
-            values.append(table[CUTOFF].alias(USUAL_CUTOFF))
-        if self.known is not None:
-            values += [self.known.column(name) for name in FROM_HISTORY if name in wanted]
-        elif LAST_KNOWN in wanted:
-            values.append(self.folds.earlier_actuals[Y].alias(LAST_KNOWN))
-        rows = self.folds.rows(pl.DataFrame(values))
-        steps = [model.from_samples(wanted) for model in self.models.values()]
-        for step in zip(*filter(None, steps), strict=True):
-            rows = rows.with_columns(column for of_model in step for column in of_model)
-        if revised:
-            target = [pl.col(ID), pl.col(self.roles.time)]
-            follows = pl.all_horizontal(key == key.shift() for key in target)
-            rows = rows.sort(*target, FOLD).with_columns(
-                pl.when(follows).then(pl.col(model.forecast).shift()).alias(model.before)
-                for model in revised
-                if model.forecast
-            )
-        if horizons:
-            ahead = self.calendar.position(pl.col(self.roles.time)) - pl.col(ORIGIN)
-            rows = rows.with_columns(ahead.alias(name) for name in horizons)
-        if REFERENCE in wanted and isinstance(reference := self.given_reference, pl.Expr):
-            if not reference.meta.is_row_separable():
-                # A shift must not depend on the order of the frame, nor reach into another fold.
-                within = self.roles.fold
-                if self.roles.run_is == "horizon":
-                    within = [*self.roles.series, HORIZON]
-                reference = reference.over(within or None, order_by=self.roles.time)
-            rows = rows.with_columns(reference.alias(REFERENCE))
-        return rows
+    def filter(self, keep: Flags) -> "Forecasts":
+        """Some of the rows. Their folds keep their cutoffs, and what was known at them."""
+        rows = np.flatnonzero(keep)
+        bounds = np.searchsorted(rows, self.rows.by_run.bounds)
+        folds = self.rows.runs.filter(bounds[1:] > bounds[:-1])
+        kept = self.rows.take(rows, folds)
+        times = kept.read([self.roles.time]).to_series().cast(self.calendar.dtype)
+        spans = runs_of(folds[ID].to_numpy(), times, bounds[changes(bounds)])
+        return replace(self, rows=Panel(kept.parts, folds.with_columns(spans)))

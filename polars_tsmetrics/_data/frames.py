@@ -1,98 +1,118 @@
-"""Taking a caller's frame, and naming its columns safely."""
+"""The data as callers see it: frames under their own names."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Protocol, TypeAlias
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
-from .._expr.arguments import unknown
-from .._expr.columns import PARSE_TIMES, is_number, is_time
-
-Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
-
-
-class ArrowFrame(Protocol):
-    """A frame of another library, such as pandas or PyArrow."""
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+from .._calendar.columns import ID, TIME
+from .._expr.columns import as_list, column
+from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, SCALE, Y
+from .forecasts import Forecasts
 
 
-def to_polars(frame: Any, what: str) -> Frame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame
-    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        named = [name for name in frame.index.names if name is not None and name not in frame]
-        return pl.DataFrame(frame.reset_index(named) if named else frame)
-    if hasattr(frame, "__arrow_c_stream__"):
-        return pl.DataFrame(frame)
-    raise TypeError(
-        f"{what} must be a Polars, pandas or Arrow frame, got {type(frame).__name__}. "
-        "Read a file with pl.read_csv or pl.scan_parquet, and wrap other data in pl.DataFrame."
+def public_names(data: Forecasts) -> list[str]:
+    """The keys, the cutoff and the horizon, the actual, the models' columns, and the others."""
+    roles = data.roles
+    own = [name for model in data.models.values() for name in model.columns]
+    names = [
+        *roles.series,
+        roles.time,
+        *as_list(roles.run),
+        CUTOFF_NAME,
+        HORIZON,
+        roles.actual,
+        *own,
+    ]
+    shown = {*data.columns, *own}
+    return [
+        name.removeprefix(PATTERN_PREFIX)
+        for name in as_list([*names, *data.columns])
+        if name in shown
+    ]
+
+
+def public_rows(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
+    """These of the `public_names`, for all rows."""
+    stored = _stored(data, names)
+    return data.read(stored).rename(stored)
+
+
+def rows_frame(data: Forecasts) -> pl.DataFrame | pl.LazyFrame:
+    names = public_names(data)
+    if not data.is_lazy:
+        return public_rows(data, names)
+
+    def batches(
+        wanted: list[str] | None, predicate: pl.Expr | None, n_rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        stored = _stored(data, wanted or names)
+        reads, complete = data.reader(stored)
+        left = len(data.rows) if n_rows is None else n_rows
+        for batch in itertools.chain.from_iterable(data.rows.batches(reads)):
+            rows = complete(batch).rows.select(map(column, stored)).rename(stored).head(left)
+            yield rows if predicate is None else rows.filter(predicate)
+            if (left := left - len(rows)) == 0:
+                return
+
+    schema = next(batches(names, None, 1, None)).schema
+    return register_io_source(batches, schema=schema)
+
+
+def history_frame(data: Forecasts) -> pl.DataFrame | None:
+    if (history := data.history) is None:
+        return None
+    rows = history.read([TIME, Y, *history.other_columns])
+    rows = rows.rename({TIME: data.roles.time, Y: data.roles.actual})
+    return history.series[rows[ID]].drop(ID).hstack(rows.drop(ID))
+
+
+def folds_frame(data: Forecasts) -> pl.DataFrame:
+    folds, columns = data.folds.table, {"scale": SCALE, "last_known": LAST_KNOWN}
+    keys = [*data.roles.series, *(name for name in as_list(data.roles.run) if name in data.columns)]
+    table = pl.DataFrame(
+        [data.per_fold(name) for name in keys if name != CUTOFF_NAME]
+        + [folds[CUTOFF].alias(CUTOFF_NAME)]
     )
+    if data.history is None:
+        return table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in columns)
+    # Where only the origin is in doubt, so is the last known actual, but hardly the scale.
+    last = pl.lit(None, pl.Float64) if LAST_KNOWN in data.unanswered else folds[LAST_KNOWN]
+    return table.with_columns(scale=data.per_fold(SCALE), last_known=last)
 
 
-def like(source: Frame, rows: pl.LazyFrame) -> Frame:
-    """The rows, lazy only if the source is."""
-    return rows if isinstance(source, pl.LazyFrame) else rows.collect()
+def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
+    """Bring those of the columns that only the history has to the rows, by series and time.
+
+    One that never changes within a series also holds beyond the history's end.
+    """
+    history, time = data.history, data.roles.time
+    if history is None or not (
+        wanted := [
+            n for n in as_list(names) if n in history.other_columns and n not in data.columns
+        ]
+    ):
+        return data
+    past = history.read([TIME, *wanted])
+    rows = data.read([ID, time]).select(ID, pl.col(time).cast(data.calendar.dtype).alias(TIME))
+    columns = []
+    for name in wanted:
+        values = past.select(ID, name).drop_nulls().unique()
+        if values[ID].is_duplicated().any():
+            step = data.calendar.position(pl.col(TIME)).alias(TIME)
+            found = rows.with_columns(step).join(
+                past.select(ID, step, name).unique([ID, TIME], keep="last"),
+                [ID, TIME],
+                how="left",
+                maintain_order="left",
+            )
+        else:
+            found = rows.join(values, ID, how="left", maintain_order="left")
+        columns.append(found[name])
+    return data.with_columns(columns)
 
 
-def without_blank_rows(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.remove(pl.all_horizontal(pl.all().is_null()))
-
-
-def as_list(names: str | Iterable[str] | None) -> list[str]:
-    """One name or several, each once."""
-    if isinstance(names, pl.Expr):
-        raise TypeError("expected column names, got an expression. Pass df.select(...).columns.")
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
-
-
-def is_pattern(name: str) -> bool:
-    return name == "*" or (name.startswith("^") and name.endswith("$"))
-
-
-def column(name: str) -> pl.Expr:
-    """The column of exactly this name, even if `pl.col` would read the name as a pattern."""
-    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern(name) else name)
-
-
-def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:
-    return expr.over(keys) if keys else expr
-
-
-def require(schema: Collection[str], name: str, role: str) -> str:
-    if name not in schema:
-        settable = role in ("actual", "time", "series", "cutoff", "issued", "model", "value")
-        remedy = f" Name the right one with {role}=." if settable else ""
-        remedy += " Or take the actuals from history=." if role == "actual" else ""
-        remedy += " A pandas index needs a name: .rename_axis(...)." if role == "time" else ""
-        raise ValueError(unknown(f"{role} column", name, schema) + remedy)
-    return str(name)
-
-
-def require_numbers(frame: pl.LazyFrame, name: str, role: str) -> str:
-    remedy = 'Use .cast(pl.Float64), or pl.read_csv(..., null_values="NA") for a mark like NA.'
-    return _require_type(frame, name, role, is_number, f"numbers. {remedy}")
-
-
-def require_times(frame: pl.LazyFrame, name: str, role: str) -> str:
-    if "pandas.period" in str(frame.collect_schema().get(name)):
-        raise TypeError(
-            f"{role} column {name!r} holds pandas periods. Convert it with .dt.to_timestamp(), "
-            "or an index with .to_timestamp()."
-        )
-    expected = f"dates, datetimes or step numbers. {PARSE_TIMES}"
-    return _require_type(frame, name, role, is_time, expected)
-
-
-def _require_type(
-    frame: pl.LazyFrame, name: str, role: str, fits: Callable[[pl.DataType], bool], expected: str
-) -> str:
-    schema = frame.collect_schema()
-    if not fits(schema[require(schema, name, role)]):
-        example = frame.select(column(name)).drop_nulls().head(1).collect().to_series().first()
-        raise TypeError(
-            f"{role} column {name!r} has type {schema[name]}, with values such as {example!r}, "
-            f"but must hold {expected}"
-        )
-    return str(name)
+def _stored(data: Forecasts, names: Sequence[str]) -> dict[str, str]:
+    """The name under which each column is stored, with the caller's."""
+    return {PATTERN_PREFIX + n if PATTERN_PREFIX + n in data.schema else n: n for n in names}

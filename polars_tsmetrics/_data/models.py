@@ -6,15 +6,15 @@ from typing import TypeVar
 
 import polars as pl
 
-from .._expr.arguments import level_percent, quantile_share
-from .._expr.columns import number
+from .._expr.arguments import level_percent, probability
+from .._expr.columns import as_list, is_pattern, number
 from ..metrics.distribution import sample_lists
-from .frames import as_list
+from .columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 
 _Columns = TypeVar("_Columns")
 MEDIAN = 0.5
 # What samples give where no model says otherwise.
-_SAMPLE_LEVELS, _SAMPLE_SHARES = [80.0, 95.0], [tenths / 10 for tenths in range(1, 10)]
+_SAMPLE_LEVELS, _SAMPLE_PROBABILITIES = [80.0, 95.0], [tenths / 10 for tenths in range(1, 10)]
 
 
 @dataclass(init=False)
@@ -51,7 +51,7 @@ class Model:
         quantiles: Mapping[float, str] | None = None,
         samples: str | Sequence[str] | None = None,
     ) -> None:
-        pairs = [(exact(quantile_share(q)), column) for q, column in _items(quantiles, "quantiles")]
+        pairs = [(exact(probability(q)), column) for q, column in _items(quantiles, "quantiles")]
         for level, ends in _items(intervals, "intervals"):
             if isinstance(ends, str) or len(ends) != 2:
                 raise ValueError('an interval takes two columns, as in {80: ("low", "high")}.')
@@ -86,8 +86,8 @@ class Model:
         return f"__tsm_before {self.name}"
 
     @property
-    def shares(self) -> list[float]:
-        """The quantiles that it has columns for."""
+    def probabilities(self) -> list[float]:
+        """Those of the quantiles that it has columns for."""
         return sorted({*self.quantiles, *[MEDIAN] * bool(self.quantiles and self.forecast)})
 
     @property
@@ -96,23 +96,35 @@ class Model:
         lower = [q for q in self.quantiles if q < MEDIAN and exact(1 - q) in self.quantiles]
         return sorted(exact(100 - 200 * q) for q in lower)
 
-    def at(self, share: float) -> str | None:
-        """The column of one quantile."""
-        if share in self.quantiles:
-            return self.quantiles[share]
+    def at(self, p: float) -> str | None:
+        """The column of the quantile at this probability."""
+        if p in self.quantiles:
+            return self.quantiles[p]
         if self.samples:
-            return f"__tsm_quantile {share} {self.name}"
-        return self.point if share == MEDIAN and self.quantiles else None
+            return f"__tsm_quantile {p} {self.name}"
+        return self.point if p == MEDIAN and self.quantiles else None
 
-    def from_samples(self, wanted: Collection[str]) -> list[list[pl.Expr]]:
-        """The steps that make those of its sample columns that are wanted."""
+    def from_samples(self, wanted: Collection[str]) -> dict[str, pl.Expr]:
+        """Those of the wanted columns that are quantiles of its `draws`."""
         parts = [name.split(" ", 2) for name in wanted if name.startswith("__tsm_quantile ")]
-        shares = [float(share) for _, share, owner in parts if owner == self.name]
-        if self.draws is None or not (shares or self.draws in wanted):
-            return []
-        draws = self.paths().list.filter(pl.element().is_not_nan()).list.sort()
-        quantiles = [_quantile(pl.col(self.draws), q).alias(str(self.at(q))) for q in shares]
-        return [[draws.alias(self.draws)], quantiles]
+        return {
+            " ".join(part): pl.col(self.draws or "").list.agg(
+                pl.element().quantile(float(part[1]), "linear")
+            )
+            for part in parts
+            if part[2] == self.name
+        }
+
+    def renamed(self, names: Mapping[str, str]) -> "Model":
+        """The same model, after some of its columns were renamed."""
+        model = Model(
+            None if self.point is None else names.get(self.point, self.point),
+            name=self.name,
+            quantiles={q: names.get(old, old) for q, old in self.quantiles.items()},
+            samples=[names.get(old, old) for old in self.samples],
+        )
+        model.why_no_quantiles = self.why_no_quantiles
+        return model
 
     def paths(self) -> pl.Expr:
         """Its samples as one list per row, in the caller's order."""
@@ -137,11 +149,13 @@ def levels_of(models: Iterable[Model]) -> list[float]:
     return levels or (_SAMPLE_LEVELS if any(model.samples for model in models) else [])
 
 
-def shares_of(models: Iterable[Model]) -> list[float]:
-    """The quantiles that any of the models has."""
+def probabilities_of(models: Iterable[Model]) -> list[float]:
+    """Those of the quantiles that any of the models has."""
     models = list(models)
-    shares = sorted({share for model in models for share in model.shares})
-    return shares or (_SAMPLE_SHARES if any(model.samples for model in models) else [])
+    probabilities = sorted({p for model in models for p in model.probabilities})
+    return probabilities or (
+        _SAMPLE_PROBABILITIES if any(model.samples for model in models) else []
+    )
 
 
 def _items(given: Mapping[float, _Columns] | None, name: str) -> Iterable[tuple[float, _Columns]]:
@@ -150,11 +164,26 @@ def _items(given: Mapping[float, _Columns] | None, name: str) -> Iterable[tuple[
     return (given or {}).items()
 
 
-def _quantile(ascending: pl.Expr, share: float) -> pl.Expr:
-    """Interpolated between the two nearest samples, as NumPy and R do by default."""
-    place = (ascending.list.len().cast(pl.Float64) - 1).clip(0) * share
-    low, high = (
-        ascending.list.get(index.cast(pl.Int64), null_on_oob=True)
-        for index in (place.floor(), place.ceil())
-    )
-    return pl.when(low == high).then(low).otherwise(low + (place % 1) * (high - low))
+def free_name(name: str, taken: Collection[str]) -> str:
+    """A name for a model's column: its own, unless another column has that or Polars misreads it."""
+    name = PATTERN_PREFIX + name if is_pattern(name) else name
+    while name in taken or name in (HORIZON, CUTOFF_NAME):
+        name += "_"
+    return name
+
+
+def with_public_names(
+    others: pl.DataFrame, columns: Sequence[pl.Series], models: Mapping[str, Model]
+) -> tuple[pl.DataFrame, dict[str, Model]]:
+    """Put the models' columns beside the others, under names that `Backtest` reads as them."""
+    names: dict[str, str] = {}
+    taken = set(others.columns)
+    for name, model in models.items():
+        suffixes = {old: f"-q-{p!r}" for p, old in model.quantiles.items()}
+        suffixes |= dict.fromkeys(model.samples, "-samples" if model.point else "")
+        for old in model.columns:
+            wanted = name + suffixes.get(old, "")
+            names[old] = free_name(wanted, taken)
+            taken.add(names[old])
+    rows = others.hstack([values.alias(names[values.name]) for values in columns])
+    return rows, {name: model.renamed(names) for name, model in models.items()}

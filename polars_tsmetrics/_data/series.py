@@ -2,49 +2,52 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from .._calendar.columns import ID
 from .._expr.columns import is_text
-from .columns import ID
 
 
-def list_series(groups: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """Each series once, in order, with its `ID`."""
+def list_series(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Each series once, in the order of its keys, with its `ID`."""
     if not keys:
         return pl.DataFrame({ID: [0]}, {ID: pl.UInt32})
-    return groups.select(keys).unique(maintain_order=True).sort(keys).with_row_index(ID)
+    distinct = rows.select(keys)
+    if len(keys) > 1 or not distinct.to_series().is_sorted():
+        distinct = distinct.lazy().unique().sort(keys).collect()
+    else:
+        distinct = distinct.filter(pl.first().ne_missing(pl.first().shift()))
+    return distinct.with_row_index(ID)
 
 
-def numbered(table: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
-    """`with_ids` for a table of series or folds, which often lists just the series."""
-    keys = series.drop(ID).columns
-    if keys and table.select(keys).equals(series.select(keys)):
-        return table.with_columns(series[ID])
-    return with_ids(table.lazy(), series).collect()
-
-
-def with_ids(frame: pl.LazyFrame, series: pl.DataFrame) -> pl.LazyFrame:
-    """Add `ID`, which is null for a series that is not listed. `series` counts up without a gap."""
-    keys, schema = series.drop(ID).columns, frame.collect_schema()
+def series_ids(rows: pl.DataFrame, series: pl.DataFrame) -> pl.Series:
+    """The `ID` of each row; null for a series that is not listed."""
+    keys = series.columns[1:]
     if not keys:
-        return frame.with_columns(pl.lit(0, pl.UInt32).alias(ID))
-    listed = series.with_columns(_as_type(key, series.schema[key], schema[key]) for key in keys)
-    if len(keys) == 1 and schema[keys[0]] == pl.String:
+        return pl.Series(ID, np.zeros(len(rows), np.uint32))
+    rows = rows.select(keys)
+    listed = series.with_columns(_as_type(series[key], rows[key].dtype) for key in keys)
+    if rows.equals(listed.drop(ID)):
+        return series[ID]
+    if rows.dtypes == [pl.String]:
         # Twice as fast as a join.
-        place = pl.col(keys[0]).cast(pl.Enum(listed[keys[0]]), strict=False).to_physical()
-        return frame.with_columns((place.cast(pl.UInt32) + listed[ID][0]).alias(ID))
-    return frame.join(listed.lazy(), keys, how="left", maintain_order="left")
+        place = pl.first().cast(pl.Enum(listed[keys[0]]), strict=False).to_physical()
+        found = rows.lazy().select(place.cast(pl.UInt32).alias(ID))
+    else:
+        found = rows.lazy().join(listed.lazy(), keys, how="left", maintain_order="left").select(ID)
+    return found.collect().to_series()
 
 
-def _as_type(name: str, ours: pl.DataType, theirs: pl.DataType) -> pl.Expr:
-    """A series column of the forecasts, in the history's type; null for an id it cannot hold."""
-    if ours == theirs:
-        return pl.col(name)
-    if is_text(ours) and is_text(theirs):
-        return pl.col(name).cast(pl.String).cast(theirs, strict=False)
-    if ours.is_integer() and theirs.is_integer():
-        return pl.col(name).cast(theirs, strict=False)
+def _as_type(ours: pl.Series, theirs: pl.DataType) -> pl.Series:
+    """A series column of the forecasts, in another frame's type; null for an id it cannot hold."""
+    if ours.dtype == theirs:
+        return ours
+    if is_text(ours.dtype) and is_text(theirs):
+        return ours.cast(pl.String).cast(theirs, strict=False)
+    if ours.dtype.is_integer() and theirs.is_integer():
+        return ours.cast(theirs, strict=False)
     raise TypeError(
-        f"series column {name!r} is {ours} in the forecasts but {theirs} in the history. "
-        "Cast both to one type, as with .cast(pl.String)."
+        f"series column {ours.name!r} is {ours.dtype} in the forecasts but {theirs} in the other "
+        "frame. Cast both to one type, as with .cast(pl.String)."
     )

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import get_args
 
 
 def whole_number(name: str, value: object, *, most: int = 2**31 - 1) -> int:
@@ -22,15 +23,15 @@ def finite(name: str, value: object, *, at_least: float = -math.inf) -> float:
     return float(value)
 
 
-def quantile_share(quantile: object) -> float:
-    share = finite("quantile", quantile)
-    if not 0 < share < 1:
-        example = share / 100 if 1 < share < 100 else 0.9
+def probability(quantile: object) -> float:
+    value = finite("quantile", quantile)
+    if not 0 < value < 1:
+        example = value / 100 if 1 < value < 100 else 0.9
         raise ValueError(
-            f"a quantile must lie strictly between 0 and 1, got {share:g}. "
+            f"a quantile must lie strictly between 0 and 1, got {value:g}. "
             f"For the {100 * example:g}% quantile write {example:g}."
         )
-    return share
+    return value
 
 
 def level_percent(level: object) -> float:
@@ -51,3 +52,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     if nearest:
         return f"unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?"
     return f"unknown {kind} {name!r}. Choose from: {', '.join(by_lower_case.values())}."
+
+
+def one_of(name: str, value: object, choices: object) -> None:
+    """Raise unless the value is None, or among those of a `Literal` type."""
+    if value not in (None, *get_args(choices)):
+        raise ValueError(unknown(f"choice of {name}", value, get_args(choices)))

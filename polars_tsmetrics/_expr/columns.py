@@ -1,7 +1,7 @@
 """Turn what a caller passes as a column into an expression of a checked type."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import TypeAlias
 
@@ -9,6 +9,7 @@ import polars as pl
 
 IntoColumn: TypeAlias = str | pl.Expr | int | float
 Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
+_DTYPE = "_tsm_dtype"
 
 
 def to_expr(column: IntoColumn) -> pl.Expr:
@@ -24,12 +25,22 @@ def to_expr(column: IntoColumn) -> pl.Expr:
     )
 
 
+def typed(name: str, dtype: pl.DataType) -> pl.Expr:
+    """A column whose type is known, which spares every query on it a call back into Python."""
+    expr = pl.col(name)
+    vars(expr)[_DTYPE] = dtype
+    return expr
+
+
 def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> pl.Expr:
     """Call `build` with an (expression, type) pair per column when Polars plans the query.
 
     Only its result stays in the plan. This is the one use of the unstable `pipe_with_dtype`.
     """
-    return pl.pipe_with_dtype([to_expr(column) for column in columns], lambda typed: build(*typed))
+    exprs = [to_expr(column) for column in columns]
+    if all(_DTYPE in vars(expr) for expr in exprs):
+        return build(*((expr, vars(expr)[_DTYPE]) for expr in exprs))
+    return pl.pipe_with_dtype(exprs, lambda pairs: build(*pairs))
 
 
 def nan_to(values: pl.Expr, fill: float | None) -> pl.Expr:
@@ -83,3 +94,35 @@ PARSE_TIMES = (
     "Read it with pl.read_csv(..., try_parse_dates=True) or use "
     ".str.to_datetime(); in pandas, pd.to_datetime."
 )
+
+
+def as_list(names: str | Iterable[str] | None) -> list[str]:
+    """One name or several, each once."""
+    if isinstance(names, pl.Expr):
+        raise TypeError("expected column names, got an expression. Pass df.select(...).columns.")
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+
+
+def is_pattern(name: str) -> bool:
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
+def column(name: str) -> pl.Expr:
+    """The column of exactly this name, even if `pl.col` would read the name as a pattern."""
+    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern(name) else name)
+
+
+def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:
+    return expr.over(keys) if keys else expr
+
+
+def has_missing(values: pl.Series) -> bool:
+    """Whether there may be a null or a NaN. A sum is the quickest way to find a NaN."""
+    return values.has_nulls() or (values.dtype.is_float() and math.isnan(values.sum()))
+
+
+def columns_read(expr: IntoColumn) -> list[str]:
+    # Polars lists `pl.element()` as a column without a name.
+    return as_list(
+        name for name in to_expr(expr).meta.root_names() if name or not isinstance(expr, pl.Expr)
+    )

@@ -63,7 +63,7 @@ class Metric:
         return self.weighable and self.windows
 
     @property
-    def is_share_of_bias(self) -> bool:
+    def is_percent_bias(self) -> bool:
         """Whether it tells how far the forecasts' total is from the actuals', either way."""
         return self.better == "nearer" and self.average == "pooled"
 
@@ -177,7 +177,13 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
 
                 return once_typed(selectors, for_each)
 
-            if pick(inputs, needs_one_pass):
+            reads_other_rows = bool(pick(inputs, needs_one_pass))
+            if isinstance(view._window, Whole):
+                is_row_wise = (
+                    entry.windows and "options" not in entry.needs and not reads_other_rows
+                )
+                view._window.note_call(is_row_wise=is_row_wise)
+            if reads_other_rows:
                 build = functools.partial(view._call, functools.partial(method, **words))
                 per_row = bool(view._window.prefix) or entry.reads == "rows"
                 score = computed_once(inputs, build, per_row=per_row)

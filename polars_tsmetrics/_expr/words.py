@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+import polars as pl
+
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 or noun == "series" else "s")
@@ -23,3 +25,9 @@ def time_text(time: object) -> str:
     return (
         str(time.date()) if is_midnight else time.isoformat(" ", "auto" if seconds else "minutes")
     )
+
+
+def describe(row: pl.DataFrame) -> str:
+    """The first row of a frame, for an error message."""
+    cells = row.row(0, named=True).items()
+    return ", ".join(f"{k}={v!r}" if isinstance(v, str) else f"{k}={v}" for k, v in cells)

@@ -2,23 +2,32 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from .._data.columns import ID
+from .._calendar.columns import ID
+from .._data.availability import Availability, fraction_of_zeros
+from .._data.columns import SCALE
 from .._data.forecasts import Forecasts
-from .._scoring.comparison import Comparison
+from .._inference.axes import DETAIL
+from .._inference.comparisons import (
+    Standings,
+    axis_of,
+    is_significant,
+    pair_gaps,
+    scores_to_test,
+    tested_measures,
+)
 from .._scoring.defaults import has_scales, one_measure, with_companions
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import GROUP, MODEL, Grouping
 from .._scoring.left_out import left_out
-from .._scoring.measures import Measure
+from .._scoring.measures import Measure, lenient
 from .._scoring.names import MetricsArgument, measures
-from .._scoring.pooling import pooled_scores
-from .._scoring.ranking import leaderboard
+from .._scoring.ranking import leaderboard, pooled_scores
+from .._scoring.scores import Scores
 from .._scoring.slices import on_different_rows
-from .._scoring.totals import Totals
-from .._scoring.verdicts import Race, is_significant
-
-_MOST_SEGMENTS_TESTED = 200
+from .._scoring.statistics import SufficientStatistics
+from .._scoring.tabulation import by_groups
 
 
 @dataclass(frozen=True)
@@ -73,25 +82,37 @@ class Losses:
 class Findings:
     data: Forecasts
     columns: list[Measure]
-    race: Race
+    standings: Standings
     verdict: Verdict
     choice: Choice
     losses: Losses
+    n_offered: int
+    """The rows with an actual and some model's forecast."""
 
     @classmethod
     def of(cls, data: Forecasts, metric: MetricsArgument | None) -> "Findings":
         measure = one_measure(data, metric)
         columns = with_companions(data, measure)
-        if knows_direction(data) and data.reference is not None:
+        if knows_direction(data) and data.direction_reference is not None:
             extra = measures(data, "direction_accuracy", asked=False)
             columns += [m for m in extra if m.name != measure.name]
-        race, census = Race.of(data, columns, wins=True), data.census
-        zeros = census.n_zeros / max(census.n_actuals, 1)
+        standings = Standings.of(*scores_to_test(data, columns), columns[1:], wins=True)
+        zeros = fraction_of_zeros(data)
         choice = Choice(metric is not None, metric is None and has_scales(data), zeros)
         own = {name: measure.leaves[-1].columns(model) for name, model in data.models.items()}
-        to_blame = data.census_of({name: names for name, names in own.items() if names}).to_blame()
-        losses = Losses(data.folds.n_rows, data.n_series, left_out(data, measure), to_blame)
-        return cls(data, columns, race, _verdict(data, measure, race), choice, losses)
+        to_blame = Availability.of(
+            data, {name: names for name, names in own.items() if names}
+        ).to_blame()
+        losses = Losses(len(data.rows), data.n_series, left_out(data, measure), to_blame)
+        return cls(
+            data,
+            columns,
+            standings,
+            _verdict(data, measure, standings),
+            choice,
+            losses,
+            Availability.of(data).n_offered,
+        )
 
     @property
     def measure(self) -> Measure:
@@ -101,10 +122,10 @@ class Findings:
         """Largest first: each `ID` with its share of the leader's `error` and of the `volume`."""
         data, leader = self.data, self.verdict.leader or ""
         forecast = data.models[leader].forecast
-        name = "mae" if forecast and not self.measure.shares else "wis"
+        name = "mae" if forecast and not self.measure.quantiles else "wis"
         size = {"size": lambda y, f: y.mae(0)}
         chosen = [*measures(data, {"error": name}, asked=False), *measures(data, size, asked=False)]
-        table = pooled_scores(data, chosen, By((ID,)), [leader]).collect()
+        table = pooled_scores(data, chosen, Grouping.of(data, ID)).filter(model=leader)
         totals = {"error": pl.col("error") * pl.col("n"), "volume": pl.col("size") * pl.col("n")}
         shares = {name: (total / total.sum()).fill_nan(None) for name, total in totals.items()}
         return table.sort(totals["error"], ID, descending=[True, False], nulls_last=True).select(
@@ -113,8 +134,8 @@ class Findings:
 
     def scores_of(self, ids: pl.Series) -> pl.DataFrame:
         """Per `ID`: the leader's `score`, and the `best` model."""
-        data, measure = self.data.only(ids), replace(self.measure, name="score", insists=False)
-        board = leaderboard(data, [measure], By((ID,)), against_baseline=False).collect()
+        data, measure = self.data.only(ids), lenient(replace(self.measure, name="score"))
+        board = leaderboard(data, [measure], Grouping.of(data, ID), skill=False)
         best = board.filter(rank=1).group_by(ID).agg(best=pl.col(MODEL))
         return (
             board.filter(pl.col(MODEL) == self.verdict.leader)
@@ -122,54 +143,54 @@ class Findings:
             .join(best, ID, how="left")
         )
 
-    def segments(self, by: By) -> pl.DataFrame:
-        """Largest first: the keys, `n_series`, the `winner`, its `score`, and its `rival`."""
-        data, measure = self.data, replace(self.measure, name="__tsm_score")
-        board = leaderboard(data, [measure], by, against_baseline=False).collect()
-        board = board.rename(dict(zip(by.names, by.keys, strict=True))).drop_nulls("rank")
-        table = board.group_by(by.keys, maintain_order=True).agg(
+    def segments(self, grouping: Grouping) -> pl.DataFrame:
+        """Largest first: each `GROUP`, `n_series`, the `winner`, its `score`, and its `rival`."""
+        data, measure = self.data, replace(self.measure, name="score")
+        numbered = replace(
+            grouping, keys=pl.DataFrame(height=len(grouping.keys)).with_row_index(GROUP)
+        )
+        board = leaderboard(data, [measure], numbered, skill=False).drop_nulls("rank")
+        table = board.group_by(GROUP, maintain_order=True).agg(
             n_series=pl.first("n_series"),
             winner=pl.first(MODEL),
             rival=pl.col(MODEL).slice(1, 1).first(),
-            score=pl.first(measure.name),
-            n_models=pl.len(),
+            score=pl.first("score"),
         )
-        pairs = table.select("winner", "rival").drop_nulls().unique(maintain_order=True).rows()
-        if pairs:
-            tests = len(table) <= _MOST_SEGMENTS_TESTED
-            gaps = Comparison(Totals(data, by), measure, pairs).table(
-                pairs, wins=False, periods=False, tests=tests
+        if names := table.select("winner", "rival").drop_nulls().unique(maintain_order=True).rows():
+            pairs, axis = (
+                np.array([[list(data.models).index(name) for name in pair] for pair in names]),
+                axis_of(data, grouping, None),
             )
-            gaps = gaps.rename({MODEL: "winner"}).with_columns(
+
+            def test(part: SufficientStatistics) -> pl.DataFrame:
+                found = pair_gaps(Scores(part, measure), axis, pairs, series=False, periods=False)
+                return found.with_columns(part.keys[GROUP].gather(found[GROUP]))
+
+            found = by_groups(data, tested_measures([measure], axis), numbered, DETAIL[axis], test)
+            found = found.rename({MODEL: "winner"}).with_columns(
                 is_clear=is_significant(pl.col("p_value"), len(data.models) - 1)
             )
-            table = table.join(
-                gaps,
-                [*by.keys, "winner", "rival"],
-                how="left",
-                nulls_equal=True,
-                maintain_order="left",
-            )
+            table = table.join(found, [GROUP, "winner", "rival"], how="left", maintain_order="left")
         return table.sort("n_series", descending=True, maintain_order=True)
 
     def revisions(self) -> tuple[Measure, pl.DataFrame]:
         """The measure of stability, and its leaderboard."""
         data = self.data
-        usable = data.known is not None and not data.known.doubt and has_scales(data)
+        usable = SCALE not in data.unanswered and has_scales(data)
         [measure] = measures(data, "scaled_revision" if usable else "revision", asked=False)
-        return measure, leaderboard(data, [measure], By(), against_baseline=False).collect()
+        return measure, leaderboard(data, [measure], skill=False)
 
 
 def knows_direction(data: Forecasts) -> bool:
     """A direction needs a point to start from, and an assumed origin is none."""
-    is_doubtful = data.known is not None and data.known.doubt is not None
-    return data.given_reference is not None or (data.roles.run is not None and not is_doubtful)
+    is_doubtful = SCALE in data.unanswered
+    return data.reference is not None or (data.roles.run is not None and not is_doubtful)
 
 
-def _verdict(data: Forecasts, measure: Measure, race: Race) -> Verdict:
-    ranked = race.board.drop_nulls("rank")
+def _verdict(data: Forecasts, measure: Measure, standings: Standings) -> Verdict:
+    ranked = standings.board.drop_nulls("rank")
     if ranked.is_empty():
-        return Verdict(measure, None, None, [], data.baseline)
+        return Verdict(measure, None, None, [], data.options.baseline)
     leader, *others = ranked.select(MODEL, "rank", measure.name).rows()
     rivals = [
         Rival(
@@ -186,6 +207,8 @@ def _verdict(data: Forecasts, measure: Measure, race: Race) -> Verdict:
             None if gap["periods_won"] is None else 1 - gap["periods_won"],
             gap["n_periods"],
         )
-        for (name, rank, score), gap in zip(others, race.gaps.rows(named=True), strict=True)
+        for (name, rank, score), gap in zip(others, standings.gaps.rows(named=True), strict=True)
     ]
-    return Verdict(measure, leader[0], leader[2], rivals, data.baseline, on_different_rows(data))
+    return Verdict(
+        measure, leader[0], leader[2], rivals, data.options.baseline, on_different_rows(data)
+    )

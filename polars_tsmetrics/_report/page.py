@@ -6,10 +6,9 @@ from tqdm import tqdm
 
 from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
-from .._data.summary import size_of, understood
 from .._expr.words import counted
-from .._scoring.defaults import one_measure
-from .._scoring.groups import By, ByArgument
+from .._ingest.description import size_of, understood
+from .._scoring.grouping import ByArgument, Grouping
 from .._scoring.names import MetricsArgument
 from ..plot.export import render, replacing
 from . import tables, terms, verdict
@@ -26,8 +25,7 @@ def write_report(
         raise ValueError(f"a report is a web page, but {path.name!r} does not end in .html.")
     progress = tqdm(desc="Report", leave=False, delay=_QUIET_SECONDS, disable=None, unit="part")
     with replacing(path) as draft, progress:
-        groups = By.of(data, by)
-        data = data.held([*groups.reads, *one_measure(data, metric).reads(data)])
+        groups = Grouping.of(data, by)
         found = Findings.of(data, metric)
         parts = Sections(found, groups).in_order()
         progress.total, sections = len(parts), []

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from .._data.columns import TIME
+from .._calendar.columns import TIME
 from .._expr.words import counted
-from .._scoring.groups import MODEL
+from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
 from ..plot._drawing.figures import figure, percent, score_text

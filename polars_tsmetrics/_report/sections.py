@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from .._data.columns import ID, TIME
+from .._calendar.columns import ID, TIME
 from .._data.folds import LONGEST_HORIZON
 from .._expr.words import counted
+from .._inference.axes import shares_calendar
 from .._scoring import slices
-from .._scoring.axes import shares_calendar
 from .._scoring.defaults import nearest, one_measure
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import MODEL, Grouping
 from ..plot import distributions, standings, trends
 from ..plot._drawing import figures
 from ..plot._drawing.content import ChartContent, leading
@@ -48,9 +48,9 @@ class Section:
 
 
 class Sections:
-    def __init__(self, found: Findings, by: By) -> None:
+    def __init__(self, found: Findings, by: Grouping) -> None:
         self._found, self._data, self._by = found, found.data, by
-        self._ranked: list[str] = found.race.board[MODEL].to_list()
+        self._ranked: list[str] = found.standings.board[MODEL].to_list()
         self._content, self._leader = (
             ChartContent.of_best(found.data, self._ranked),
             found.verdict.leader or "",
@@ -63,7 +63,7 @@ class Sections:
         return [*verdict, self._calibration, self._stability, self._failures, self._explorer]
 
     def _leaderboard(self) -> Section:
-        found, board = self._found, self._found.race.board
+        found, board = self._found, self._found.standings.board
         order = (
             figures.which_way(found.measure)
             if not found.verdict.rows_differ
@@ -71,10 +71,10 @@ class Sections:
         )
         by = "relative skill on " * found.verdict.rows_differ + figures.score_label(found.measure)
         lean = ""
-        for bias in (m for m in found.columns if m.metric.is_share_of_bias and self._leader):
+        for bias in (m for m in found.columns if m.metric.is_percent_bias and self._leader):
             pooled = bias.average == "pooled" or self._data.n_series == 1
             lean = remarks.lean(
-                self._leader, board[bias.name][0], self._data.census.n_offered, is_pooled=pooled
+                self._leader, board[bias.name][0], self._found.n_offered, is_pooled=pooled
             )
         return Section(
             "Leaderboard",
@@ -84,17 +84,17 @@ class Sections:
 
     def _gaps(self) -> Section | None:
         found = self._found
-        if found.race.gaps.is_empty() or not found.race.gaps["p_value"].count():
+        if found.standings.gaps.is_empty() or not found.standings.gaps["p_value"].count():
             return None
         text = (
             f"Each line spans the likely gap to {self._leader}; one that reaches 0 may be luck. "
             f"The p-value is {terms.P_VALUE}."
         )
-        chart = standings.gaps(self._content, found.measure, found.race)
+        chart = standings.gaps(self._content, found.measure, found.standings)
         return Section("How sure is the lead?", text, tables.gaps(found), to_spec(chart))
 
     def _segments(self) -> Section | None:
-        if not self._by.keys or (table := self._found.segments(self._by)).is_empty():
+        if not self._by.keys.width or (table := self._found.segments(self._by)).is_empty():
             return None
         text = remarks.segments(self._leader, table)
         text += f" The {_MOST_SEGMENTS} largest are shown." * (len(table) > _MOST_SEGMENTS)
@@ -105,7 +105,7 @@ class Sections:
     def _is_one_long_run(self) -> bool:
         folds = self._data.folds
         is_long = folds.longest_sequence > LONGEST_HORIZON
-        return folds.one_per_series and is_long and shares_calendar(self._data)
+        return folds.one_per_series and is_long and shares_calendar(folds.table)
 
     def _by_horizon(self) -> Section | None:
         if self._is_one_long_run:
@@ -117,7 +117,9 @@ class Sections:
 
     def _over_time(self) -> Section | None:
         data = self._data
-        if not shares_calendar(data) or (data.folds.one_per_series and not self._is_one_long_run):
+        if not shares_calendar(data.folds.table) or (
+            data.folds.one_per_series and not self._is_one_long_run
+        ):
             return None
         found = slices.over_time(data, self._found.measure)
         axis = (
@@ -147,7 +149,7 @@ class Sections:
         chart = distributions.coverage_chart(content, rows)
         return Section(
             "Can the intervals be trusted?",
-            remarks.calibration(model, level, inside, self._data.census.n_offered),
+            remarks.calibration(model, level, inside, self._found.n_offered),
             tables.coverages(rows),
             to_spec(chart),
         )
@@ -190,7 +192,9 @@ class Sections:
         parts: list[Part] = [prediction]
         if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
             parts.append(WindowedError(content, None, one_measure(data, "mae", asked=False)))
-        if knows_direction(data) and (data.reference is not None or not data.folds.one_per_series):
+        if knows_direction(data) and (
+            data.direction_reference is not None or not data.folds.one_per_series
+        ):
             parts.append(Streak(content, Reference.of(data, None, judges_signs=False)))
         return Panels(content, parts, self._worst_first[ID]), prediction
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from .._data.columns import ID, TIME
+from .._calendar.columns import ID, TIME
 from .._expr.words import listed, time_text
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import GROUP, MODEL, Grouping
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
 from ..plot._drawing.content import ChartContent
@@ -36,8 +36,8 @@ class Table:
 
 
 def leaderboard(found: Findings, content: ChartContent) -> Table:
-    data, board, (first, *others) = found.data, found.race.board, found.columns
-    names = [f"{m} (baseline)" if m == data.baseline else m for m in board[MODEL]]
+    data, board, (first, *others) = found.data, found.standings.board, found.columns
+    names = [f"{m} (baseline)" if m == data.options.baseline else m for m in board[MODEL]]
     columns: list[Column] = [("Model", names)]
     explained = {}
     if found.verdict.rows_differ:
@@ -45,9 +45,11 @@ def leaderboard(found: Findings, content: ChartContent) -> Table:
         explained["Relative skill"] = terms.RELATIVE_SKILL
         explained["Other scores"] = "on each model's own rows, so they do not compare"
     columns.append(_scores(first, board[first.name]))
-    if data.baseline is not None and len(board) > 1:
+    if data.options.baseline is not None and len(board) > 1:
         rivals = board.select(
-            pl.when(pl.col(MODEL) != data.baseline).then(pl.col("skill", "series_won") * 100)
+            pl.when(pl.col(MODEL) != data.options.baseline).then(
+                pl.col("skill", "series_won") * 100
+            )
         )
         columns.append(("Skill", [percent(share) for share in rivals["skill"]]))
         explained["Skill"] = terms.SKILL
@@ -68,7 +70,7 @@ def leaderboard(found: Findings, content: ChartContent) -> Table:
 
 
 def gaps(found: Findings) -> Table:
-    table = found.race.gaps
+    table = found.standings.gaps
     numbers = {"Gap": "difference", "From": "lower", "To": "upper"}
     return Table(
         [
@@ -111,12 +113,15 @@ def revisions(measure: Measure, board: pl.DataFrame) -> Table:
     return Table([("Model", board[MODEL].to_list()), _scores(measure, board[measure.name])])
 
 
-def segments(measure: Measure, by: By, table: pl.DataFrame) -> Table:
+def segments(measure: Measure, by: Grouping, table: pl.DataFrame) -> Table:
     keys = [
         " / ".join("none" if key is None else time_text(key) for key in row)
-        for row in table.select(by.keys).rows()
+        for row in by.keys[table[GROUP]].rows()
     ]
-    columns: list[Column] = [(" / ".join(by.names), keys), ("Winner", table["winner"].to_list())]
+    columns: list[Column] = [
+        (" / ".join(by.keys.columns), keys),
+        ("Winner", table["winner"].to_list()),
+    ]
     columns.append(_scores(measure, table["score"]))
     explained = {}
     if "is_clear" in table.columns:

@@ -30,13 +30,13 @@ def method_of(data: Forecasts, measure: Measure, test: str) -> dict[str, str]:
     """How the verdict was reached, by topic."""
     found = {
         "Rows": "Every model is scored on the rows that all of them forecast."
-        if data.common_rows
+        if data.options.common_rows
         else "Each model is scored on its own rows, and compared on those that it shares."
     }
     if data.n_series > 1:
         average = AVERAGES[measure.average] or "Each model's mean rank over series."
         found["Average"] = average + (
-            f" Series are weighted by {data.weight}." if data.weight else ""
+            f" Series are weighted by {data.options.weight}." if data.options.weight else ""
         )
     if test and not test.startswith("none"):
         found["Test"] = f"A {test}. Its 5% level is divided among the leader's rivals."

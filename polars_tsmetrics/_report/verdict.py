@@ -5,7 +5,8 @@ import math
 import polars as pl
 
 from .._expr.words import counted, listed
-from .._scoring.verdicts import SIGNIFICANT
+from .._inference.comparisons import SIGNIFICANT
+from .._scoring.averages import TIE
 from ..plot._drawing.figures import score_label, score_text
 from .findings import Choice, Losses, Rival, Verdict
 from .terms import gloss
@@ -144,7 +145,7 @@ def _margin(verdict: Verdict, rival: Rival, role: str) -> str:
     other = f"that of the {role}, {rival.name}{score}"
     if ours is None or theirs is None:
         return f"not comparable with {other}"
-    if math.isclose(ours, theirs, rel_tol=1e-10):
+    if math.isclose(ours, theirs, rel_tol=TIE):
         return f"the same as {other}"
     share, is_ahead = lead_text(ours, theirs), ours < theirs
     if (

@@ -1,1 +1,1 @@
-"""From `Forecasts` to scores, ranks and comparisons."""
+"""From `Forecasts` to a table of sufficient statistics, and from that to scores and ranks."""

@@ -1,48 +1,75 @@
-"""Combining the scores of series. A null score or weight leaves its series out."""
+"""Combining and comparing scores. NaN stands for a missing score or weight, which is left out."""
 
-import polars as pl
+import numpy as np
 
-from .._expr.columns import nan_to
+from .._data.arrays import Floats, Groups
 
 # Sums in another order differ in their last digits, which must not break a tie.
-_SAME = 1e-11
+TIE = 1e-11
 
 
-def weighted_mean(scores: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    if weight is None:
-        return nan_to(scores.mean(), None)
+def counted_weights(scores: Floats, weights: Floats | None) -> Floats:
+    """Each score's weight in an average; 0 if either is missing."""
+    return np.where(np.isnan(scores), 0.0, 1.0 if weights is None else np.nan_to_num(weights))
+
+
+def weighted_mean(scores: Floats, weights: Floats | None, groups: Groups) -> Floats:
+    if weights is None and not np.isnan(sums := groups.sum(scores)).any():
+        return sums / groups.sizes
+    weights = counted_weights(scores, weights)
     # A weight of 0 must silence an infinite score too.
-    total = pl.when(weight > 0).then(weight * scores).sum()
-    return nan_to(total / pl.when(scores.is_not_null()).then(weight).sum(), None)
+    return groups.sum(np.where(weights > 0, weights * scores, 0)) / groups.sum(weights)
 
 
-def geometric_mean(scores: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    return weighted_mean(scores.log(), weight).exp()
+def geometric_mean(scores: Floats, weights: Floats | None, groups: Groups) -> Floats:
+    return np.exp(weighted_mean(np.log(scores), weights, groups))
 
 
-def weighted_median(scores: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    counts = scores.is_not_null() if weight is None else scores.is_not_null() & (weight > 0)
-    weights = pl.when(counts).then(1.0 if weight is None else weight).sort_by(scores)
-    so_far, ascending = weights.cum_sum() / weights.sum(), scores.sort()
-    low, high = (pl.when(so_far > 0.5 + edge).then(ascending).min() for edge in (-_SAME, _SAME))
-    return nan_to((low + high) / 2, None)
-
-
-def won(distance: pl.Expr, rival: pl.Expr) -> pl.Expr:
-    """1 where a distance from perfect is less than the rival's, a half for a tie, else 0."""
-    is_tie = distance.is_close(rival, rel_tol=_SAME)
-    return pl.when(is_tie).then(0.5).otherwise((distance < rival).cast(pl.Float64))
-
-
-def log_ratio(distance: pl.Expr, rival: pl.Expr) -> pl.Expr:
-    """Below 0 where the distance is less than the rival's, whatever their signs."""
-    size = (distance / rival).abs().log()
-    return (
-        pl.when(distance == rival)
-        .then(0.0)
-        .when((distance >= 0) & (rival >= 0))
-        .then(size)
-        .when((distance <= 0) & (rival <= 0))
-        .then(-size)
-        .otherwise((distance - rival).sign() * float("inf"))
+def weighted_median(scores: Floats, weights: Floats | None, groups: Groups) -> Floats:
+    order = np.lexsort((scores, np.broadcast_to(groups.codes, scores.shape)))
+    ascending, groups = np.take_along_axis(scores, order, -1), Groups(groups.bounds)
+    weights = np.take_along_axis(counted_weights(scores, weights), order, -1)
+    total = groups.sum(weights)
+    so_far = groups.cumsum(weights) / groups.spread(total)
+    low, high = (
+        -groups.max(np.where((so_far > 0.5 + edge) & (weights > 0), -ascending, -np.inf))
+        for edge in (-1e-9, 1e-9)
     )
+    return np.where(total > 0, (low + high) / 2, np.nan)
+
+
+def beatable(distances: Floats) -> Floats:
+    """What another distance from perfect must lie below to beat these."""
+    return distances * (1 - TIE * np.sign(distances))
+
+
+def won(distances: Floats, rivals: Floats) -> Floats:
+    """1 where a distance from perfect is less than the rival's, a half for a tie, else 0."""
+    outcome = 0.5 + 0.5 * (distances < beatable(rivals)) - 0.5 * (rivals < beatable(distances))
+    return np.where(np.isnan(distances) | np.isnan(rivals), np.nan, outcome)
+
+
+def ranks(distances: Floats) -> Floats:
+    """Along the last axis, from 1. Ties share the lower rank."""
+    order = np.argsort(distances, axis=-1)
+    ascending = np.take_along_axis(distances, order, -1)
+    places = np.broadcast_to(np.arange(1.0, distances.shape[-1] + 1), distances.shape).copy()
+    places[..., 1:] *= ascending[..., :-1] < beatable(ascending[..., 1:])
+    np.put_along_axis(places, order, np.maximum.accumulate(places, axis=-1), -1)
+    return np.where(np.isnan(distances), np.nan, places)
+
+
+def log_ratio(distances: Floats, rivals: Floats) -> Floats:
+    """Below 0 where the distance is less than the rival's, whatever their signs."""
+    size = np.log(np.abs(distances / rivals))
+    signs = [
+        distances == rivals,
+        (distances >= 0) & (rivals >= 0),
+        (distances <= 0) & (rivals <= 0),
+    ]
+    return np.select(signs, [0.0, size, -size], np.sign(distances - rivals) * np.inf)
+
+
+def ratio_of(scores: Floats, yardsticks: Floats) -> Floats:
+    """Undefined where the yardstick is 0."""
+    return np.where(yardsticks == 0, np.nan, scores / yardsticks)

@@ -1,7 +1,9 @@
 """The metrics that suit a backtest, where the caller names none."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from .._data.availability import fraction_of_zeros
+from .._data.columns import SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN
 from .measures import Measure
@@ -12,11 +14,13 @@ _MANY_ZEROS, _USUAL_LEVEL = 1 / 3, 80
 
 def is_intermittent(data: Forecasts) -> bool:
     """With many zeros, absolute errors reward forecasting nothing."""
-    return data.census.n_zeros > _MANY_ZEROS * data.census.n_actuals
+    return fraction_of_zeros(data) > _MANY_ZEROS
 
 
 def has_scales(data: Forecasts) -> bool:
-    return data.known is not None and data.known.scaled_share() >= 0.5
+    if data.history is None or data.history.spans.is_empty():
+        return False
+    return 2 * data.per_fold(SCALE).count() >= len(data.folds.table)
 
 
 def default_metric(data: Forecasts) -> str:
@@ -28,7 +32,18 @@ def default_metric(data: Forecasts) -> str:
 
 
 def one_measure(data: Forecasts, metric: MetricsArgument | None, *, asked: bool = True) -> Measure:
-    found = measures(data, default_metric(data) if metric is None else metric, asked=asked)
+    return only_one(measures(data, default_metric(data) if metric is None else metric, asked=asked))
+
+
+def default_measures(data: Forecasts, metrics: MetricsArgument | None) -> list[Measure]:
+    return (
+        with_companions(data, one_measure(data, None))
+        if metrics is None
+        else measures(data, metrics)
+    )
+
+
+def only_one(found: Sequence[Measure]) -> Measure:
     if len(found) > 1:
         raise ValueError(f"give one metric, not several. Choose from {[m.name for m in found]}.")
     return found[0]

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from .._aggregate.aggregate import at_levels
+from .._data.arrays import Floats, quietly
 from .._data.forecasts import Forecasts
-from .._data.frames import as_list
-from .._data.sums.aggregate import at_levels
-from .groups import MODEL, By, refuse_repeated_names
+from .._expr.columns import as_list
+from .grouping import MODEL, refuse_repeated_names
 from .names import MetricsArgument, measures
 from .ranking import leaderboard, ranked
 
 _LEVEL = "level"
 
 
+@quietly
 def hierarchy(
     data: Forecasts, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]
-) -> pl.LazyFrame:
+) -> pl.DataFrame:
     keys = [] if isinstance(levels, str) else [as_list(level) for level in levels]
     labels = ["/".join(level) or "total" for level in keys]
     if not keys or len({*labels, "overall"}) <= len(labels):
@@ -26,25 +29,22 @@ def hierarchy(
     boards = []
     for label, sums in zip(labels, at_levels(data, keys), strict=True):
         chosen = measures(sums, metrics)
-        # Collected at once, so that only one level's history is held at a time.
-        boards.append(leaderboard(sums, chosen, By()).with_columns(level=pl.lit(label)).collect())
+        boards.append(leaderboard(sums, chosen, skill=False).with_columns(level=pl.lit(label)))
     first, names = chosen[0], [measure.name for measure in chosen]
     refuse_repeated_names([_LEVEL, *names])
 
-    def mean(score: pl.Expr) -> pl.Expr:
-        """A mean of only some levels would favour whoever lacks the hard ones."""
-        return pl.when(score.null_count() == 0).then(score.mean()).fill_nan(None)
+    def of_levels(name: str) -> Floats:
+        return np.array([board.sort(MODEL)[name].to_numpy() for board in boards])[..., None]
 
-    table = pl.concat(boards).lazy()
-    means = [mean(pl.col(name)) for name in names]
-    order = first.averaged_distance(pl.col(first.name))
-    if not data.common_rows:
-        means, order = (
-            [*means, mean(pl.col("relative_skill").log()).exp()],
-            pl.col("relative_skill"),
-        )
-    overall = ranked(table.group_by(MODEL).agg(means), first, order, [])
-    columns = [_LEVEL, MODEL, "rank", *names]
-    return pl.concat(
-        [table.select(columns), overall.with_columns(level=pl.lit("overall")).select(columns)]
+    # A mean of only some levels would favour whoever lacks the hard ones, so NaN spreads.
+    means = {name: of_levels(name).mean(axis=0) for name in names}
+    order = distances = (
+        means[first.name] if first.average == "rank" else first.distance(means[first.name])
     )
+    if not data.options.common_rows:
+        order = np.exp(np.log(of_levels("relative_skill")).mean(axis=0))
+    models = boards[0][MODEL].sort().to_list()
+    overall = ranked(
+        pl.DataFrame({_LEVEL: ["overall"]}), models, order, distances, list(means.items())
+    )
+    return pl.concat(board.select(overall.columns) for board in (*boards, overall))

@@ -1,104 +1,95 @@
 """Which rows are not behind a metric's average, and why."""
 
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
 import polars as pl
 
-from .._data.census import present
-from .._data.columns import ID
+from .._calendar.columns import ID, SIZE
+from .._data.arrays import Floats, Groups, quietly
+from .._data.availability import all_of
 from .._data.forecasts import Forecasts
-from .._data.frames import over
+from .._data.panel import Batch
+from .._expr.columns import as_list
 from ..metrics.scaled import usable_scale
-from .groups import MODEL, By, look_up
+from .grouping import MODEL, Grouping
 from .measures import Measure
-from .scores import Scores, field
-from .totals import WEIGHT, Totals
+from .ranking import own_contests
+from .scores import Scores
+from .tabulation import tabulate
 
-_REASON, _ROWS, _LATE = "reason", "__tsm_rows", "__tsm_late"
-_SCHEMA = {_REASON: pl.String, "rows": pl.Int64, "series": pl.Int64, "whole": pl.Int64}
+_SCHEMA = {
+    MODEL: pl.String,
+    "reason": pl.String,
+    "rows": pl.Int64,
+    "series": pl.Int64,
+    "whole": pl.Int64,
+}
 
 
+@quietly
 def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
     """`reason`, `rows`, `series`, and how many of those series are lost `whole`."""
-    totals, leaf = Totals(data, By()), measure.leaves[-1]
-    scores, keys = Scores(totals), totals.series_keys
-    having = [name for name, model in data.models.items() if leaf.columns(model)]
-    subjects = having[:1] if data.common_rows else list(data.models)
-    early, late = [], []
-    for i, name in enumerate(subjects):
-        among = field(data, measure, name)
-        reason = _reason(totals, leaf, name, [m for m in having if m in among])
-        early.append(reason.alias(f"{_REASON} {i}"))
-        counted = (
-            scores.counts(measure, m, among) for m in (among if data.common_rows else [name])
-        )
-        needs = {} if data.weight is None else {"no weight": pl.col(WEIGHT).is_not_null()}
-        needs["no score for the series"] = pl.any_horizontal(counted)
-        late.append(_first_unmet(needs).alias(f"{_LATE} {i}"))
-    rows = totals.rows(keys).group_by(*keys, *early).len(_ROWS)
-    table = look_up(rows, scores.of_series().select(*keys, *late), keys).collect()
-    tables = [
-        _count(table, keys, pl.coalesce(f"{_REASON} {i}", f"{_LATE} {i}")).select(
-            pl.lit(name).alias(MODEL), pl.all()
-        )
-        for i, name in enumerate(subjects)
-    ]
-    if data.partial is not None:
-        counts = {"rows": pl.len(), "series": pl.col(ID).n_unique(), "whole": pl.lit(0)}
-        partial = data.partial.select(reason=pl.lit("only part of the period"), **counts)
-        line = partial.filter(pl.col("rows") > 0).cast(pl.Schema(_SCHEMA)).collect()
-        tables = [
-            pl.concat([table, line.select(pl.lit(name).alias(MODEL), pl.all())])
-            for name, table in zip(subjects, tables, strict=True)
+    table, leaf = tabulate(data, [measure, measure.loss], Grouping(), "series"), measure.leaves[-1]
+    is_common, names = data.options.common_rows, list(data.models)
+    scores = Scores(table, measure, None if is_common else own_contests(table))
+    n_scored = scores.of_contestants(scores.leaves[-1].n_rows).max(axis=1)
+    sizes, lines = table.series.sum(table.column(SIZE)), []
+    for contest, members in enumerate(scores.members):
+        lost = _lacking(data, leaf, as_list(names[member] for member in members))
+        lost["skipped by the metric"] = sizes - sum(lost.values()) - n_scored[contest]
+        is_weighted = True if table.weights is None else ~np.isnan(table.weights)
+        lost["no weight"] = n_scored[contest] * ~np.asarray(is_weighted)
+        is_dropped = is_weighted & ~scores.counted[contest].any(axis=0)
+        lost["no score for the series"] = n_scored[contest] * is_dropped
+        # A series that is lost for several reasons counts under the one that cost it most rows.
+        counts = np.array(list(lost.values()))
+        main = np.where(counts.sum(axis=0) == sizes, counts.argmax(axis=0), -1)
+        found = [
+            (reason, int(rows.sum()), np.count_nonzero(rows), np.count_nonzero(main == i))
+            for i, (reason, rows) in enumerate(lost.items())
+            if rows.any()
         ]
-    return tables[0].drop(MODEL) if data.common_rows else pl.concat(tables)
+        found.sort(key=lambda line: (-line[1], line[0]))
+        if data.summed and (partial := data.summed.partial) is not None and len(partial):
+            found.append(("only part of the period", len(partial), partial[ID].n_unique(), 0))
+        lines += [(names[members[0]], *line) for line in found]
+    result = pl.DataFrame(lines, _SCHEMA, orient="row")
+    return result.drop(MODEL) if is_common else result
 
 
-def _count(table: pl.DataFrame, keys: list[str], reason: pl.Expr) -> pl.DataFrame:
-    series = table.group_by(*keys, reason.alias(_REASON)).agg(pl.sum(_ROWS))
-    # A series that is lost for several reasons counts under the one that cost it most rows.
-    is_whole = pl.col(_REASON).is_not_null().all() & (pl.int_range(pl.len()) == 0)
-    return (
-        series.sort(_ROWS, _REASON, descending=True)
-        .with_columns(whole=over(is_whole, keys))
-        .drop_nulls(_REASON)
-        .group_by(_REASON)
-        .agg(rows=pl.sum(_ROWS), series=pl.len(), whole=pl.sum("whole"))
-        .cast(pl.Schema(_SCHEMA))
-        .sort("rows", _REASON, descending=[True, False])
-    )
+def _lacking(data: Forecasts, leaf: Measure, among: Sequence[str]) -> dict[str, Floats]:
+    """Per reason and series: the rows for which that is the first thing missing."""
+    own = [columns for name in among if (columns := leaf.columns(data.models[name]))]
+    actual, kind = [data.roles.actual] * leaf.needs_actuals, _kind(leaf)
+    inputs = {f"no {option}": value for option, value in leaf.options if isinstance(value, str)}
 
+    def count(batch: Batch) -> dict[str, Floats]:
+        rows = batch.rows.with_columns(
+            usable_scale(name).alias(name) for name in as_list(inputs.get("no scale"))
+        )
+        has = np.array([all_of(data, rows, columns) for columns in own]).reshape(-1, len(rows))
+        needs = {
+            "no actual": all_of(data, rows, actual),
+            f"no {kind}": has.any(axis=0),
+            f"no {kind} from some model": has.all(axis=0),
+            **{reason: all_of(data, rows, [name]) for reason, name in inputs.items()},
+        }
+        by_series, left, lost = Groups.of(batch.runs[ID].to_numpy()), np.ones(len(rows), bool), {}
+        for reason, met in needs.items():
+            lost[reason], left = by_series.sum(batch.by_run.sum(left & ~met)), left & met
+        return lost
 
-def _first_unmet(needs: dict[str, pl.Expr]) -> pl.Expr:
-    return pl.coalesce(pl.when(~met).then(pl.lit(reason)) for reason, met in needs.items())
-
-
-def _reason(totals: Totals, leaf: Measure, name: str, among: list[str]) -> pl.Expr:
-    """The first thing that a row lacks; null for a row that is scored."""
-    data, cell = totals.data, totals.cell(leaf, name, among)
-    needs: dict[str, pl.Expr] = {}
-    if "revision" not in leaf.metric.needs:
-        needs["no actual"] = present([data.roles.actual])
-    kind = _kind(leaf)
-    if cell is None:
-        needs[f"no {kind}"] = pl.col(data.roles.time).is_null()
-    else:
-        has = [present(leaf.columns(data.models[other]) or ()) for other in among]
-        needs[f"no {kind}"] = pl.any_horizontal(has)
-        needs[f"no {kind} from some model"] = pl.all_horizontal(has)
-        options = leaf.filled_in(data)
-        if "scale" in options:
-            needs["no scale"] = usable_scale(options["scale"]).is_not_null()
-        for option, reason in {"reference": "no reference", "baseline": "no baseline"}.items():
-            if isinstance(options.get(option), str):
-                needs[reason] = present([options[option]])
-        needs["skipped by the metric"] = cell.tally.totals[0].terms[0].fill_null(False)
-    return _first_unmet(needs)
+    parts = data.map(count, [*actual, *itertools.chain(*own), *inputs.values()])
+    return {reason: np.concatenate([part[reason] for part in parts]) for reason in parts[0]}
 
 
 def _kind(leaf: Measure) -> str:
     if leaf.level is not None:
         return "interval"
-    if leaf.shares:
+    if leaf.quantiles:
         return "quantiles"
-    if "revision" in leaf.metric.needs:
+    if not leaf.needs_actuals:
         return "earlier forecast"
     return "samples" if leaf.by_name and "samples" in leaf.metric.needs else "forecast"

@@ -1,33 +1,36 @@
 """`Measure`: the one place where a metric is bound to a model's columns."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
+from .._data.arrays import Floats
 from .._data.columns import SCALE, SQUARED_SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import Model, ends_of
-from .._expr.columns import to_expr
-from .._expr.view import CATALOGUE, Average, Call, Metric, ratio
+from .._expr.columns import as_list, columns_read
+from .._expr.view import CATALOGUE, Average, Call, Metric
 from .._expr.windows.base import Moving, Whole
 from ..namespace import Metrics
 
 CustomMetric: TypeAlias = Callable[[Metrics, pl.Expr], pl.Expr]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Measure:
-    """One column of results."""
+    """A metric with its arguments and its average: one column of results."""
 
     name: str
     metric: Metric
     level: float | None = None
-    shares: tuple[float, ...] = ()
-    """The quantiles that it reads."""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    quantiles: tuple[float, ...] = ()
+    """The probabilities of the quantiles that it reads."""
+    options: tuple[tuple[str, Any], ...] = ()
+    """The metric's keyword arguments, which are the same for every model."""
     function: CustomMetric | None = None
     parts: tuple["Measure", ...] = ()
     """For a derived measure: those whose ratios to the baseline's it averages."""
@@ -39,20 +42,27 @@ class Measure:
     def label(self) -> str:
         if self.level is not None:
             return f"{self.metric.label} at {self.level:g}%"
-        at_share = "quantile" in self.metric.needs and self.shares
-        return self.metric.label + (f" at {self.shares[0]:g}" if at_share else "")
+        at_quantile = "quantile" in self.metric.needs and self.quantiles
+        return self.metric.label + (f" at {self.quantiles[0]:g}" if at_quantile else "")
 
     @property
     def leaves(self) -> tuple["Measure", ...]:
         """What is scored on rows. The last needs the most of them."""
         return self.parts or (self,)
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """Tells it from the other measures of one table, their parts and their losses."""
+        return self.name, self.metric.name
+
     @cached_property
     def loss(self) -> "Measure":
         """What tells the better of two forecasts of one series, even where a ratio is undefined."""
         if self.metric.loss is None:
             return self
-        return replace(self, metric=replace(CATALOGUE[self.metric.loss], better=self.metric.better))
+        metric = replace(CATALOGUE[self.metric.loss], better=self.metric.better)
+        options = tuple(option for option in self.options if option[0] in metric.needs)
+        return replace(self, metric=metric, options=options)
 
     @property
     def ideal(self) -> float | None:
@@ -67,101 +77,106 @@ class Measure:
                 remedy = "Say which way is better: tsm.lower(function) or tsm.higher(function)."
             raise ValueError(f"{self.name!r} cannot rank models, as it has no best value. {remedy}")
 
-    def distance(self, score: pl.Expr) -> pl.Expr:
-        """How far a score is from perfect, so that lower is always better."""
+    def distance(self, scores: Floats) -> Floats:
+        """How far scores are from perfect, so that lower is always better."""
+        deviations = self.deviation(scores)
+        return np.abs(deviations) if self.metric.better == "nearer" else deviations
+
+    def deviation(self, scores: Floats) -> Floats:
+        """The distance, with a sign where a score can miss its ideal on either side."""
         self.require_direction()
-        metric, ideal = self.metric, self.ideal
+        metric, ideal = self.metric, self.ideal or 0
         if metric.better == "nearer":
-            return ((score / ideal).log() if metric.in_logs else score - ideal).abs()
-        return score if metric.better == "lower" else (ideal or 0) - score
-
-    def averaged_distance(self, average: pl.Expr) -> pl.Expr:
-        return average if self.average == "rank" else self.distance(average)
-
-    def combine(
-        self, data: Forecasts, model: str, of: Callable[["Measure", str], pl.Expr]
-    ) -> pl.Expr:
-        """A model's score, from the scores `of` its leaves."""
-        if not self.parts or data.baseline is None:
-            return of(self, model)
-        ratios = [ratio(of(part, model), of(part, data.baseline)) for part in self.parts]
-        return (pl.sum_horizontal(ratios, ignore_nulls=False) / len(ratios)).fill_nan(None)
+            return np.log(scores / ideal) if metric.in_logs else scores - ideal
+        return scores if metric.better == "lower" else ideal - scores
 
     def columns(self, model: Model) -> list[str] | None:
         """The model's columns that it scores; None if the model has none such."""
         names = [model.forecast]
         if self.level is not None:
-            names = [model.at(share) for share in ends_of(self.level)]
-        elif self.shares:
-            names = [model.at(share) for share in self.shares]
+            names = [model.at(p) for p in ends_of(self.level)]
+        elif self.quantiles:
+            names = [model.at(p) for p in self.quantiles]
         elif self.by_name and "samples" in self.metric.needs:
             names = [model.draws]
         elif "revision" in self.metric.needs:
             names.append(model.before)
         return None if None in names else [name for name in names if name is not None]
 
-    def actual(self, data: Forecasts, model: Model) -> str:
-        """What the forecast is held against."""
-        return model.before if "revision" in self.metric.needs else data.roles.actual
-
     @property
     def by_name(self) -> bool:
         return self.function is None
 
-    def filled_in(self, data: Forecasts) -> dict[str, Any]:
-        """The keyword arguments that are the same for every model."""
-        options = dict(self.options)
-        for need in self.metric.needs if self.by_name else ():
-            if need in ("scale", "squared_scale") and "scale" not in options:
-                self._demand(data.known, "history=, the actuals before the forecasts", "scale")
-                options["scale"] = SCALE if need == "scale" else SQUARED_SCALE
-            elif need in options:
-                continue
-            elif need == "reference":
-                wanted = "history= to find the last known actual, or reference= (0 for returns)"
-                options[need] = self._demand(data.reference, wanted, need)
-            elif need == "baseline":
-                baseline = data.models[data.baseline].forecast if data.baseline else None
-                options[need] = self._demand(baseline, "baseline=, the model to beat", need)
-            elif need == "level":
-                options[need] = self.level
-            elif need == "quantile":
-                options[need] = self.shares[0]
-        return options
+    @property
+    def needs_actuals(self) -> bool:
+        return "revision" not in self.metric.needs
 
-    def reads(self, data: Forecasts) -> list[str]:
+    def reads(self) -> list[str]:
         """The columns that it takes, beside the actual and the model's own."""
-        given = [to_expr(v) for v in self.filled_in(data).values() if isinstance(v, str | pl.Expr)]
+        given = [value for _, value in self.options if isinstance(value, str | pl.Expr)]
         if self.function:
             given.append(self.function(Metrics(pl.lit(0.0)), pl.lit(0.0)))
-        return [name for expr in given for name in expr.meta.root_names()]
+        return as_list(name for value in given for name in columns_read(value))
 
-    def of(
-        self,
-        data: Forecasts,
-        model: Model,
-        window: Whole | Moving | None = None,
-        read: Callable[[str], pl.Expr] = pl.col,
+    def expression(
+        self, actual: pl.Expr, columns: Sequence[pl.Expr], window: Whole | Moving
     ) -> pl.Expr:
-        """The model's score in a window; null if it lacks the columns for one."""
-        names = self.columns(model)
-        if names is None:
-            return pl.lit(None, pl.Float64)
-        y, columns = Metrics(read(self.actual(data, model)), window or Whole()), [*map(read, names)]
+        """The score of a model with these `columns`, in a window."""
+        # A revision holds the forecast against the one before it, in place of the actual.
+        y = Metrics(actual if self.needs_actuals else columns[1], window)
         if self.function:
             score = self.function(y, columns[0])
             call = Call.behind(score)
-            is_another = call is not None and call.metric.loss == self.metric.name
-            return call.again(y._window, self.metric.name) if call and is_another else score
+            # The function may have made a view of its own, or be asked for its metric's loss.
+            if call and (call.metric.loss == self.metric.name):
+                return call.again(window, self.metric.name)
+            is_own_view = call and not call.view._window.prefix and call.view._window is not window
+            return call.again(window) if call and is_own_view else score
         method: Callable[..., pl.Expr] = getattr(y, self.metric.name)
         if "quantiles" in self.metric.needs:
-            return method(dict(zip(self.shares, columns, strict=True)), **self.filled_in(data))
-        return method(*columns[: 1 if self.level is None else 2], **self.filled_in(data))
+            return method(dict(zip(self.quantiles, columns, strict=True)), **dict(self.options))
+        return method(*columns[: 1 if self.level is None else 2], **dict(self.options))
 
-    def _demand(self, setting: Any, wanted: str, option: str) -> Any:
-        if setting is None:
-            raise ValueError(
-                f"{self.name} needs more input: give Backtest {wanted}. "
-                f"A chart of a frame takes a column as {option}=."
-            )
-        return setting
+    def without_function(self) -> "Measure":
+        """Fit to be pickled, once its formula has been taken."""
+        return self if self.by_name else replace(self, function=_taken)
+
+    def with_inputs(self, data: Forecasts) -> "Measure":
+        """Fill in the arguments that the backtest knows, unless they are given."""
+        baseline = data.options.baseline
+        known = {
+            "scale": (data.history and SCALE, "history=, the actuals before the forecasts"),
+            "squared_scale": (
+                data.history and SQUARED_SCALE,
+                "history=, the actuals before the forecasts",
+            ),
+            "reference": (
+                data.direction_reference,
+                "history= to find the last known actual, or reference= (0 for returns)",
+            ),
+            "baseline": (
+                baseline and data.models[baseline].forecast,
+                "baseline=, the model to beat",
+            ),
+            "level": (self.level, ""),
+            "quantile": (next(iter(self.quantiles), None), ""),
+        }
+        options = dict(self.options)
+        for need in (need for need in self.metric.needs if need in known and self.by_name):
+            option, (value, wanted) = need.removeprefix("squared_"), known[need]
+            if options.setdefault(option, value) is None:
+                raise ValueError(
+                    f"{self.name} needs more input: give Backtest {wanted}. "
+                    f"A chart of a frame takes a column as {option}=."
+                )
+        parts = tuple(part.with_inputs(data) for part in self.parts)
+        return replace(self, options=tuple(options.items()), parts=parts)
+
+
+def lenient(measure: Measure) -> Measure:
+    """For a few of the rows, on which the average that the caller asked for may not exist."""
+    return replace(measure, insists=False, parts=tuple(map(lenient, measure.parts)))
+
+
+def _taken(y: Metrics, f: pl.Expr) -> pl.Expr:
+    raise AssertionError("a table's measure is scored by its formula")

@@ -8,10 +8,11 @@ from typing import TypeAlias
 import polars as pl
 
 from .._data.forecasts import Forecasts
-from .._data.models import MEDIAN, ends_of, exact, shares_of
+from .._data.models import MEDIAN, ends_of, exact, probabilities_of
 from .._expr.arguments import unknown
 from .._expr.view import CATALOGUE, Metric
 from .._expr.words import listed
+from .._ingest.questions import ask_before_sharing
 from .functions import metric_of
 from .measures import CustomMetric, Measure
 
@@ -47,6 +48,11 @@ REVISIONS = {
 
 def measures(data: Forecasts, metrics: MetricsArgument, *, asked: bool = True) -> list[Measure]:
     """Metrics that nobody `asked` for keep their own average, and make do with what is shared."""
+    return [measure.with_inputs(data) for measure in parse_metrics(data, metrics, asked=asked)]
+
+
+def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, asked: bool) -> list[Measure]:
+    """As `measures`, before the backtest's scales, baseline and reference are filled in."""
     if isinstance(metrics, Mapping):
         named = list(metrics.items())
     else:
@@ -59,43 +65,38 @@ def measures(data: Forecasts, metrics: MetricsArgument, *, asked: bool = True) -
         if isinstance(metric, str):
             made = _named(data, name, metric, asked)
         else:
-            made = [_custom(data, name, metric)]
+            made = [_custom(name, metric)]
         for measure in made:
             if measure.name in found and (measure.function or found[measure.name].function):
                 raise ValueError(f"two metrics are named {name!r}. Name them in a dict.")
             found[measure.name] = _with_average(data, measure, asked)
     for measure in found.values() if asked else ():
-        if measure.level is not None or measure.shares or "samples" in measure.metric.needs:
+        if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
             columns = {name: measure.columns(model) for name, model in data.models.items()}
-            data.check_sharing({name: own for name, own in columns.items() if own})
+            ask_before_sharing(data, {name: own for name, own in columns.items() if own})
     return list(found.values())
 
 
 def _with_average(data: Forecasts, measure: Measure, asked: bool) -> Measure:
-    given = data.average if asked else None
+    given = data.options.average if asked else None
     average = given or measure.metric.average
-    if average == "pooled" and data.weight is not None:
+    if average == "pooled" and data.options.weight is not None:
         average = "mean"
     parts = tuple(replace(part, average=average, insists=bool(given)) for part in measure.parts)
     return replace(measure, average=average, insists=bool(given), parts=parts)
 
 
-def _custom(data: Forecasts, name: str, function: CustomMetric) -> Measure:
+def _custom(name: str, function: CustomMetric) -> Measure:
     metric = metric_of(function)
-    metric = metric if name == metric.name else replace(metric, label=name)
-    measure = Measure(name, metric, function=function)
-    model = next(iter(data.models.values()))
-    rows = data.rows([*measure.reads(data), *(measure.columns(model) or ())])
-    trial = rows.group_by(group=pl.lit(0)).agg(score=measure.of(data, model)).collect_schema()
-    if isinstance(trial["score"], pl.List):
-        raise ValueError(f"metric {name!r} gives a value per row. Reduce it, as with .mean().")
-    return measure
+    return Measure(
+        name, metric if name == metric.name else replace(metric, label=name), function=function
+    )
 
 
 def _named(data: Forecasts, name: str, written: str, asked: bool) -> list[Measure]:
     if written in _DERIVED:
         derived, parts = _DERIVED[written]
-        if data.baseline is None or data.known is None:
+        if data.options.baseline is None or data.history is None:
             raise ValueError(
                 f"{written} needs more input: give Backtest both baseline= and history=."
             )
@@ -112,18 +113,20 @@ def _named(data: Forecasts, name: str, written: str, asked: bool) -> list[Measur
         return [Measure(name, metric)]
     _require_quantiles(data, written, metric, asked)
     if "quantiles" in metric.needs:
-        shares = {MEDIAN, *(share for level in numbers for share in ends_of(level))}
-        chosen = tuple(sorted(shares)) if numbers else _shared_quantiles(data, written, asked)
-        return [_require_a_model(data, written, Measure(name, metric, shares=chosen))]
+        named = {MEDIAN, *(p for level in numbers for p in ends_of(level))}
+        chosen = tuple(sorted(named)) if numbers else _shared_quantiles(data, written, asked)
+        return [_require_a_model(data, written, Measure(name, metric, quantiles=chosen))]
 
     def at(name: str, number: float) -> Measure:
         if "interval" in metric.needs:
             return Measure(name, metric, level=number)
-        return Measure(name, metric, shares=(number,))
+        return Measure(name, metric, quantiles=(number,))
 
     if numbers:
         return [_require_a_model(data, written, at(name, numbers[0]))]
-    offered = data.levels() if "interval" in metric.needs else shares_of(data.models.values())
+    offered = (
+        data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
+    )
     return [at(f"{name}_{number:g}", number) for number in offered]
 
 
@@ -160,7 +163,9 @@ def _require_quantiles(data: Forecasts, written: str, metric: Metric, asked: boo
         if asked and model.why_no_quantiles:
             raise ValueError(f"{written} needs quantiles, but {model.why_no_quantiles}")
     first = next(iter(data.models))
-    if not (data.levels() if "interval" in metric.needs else shares_of(data.models.values())):
+    if not (
+        data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
+    ):
         kind = "intervals" if "interval" in metric.needs else "quantiles"
         function = f" Pass a function for a point forecast: lambda y, f: y.{metric.name}(...)."
         raise ValueError(
@@ -172,25 +177,29 @@ def _require_quantiles(data: Forecasts, written: str, metric: Metric, asked: boo
 
 
 def _require_a_model(data: Forecasts, written: str, measure: Measure) -> Measure:
-    inside = all(0 < share < 1 for share in (*measure.shares, *ends_of(measure.level or 0)))
+    inside = all(0 < p < 1 for p in (*measure.quantiles, *ends_of(measure.level or 0)))
     if inside and any(map(measure.columns, data.models.values())):
         return measure
-    is_share = "quantile" in measure.metric.needs
-    offered = shares_of(data.models.values()) if is_share else data.levels()
+    is_quantile = "quantile" in measure.metric.needs
+    offered = probabilities_of(data.models.values()) if is_quantile else data.levels()
     raise ValueError(unknown("metric", written, [f"{measure.metric.name}_{n:g}" for n in offered]))
 
 
 def shared_quantiles(data: Forecasts) -> list[float]:
     """The quantiles that all models with any have. Samples give every one."""
     fixed = [model for model in data.models.values() if model.quantiles and not model.samples]
-    return [q for q in shares_of(data.models.values()) if all(q in m.shares for m in fixed)]
+    return [
+        q
+        for q in probabilities_of(data.models.values())
+        if all(q in m.probabilities for m in fixed)
+    ]
 
 
 def _shared_quantiles(data: Forecasts, written: str, asked: bool) -> tuple[float, ...]:
     """Scores over different quantiles cannot be compared."""
     having = [model for model in data.models.values() if model.quantiles or model.samples]
     shared = shared_quantiles(data)
-    lost = [q for q in shares_of(having) if q not in shared]
+    lost = [q for q in probabilities_of(having) if q not in shared]
     usual = [q for q in lost if 2 * sum(m.at(q) is not None for m in having) >= len(having)]
     if shared and not (asked and (usual or (lost and shared == [MEDIAN]))):
         return tuple(shared)

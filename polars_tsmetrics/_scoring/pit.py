@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from .._data.census import present
+from .._data.availability import all_of
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._expr.columns import number
@@ -17,14 +17,19 @@ _DECILES = [tenths / 10 for tenths in range(11)]
 def pit(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
     """Per `model` and bin from `start` to `end`: the `share` of the actuals that fell in it."""
     models = [data.models[name] for name in names]
-    columns = {m.name: [m.draws] if m.draws else [m.at(q) or "" for q in m.shares] for m in models}
+    columns = {
+        m.name: [m.draws] if m.draws else [m.at(q) or "" for q in m.probabilities] for m in models
+    }
     everyones = [name for own in columns.values() for name in own]
-    rows, tables = data.rows(everyones), []
+    rows, tables = data.read([data.roles.actual, *everyones]), []
     for model in models:
-        needed = everyones if data.common_rows else columns[model.name]
-        low, high = _stretch(model, number(data.roles.actual), columns[model.name])
+        needed = everyones if data.options.common_rows else columns[model.name]
+        low, high = _probability_range(model, number(data.roles.actual), columns[model.name])
         kinds = (
-            rows.filter(present([data.roles.actual, *needed])).group_by(low=low, high=high).len()
+            rows.filter(all_of(data, rows, [data.roles.actual, *needed]))
+            .lazy()
+            .group_by(low=low, high=high)
+            .len()
         )
         bins = pl.LazyFrame(list(pairwise(_edges(model))), ["start", "end"], orient="row")
         overlap = (pl.min_horizontal("high", "end") - pl.max_horizontal("low", "start")).clip(0)
@@ -36,7 +41,7 @@ def pit(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
     return pl.concat(tables).collect()
 
 
-def _stretch(model: Model, y: pl.Expr, columns: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
+def _probability_range(model: Model, y: pl.Expr, columns: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
     """The probabilities between which the actual lies. A tie, as of zeros, spans its range."""
     if model.draws:
         gaps, places = pl.col(model.draws) - y, pl.col(model.draws).list.len() + 1
@@ -44,7 +49,7 @@ def _stretch(model: Model, y: pl.Expr, columns: Sequence[str]) -> tuple[pl.Expr,
             gaps.list.eval(test).list.sum() for test in (pl.element() < 0, pl.element() <= 0)
         )
         return below / places, (through + 1) / places
-    edges = dict(enumerate([0.0, *model.shares, 1.0]))
+    edges = dict(enumerate([0.0, *model.probabilities, 1.0]))
     below = pl.sum_horizontal(number(name) < y for name in columns)
     through = pl.sum_horizontal(number(name) <= y for name in columns)
     return below.replace_strict(edges), (through + 1).replace_strict(edges)
@@ -54,10 +59,10 @@ def _edges(model: Model) -> list[float]:
     """Among many quantiles, very narrow bins would be all noise."""
     if model.draws:
         return _DECILES
-    if len(model.shares) < len(_DECILES):
-        return [0.0, *model.shares, 1.0]
+    if len(model.probabilities) < len(_DECILES):
+        return [0.0, *model.probabilities, 1.0]
     edges = [0.0]
-    for share in model.shares:
-        if share - edges[-1] >= _NARROWEST and 1 - share >= _NARROWEST:
-            edges.append(share)
+    for p in model.probabilities:
+        if p - edges[-1] >= _NARROWEST and 1 - p >= _NARROWEST:
+            edges.append(p)
     return [*edges, 1.0]

@@ -1,131 +1,180 @@
-"""The leaderboard: each model's average over series, and its place."""
+"""The two tables of scores: the leaderboard over series, and each group's rows pooled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
+from .._data.arrays import Floats, Integers, quietly
+from .._data.availability import count_actuals
 from .._data.forecasts import Forecasts
-from .._data.frames import over
-from .._expr.columns import nan_to
-from .._expr.view import ratio
-from .averages import log_ratio
-from .groups import MODEL, By, unstack
+from .averages import log_ratio, ranks, ratio_of
+from .grouping import MODEL, Grouping, refuse_repeated_names, with_keys
 from .measures import Measure
-from .scores import NO_SCORE, Scores, field
-from .totals import Totals
+from .pairs import Pairs, all_pairs, for_pairs, fraction_won
+from .scores import Scores
+from .statistics import SufficientStatistics
+from .tabulation import by_groups
 
-_ORDER, _DISTANCES = "__tsm_order", "__tsm_distances"
 # In logs, beyond any finite ratio: one infinite ratio must not hide all the others.
 _FARTHEST = 1500
 
 
 def leaderboard(
-    data: Forecasts, measures: Sequence[Measure], by: By, *, against_baseline: bool = True
-) -> pl.LazyFrame:
-    return Leaderboard(Totals(data, by), measures, against_baseline=against_baseline).table()
+    data: Forecasts,
+    measures: Sequence[Measure],
+    grouping: Grouping | None = None,
+    *,
+    skill: bool = True,
+) -> pl.DataFrame:
+    """Without `skill`, it leaves out the columns against the baseline."""
+    first = measures[0]
+    require_ranking(data, first)
+    needs_loss = [m for m in measures if m.average == "rank"]
+    needs_loss += [first] * (skill and data.options.baseline is not None)
+    return by_groups(
+        data,
+        [*measures, *(measure.loss for measure in needs_loss)],
+        grouping or Grouping(),
+        "series",
+        lambda table: rank_models(Scores(table, first), measures[1:], skill=skill),
+    )
 
 
-def ranked(
-    table: pl.LazyFrame, first: Measure, order: pl.Expr, keys: Sequence[str]
-) -> pl.LazyFrame:
-    """Add `rank` and sort by it. Where all models score inf, none has one."""
-    # Sums in another order differ in their last digits, which must not break a tie.
-    rank = order.round_sig_figs(11).rank("min").cast(pl.Int64)
-    any_finite = (first.averaged_distance(pl.col(first.name)) < float("inf")).any()
-    table = table.with_columns(rank=over(pl.when(any_finite).then(rank), keys))
-    return table.sort(*keys, "rank", MODEL, nulls_last=True)
-
-
-def require_actuals(data: Forecasts, measure: Measure) -> None:
-    if data.census.n_actuals == 0 and "revision" not in measure.metric.needs:
+def require_ranking(data: Forecasts, measure: Measure) -> None:
+    if measure.needs_actuals and count_actuals(data) == 0:
         remedy = (
             f"Name the column with actual=, or check the join that made {data.roles.actual!r}: "
             "month ends do not match month starts."
         )
-        if data.is_summed:
+        if data.summed:
             remedy = 'Each sum lacks a row or an actual. If absent rows are 0, pass gaps="zero".'
         raise ValueError(f"no row has an actual, so no model can be judged. {remedy}")
+    measure.require_direction()
 
 
-class Leaderboard:
-    """Asks `totals` for its cells when it is made, and reads them when `table` is called."""
-
-    def __init__(
-        self, totals: Totals, measures: Sequence[Measure], *, against_baseline: bool = True
-    ) -> None:
-        data, first = self._data, self._first = totals.data, measures[0]
-        require_actuals(data, first)
-        first.require_direction()
-        self._scores = scores = Scores(totals)
-        models, baseline = list(data.models), data.baseline if against_baseline else None
-        self._cells = cells = {MODEL: [pl.lit(model) for model in models]}
-        cells["n_series"] = [scores.n_series(first, m, field(data, first, m)) for m in models]
-        names = [measure.name for measure in measures]
-        extras = ["relative_skill"] * (not data.common_rows)
-        extras += ["skill", "series_won"] * (baseline is not None)
-        self._outputs = totals.by.named([MODEL, "rank", "n_series", *names, *extras])
-        for measure in measures:
-            cells[measure.name] = [
-                scores.average(measure, m, field(data, measure, m)) for m in models
-            ]
-        if data.common_rows:
-            cells[_ORDER] = [self._distance(model, model) for model in models]
-        else:
-            cells[_DISTANCES] = [pl.concat_list(self._distances(model)) for model in models]
-        if baseline is not None:
-            cells["skill"] = [
-                _gain(self._distance(m, baseline), self._distance(baseline, m)) for m in models
-            ]
-            if first.metric.better == "higher" and first.ideal is None:
-                # Without a perfect score there is no distance to remove a share of.
-                cells["skill"] = [NO_SCORE] * len(models)
-            cells["series_won"] = [
-                scores.series_won(first, m, baseline, field(data, first, m, baseline))
-                for m in models
-            ]
-
-    def table(self) -> pl.LazyFrame:
-        keys = self._scores.keys
-        table = unstack(self._scores.of_groups(), keys, self._cells)
-        if not self._data.common_rows:
-            n_scored = sum(bool(self._first.columns(m)) for m in self._data.models.values())
-            table = table.with_columns(
-                _against_the_field(
-                    pl.col(_DISTANCES), len(self._data.models), has_rivals=n_scored > 1
-                )
-            )
-        return ranked(table, self._first, pl.col(_ORDER), keys).select(self._outputs)
-
-    def _distance(self, model: str, rival: str) -> pl.Expr:
-        """The model's distance from perfect, on the rows that it shares with the rival."""
-        among = field(self._data, self._first, model, rival)
-        average = self._scores.average(self._first, model, among)
-        return self._first.averaged_distance(average).cast(pl.Float64)
-
-    def _distances(self, model: str) -> list[pl.Expr]:
-        """Its own against each model, and then theirs against it."""
-        models = self._data.models
-        return [
-            *(self._distance(model, r) for r in models),
-            *(self._distance(r, model) for r in models),
+@quietly
+def rank_models(first: Scores, others: Sequence[Measure], *, skill: bool = True) -> pl.DataFrame:
+    """The leaderboard. `first` holds all models in one contest, and decides their order."""
+    table, measure = first.table, first.measure
+    measure.require_direction()
+    is_common, shape = table.options.common_rows, (len(table.models), len(table.keys))
+    shown = first if is_common else Scores(table, measure, own_contests(table))
+    columns = {"n_series": shown.n_series, measure.name: shown.average}
+    refuse_repeated_names(
+        [
+            MODEL,
+            "rank",
+            *columns,
+            *(m.name for m in others),
+            *["n_series"] * (measure.name == "n_series"),
         ]
-
-
-def _against_the_field(distances: pl.Expr, n_models: int, *, has_rivals: bool) -> list[pl.Expr]:
-    """`relative_skill` and the order; null for a model that shares no row with any rival."""
-    half = pl.int_range(pl.len()) < n_models
-    logs = distances.list.eval(
-        log_ratio(pl.element().filter(half), pl.element().filter(~half)).drop_nulls()
     )
-    compared = pl.when(logs.list.len() > int(has_rivals))
-    # Plus 1, so that rounding sees noise about 0 as the tie that it is.
-    order = logs.list.eval(pl.element().clip(-_FARTHEST, _FARTHEST)).list.mean() + 1
-    skill = nan_to(logs.list.mean().exp(), None)
-    return [compared.then(order).alias(_ORDER), compared.then(skill).alias("relative_skill")]
+    columns |= {other.name: Scores(table, other, shown.contests).average for other in others}
+    order = distances = shown.distance.reshape(shape)
+    extra = {}
+    if not is_common:
+        order, extra["relative_skill"] = _against_the_field(first, distances)
+    if skill and table.options.baseline is not None:
+        extra |= _against_the_baseline(first, table.models.index(table.options.baseline))
+    found = [(name, values.reshape(shape)) for name, values in (*columns.items(), *extra.items())]
+    return ranked(table.keys, table.models, order, distances, found)
 
 
-def _gain(distance: pl.Expr, baseline: pl.Expr) -> pl.Expr:
-    """`1 - distance / baseline`, written so that the baseline's own is exactly 0."""
-    beats_infinity = baseline.is_infinite() & distance.is_finite()
-    gain = ratio(baseline - distance, baseline.abs())
-    return nan_to(pl.when(beats_infinity).then(1.0).otherwise(gain), None)
+def ranked(
+    keys: pl.DataFrame,
+    models: Sequence[str],
+    order: Floats,
+    distances: Floats,
+    columns: Sequence[tuple[str, Floats]],
+) -> pl.DataFrame:
+    """A row per group and model, best first, from arrays of models by groups.
+
+    Where all `distances` from perfect are inf, no model has a rank.
+    """
+    rank = np.where((distances < np.inf).any(axis=0), ranks(order.T).T, np.nan)
+    by_name = np.argsort(models)
+    model = by_name[np.argsort(rank[by_name].T, axis=1, kind="stable")].ravel()
+    group = np.repeat(np.arange(len(keys)), len(models))
+    series = [as_column(name, values[model, group]) for name, values in (("rank", rank), *columns)]
+    series[:2] = [v.cast(pl.Int64) if v.name in ("rank", "n_series") else v for v in series[:2]]
+    return with_keys(
+        keys,
+        group,
+        [
+            pl.Series(MODEL, [models[m] for m in by_name]).gather(np.argsort(by_name)[model]),
+            *series,
+        ],
+    )
+
+
+def pooled_scores(data: Forecasts, measures: Sequence[Measure], grouping: Grouping) -> pl.DataFrame:
+    return by_groups(data, measures, grouping, "group", lambda table: score_groups(table, measures))
+
+
+@quietly
+def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl.DataFrame:
+    """One row per group and model, sorted: the keys, `model`, `n` and the measures."""
+    table = replace(table, options=replace(table.options, weight=None))
+    contests = None if table.options.common_rows else own_contests(table)
+    n_models, n_groups, by_name = len(table.models), len(table.keys), np.argsort(table.models)
+    place = pl.Series((by_name * n_groups + np.arange(n_groups)[:, None]).ravel()).cast(
+        pl.get_index_type()
+    )
+    columns = [pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups))]
+    for measure in measures:
+        scores = Scores(table, measure, contests)
+        if measure is measures[0]:
+            n = scores.of_contestants(scores.leaves[-1].group_totals[0])
+            columns.append(pl.Series("n", n.ravel()).cast(pl.Int64).gather(place))
+        values = scores.leaves[0].pooled
+        if measure.parts:
+            values = as_column(
+                "", scores.combine([leaf.pooled_floats for leaf in scores.leaves]).ravel()
+            )
+        columns.append(values.gather(place).alias(measure.name))
+    return with_keys(table.keys, np.repeat(np.arange(n_groups), n_models), columns)
+
+
+def own_contests(table: SufficientStatistics) -> Integers:
+    """Each model alone, on its own rows."""
+    return np.arange(len(table.models))[:, None]
+
+
+def as_column(name: str, values: Floats) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def _against_the_field(scores: Scores, own: Floats) -> tuple[Floats, Floats]:
+    """The order and the relative skill; NaN for a model that shares no row with any rival."""
+    n_models = len(own)
+    logs = np.zeros((n_models, *own.shape))
+    logs[np.diag_indices(n_models)] = np.where(np.isnan(own), np.nan, 0)
+    if len(pairs := all_pairs(n_models)):
+        found = for_pairs(scores, pairs, lambda p: {"log": log_ratio(*p.sides(p.scores.distance))})
+        logs[pairs[:, 0], pairs[:, 1]], logs[pairs[:, 1], pairs[:, 0]] = found["log"], -found["log"]
+    n = (~np.isnan(logs)).sum(axis=1)
+    has_rivals = scores.leaves[-1].statistics.has_columns.sum() > 1
+    n = np.where(n > int(has_rivals), n, np.nan)
+    # Plus 1, so that noise about 0 counts as the tie that it is.
+    order = np.nansum(logs.clip(-_FARTHEST, _FARTHEST), axis=1) / n + 1
+    return order, np.exp(np.nansum(logs, axis=1) / n)
+
+
+def _against_the_baseline(scores: Scores, baseline: int) -> dict[str, Floats]:
+    # Without a perfect score there is no distance to remove a part of.
+    has_ideal = scores.measure.metric.better != "higher" or scores.measure.ideal is not None
+
+    def answer(pairs: Pairs) -> dict[str, Floats]:
+        ours, theirs = pairs.sides(pairs.scores.distance)
+        gain = np.where(
+            np.isinf(theirs) & np.isfinite(ours), 1, ratio_of(theirs - ours, np.abs(theirs))
+        )
+        return {
+            "skill": gain if has_ideal else gain * np.nan,
+            "series_won": fraction_won(pairs.series_wins()),
+        }
+
+    models = np.arange(len(scores.table.models))
+    return for_pairs(scores, np.column_stack([models, np.full_like(models, baseline)]), answer)

@@ -1,214 +1,218 @@
-"""`Scores`: each model's score per series and over all of them, with fairness applied once."""
+"""`Scores`: one measure per series and over all of them, for models that are set side by side.
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+A contest is a set of models that are scored on the rows and series which they all have: every
+model under `rows="common"`, else a pair or one alone. Arrays have the axes contest, member, and
+then series or group.
+"""
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from .._data.forecasts import Forecasts
-from .._data.frames import as_list, over
-from . import averages
-from .groups import look_up, summarise
+from .._data.arrays import Flags, Floats, Integers
+from .averages import geometric_mean, ratio_of, weighted_mean, weighted_median, won
+from .formulas import as_floats
 from .measures import Measure
-from .totals import WEIGHT, Cell, Totals
+from .statistics import SufficientStatistics
 
-Among = frozenset[str]
-NO_SCORE = pl.lit(None, pl.Float64)
-_POOLED = " pooled"
-
-
-class _Columns(dict[str, pl.Expr]):
-    """The columns that one step of a query adds, each made once."""
-
-    def __init__(self, step: str) -> None:
-        self._step = step
-        self._names: dict[Hashable, str] = {}
-
-    def add(self, key: Hashable, make: Callable[[], pl.Expr]) -> pl.Expr:
-        if key not in self._names:
-            column = make()
-            self._names[key] = f"__tsm_{self._step} {len(self)}"
-            self[self._names[key]] = column
-        return pl.col(self._names[key])
-
-
-def field(data: Forecasts, measure: Measure, *models: str) -> Among:
-    """The models that must share their rows and series when these are set against each other."""
-    if data.common_rows:
-        return frozenset(data.models)
-    return frozenset([*models, *as_list(data.baseline if measure.parts else None)])
+_AVERAGES = {"geometric": geometric_mean, "median": weighted_median}
 
 
 class Scores:
-    """Hands out expressions for its two tables. Ask for all of them before you take a table."""
+    def __init__(
+        self, table: SufficientStatistics, measure: Measure, contests: Integers | None = None
+    ) -> None:
+        """`contests` holds the members' places among the table's models. By default all are one."""
+        self.table, self.measure = table, measure
+        self.contests = np.arange(len(table.models))[None] if contests is None else contests
+        self.members = self.contests
+        """As `contests`, with the baseline added last if the measure is relative to it."""
+        if measure.parts and table.options.baseline is not None:
+            baseline = np.full((len(self.contests), 1), table.models.index(table.options.baseline))
+            self.members = np.hstack([self.contests, baseline])
+        self.leaves = [LeafScores(table, leaf, self.members) for leaf in measure.leaves]
 
-    def __init__(self, totals: Totals, keys: Sequence[str] | None = None) -> None:
-        self.totals, self.data = totals, totals.data
-        self.keys = list(totals.by.keys if keys is None else keys)
-        self._may_refuse = keys is None
-        steps = map(_Columns, ("own", "check", "summary", "average"))
-        self._own, self._checks, self._summaries, self._averages = steps
-        self._repooled: list[str] = []
+    @cached_property
+    def average(self) -> Floats:
+        if self.measure.average == "rank":
+            return weighted_mean(self.series_ranks, self.table.weights, self.table.groups_of_series)
+        return self.combine([leaf.average for leaf in self.leaves])
+
+    @cached_property
+    def distance(self) -> Floats:
+        """Of the average from perfect."""
+        is_rank = self.measure.average == "rank"
+        return self.average if is_rank else self.measure.distance(self.average)
+
+    @cached_property
+    def series_distance(self) -> Floats:
+        """Per series, by the measure's loss: a series without volume has a winner too."""
+        loss = self.measure.loss
+        return loss.distance(self.combine([leaf.of_series for leaf in self._losses]))
+
+    @cached_property
+    def series_ranks(self) -> Floats:
+        """Per series: each model's place, from how it fares against each rival on shared rows."""
+        has_columns = self.leaves[-1].statistics.has_columns
+        own, n_rivals = self.series_distance, int(has_columns[self.contests[0]].sum()) - 1
+        if self.contests.shape[1] == 1 and has_columns.sum() > 1:
+            n_rivals = int(has_columns.sum()) - 1
+            wins = np.stack(
+                [self._wins_in_pairs(model, has_columns) for model in self.contests[:, 0]]
+            )
+        else:
+            outcomes = (np.nan_to_num(won(own, own[:, [rival]])) for rival in range(own.shape[1]))
+            n_met = (~np.isnan(own)).sum(axis=1, keepdims=True) - 1
+            wins = (sum(outcomes, np.zeros(own.shape)) - 0.5) / n_met
+        return np.where(np.isnan(own), np.nan, 1 + n_rivals * (1 - wins) if n_rivals > 0 else 1.0)
+
+    @cached_property
+    def counted(self) -> Flags:
+        """Per series: whether it is behind the average."""
+        leaf = (self._losses if self.measure.average == "rank" else self.leaves)[-1]
+        # A geometric mean has a score for every series with rows, or gives way to pooling.
+        takes_all = self.measure.average in ("pooled", "geometric")
+        flags = leaf.n_rows > 0 if takes_all else ~np.isnan(leaf.of_series)
+        if self.table.weights is not None:
+            flags = flags & ~np.isnan(self.table.weights)
+        return self.of_contestants(flags)
 
     @property
-    def weight(self) -> pl.Expr | None:
-        return None if self.data.weight is None else pl.col(WEIGHT)
+    def n_series(self) -> Floats:
+        return self.table.groups_of_series.sum(self.counted)
 
-    def of_series(self) -> pl.LazyFrame:
-        """A row per group and series, for `fair` and `won`."""
-        table = self.totals.table(as_list([*self.keys, *self.totals.series_keys]))
-        table = table.with_columns(**self._own)
-        for name, dtype in table.collect_schema().items():
-            if name in self._own and not dtype.is_numeric():
-                raise ValueError(
-                    f"a score of type {dtype} is not a number to average. Use score()."
-                )
-        return table.with_columns(**self._checks)
+    @cached_property
+    def n_rows(self) -> Floats:
+        rows = self.of_contestants(self.leaves[-1].n_rows)
+        return self.table.groups_of_series.sum(rows * self.counted)
 
-    def of_groups(self, series: pl.LazyFrame | None = None) -> pl.LazyFrame:
-        """A row per group, for `average`, `n_series`, `n_rows` and `series_won`."""
-        series = self.of_series() if series is None else series
-        table = summarise(series, self.keys, self._summaries or {"__tsm_series": pl.len()})
-        if self._repooled:
-            pooled = [pl.col(name).alias(name + _POOLED) for name in as_list(self._repooled)]
-            table = look_up(
-                table, self.totals.table(self.keys).select(*self.keys, *pooled), self.keys
-            )
-        return table.with_columns(**self._averages)
+    @property
+    def serves_every_pair(self) -> bool:
+        """Whether each pair would have the same rows, series and averages in a contest of its own."""
+        return self.measure.average != "rank" and all(
+            leaf.treats_all_alike for leaf in (*self.leaves, *self._losses)
+        )
 
-    def fair(self, leaf: Measure, model: str, among: Among) -> pl.Expr:
-        """The score of a series; null for all if it is for one, so none gains by evading it."""
-        score = self._score(leaf, model, among)
-        if len(among) == 1:
-            return score
+    def combine(self, of_leaves: Sequence[Floats]) -> Floats:
+        """The measure, from the values of its leaves."""
+        if not self.measure.parts:
+            return of_leaves[0]
+        return np.asarray(np.mean([ratio_of(v[:, :-1], v[:, -1:]) for v in of_leaves], axis=0))
 
-        def is_evaded() -> pl.Expr:
-            scores = [self._score(leaf, other, among) for other in among]
-            return pl.any_horizontal(s.is_null() & over(s.count() > 0, self.keys) for s in scores)
+    @cached_property
+    def _losses(self) -> list["LeafScores"]:
+        loss = self.measure.loss
+        if loss is self.measure or loss.key not in self.table.metrics:
+            return self.leaves
+        return [LeafScores(self.table, loss, self.members)]
 
-        return pl.when(~self._checks.add((leaf, among), is_evaded)).then(score)
+    def of_contestants(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A leaf's array, without the added baseline."""
+        whole = np.broadcast_to(values, (*self.members.shape, values.shape[-1]))
+        return whole[:, : self.contests.shape[1]]
 
-    def won(self, measure: Measure, model: str, rival: str, among: Among) -> pl.Expr:
-        """Per series: 1 if the model beats the rival, a half for a tie."""
-        loss, fair = measure.loss, partial(self.fair, among=among)
-        ours, theirs = (loss.distance(loss.combine(self.data, m, fair)) for m in (model, rival))
-        return averages.won(ours, theirs)
+    def _wins_in_pairs(self, model: int, has_columns: Flags) -> Floats:
+        pairs = np.array(
+            [(model, rival) for rival in np.flatnonzero(has_columns) if rival != model]
+        )
+        distances = Scores(self.table, self.measure, pairs).series_distance
+        wins = won(distances[:, :1], distances[:, 1:])
+        return np.asarray(np.nansum(wins, axis=0) / (~np.isnan(wins)).sum(axis=0))
 
-    def rank(self, measure: Measure, model: str, among: Among) -> pl.Expr:
-        """Per series: the model's place, from how it fares against each rival on shared rows."""
-        data = self.data
-        rivals = [r for r in (among if len(among) > 1 else data.models) if r != model]
-        wins = [
-            self.won(measure, model, r, among if r in among else field(data, measure, model, r))
-            for r in rivals
-            if measure.columns(data.models[r])
-        ]
-        if not wins:
-            return pl.when(self.fair(measure.leaves[-1], model, among).is_not_null()).then(1.0)
-        return 1 + len(wins) * (1 - pl.mean_horizontal(wins))
 
-    def average(self, measure: Measure, model: str, among: Among) -> pl.Expr:
-        if measure.average == "rank":
-            return self._summary(
-                ("rank", measure, model, among),
-                lambda: averages.weighted_mean(self.rank(measure, model, among), self.weight),
-            )
-        return measure.combine(self.data, model, partial(self.leaf_average, among=among))
+class LeafScores:
+    """The scores of a measure that is computed from rows, and not from other measures."""
 
-    def leaf_average(self, leaf: Measure, model: str, among: Among) -> pl.Expr:
-        return self._averages.add((leaf, model, among), lambda: self._average(leaf, model, among))
+    def __init__(self, table: SufficientStatistics, leaf: Measure, members: Integers) -> None:
+        self.table, self.leaf, self.members = table, leaf, members
+        self.statistics = table.of(leaf)
 
-    def _average(self, leaf: Measure, model: str, among: Among) -> pl.Expr:
-        cell = self.totals.cell(leaf, model, among)
-        if cell is None:
-            return NO_SCORE
+    @cached_property
+    def of_cells(self) -> list[Floats]:
+        return self.statistics.on_shared_cells(self.members)
+
+    @cached_property
+    def series_totals(self) -> list[Floats]:
+        return self.statistics.formula.merge(self.of_cells, self.table.series)
+
+    @property
+    def n_rows(self) -> Floats:
+        """Per series."""
+        return self.series_totals[0]
+
+    @cached_property
+    def of_series(self) -> Floats:
+        """NaN for all members if it is for one, so that none gains by evading a hard series."""
+        scores, groups = self._unadjusted, self.table.groups_of_series
+        if self.members.shape[1] == 1 or not (missing := np.isnan(scores)).any():
+            return scores
+        evaded = missing & groups.spread(groups.max(~missing))
+        return np.where(evaded.any(axis=1, keepdims=True), np.nan, scores)
+
+    @cached_property
+    def weighted_cells(self) -> list[Floats]:
+        """`of_cells`, with each series counted as often as its weight says."""
+        if self.table.weights is None:
+            return self.of_cells
+        weights = self.table.series.spread(np.nan_to_num(self.table.weights))
+        kinds = zip(self.statistics.formula.statistics, self.of_cells, strict=True)
+        return [v if statistic.neutral else weights * v for statistic, v in kinds]
+
+    @cached_property
+    def group_totals(self) -> list[Floats]:
+        return self.statistics.formula.merge(self.weighted_cells, self.table.groups_of_cells)
+
+    @cached_property
+    def pooled(self) -> pl.Series:
+        """The flat scores of each group's rows together, in the metric's own type."""
+        return self.statistics.evaluate(self.members, self.table.groups_of_cells, self.group_totals)
+
+    @property
+    def pooled_floats(self) -> Floats:
+        return as_floats(self.pooled).reshape(*self.members.shape, -1)
+
+    @cached_property
+    def is_pooled(self) -> Flags:
+        """Per contest and group. Without a logarithm for every series, a geometric mean pools."""
+        if self.leaf.average != "geometric":
+            return np.array(self.leaf.average == "pooled")
+        has_no_log = ((self.n_rows > 0) & ~(self._unadjusted > 0)).any(axis=1, keepdims=True)
+        return self.table.groups_of_series.max(has_no_log)
+
+    @cached_property
+    def average(self) -> Floats:
+        table, leaf = self.table, self.leaf
         if leaf.average == "pooled":
-            return cell.score(self.pooled(cell))
-        combine = {"geometric": averages.geometric_mean, "median": averages.weighted_median}.get(
-            leaf.average, averages.weighted_mean
-        )
-        average = self._summary(
-            ("average", leaf, model, among),
-            lambda: combine(self.fair(leaf, model, among).cast(pl.Float64), self.weight),
-        )
-        if leaf.average != "geometric":
+            return self.pooled_floats
+        combine = _AVERAGES.get(leaf.average, weighted_mean)
+        average = combine(self.of_series, table.weights, table.groups_of_series)
+        if not self.is_pooled.any():
             return average
-        if leaf.insists and self._may_refuse:
-            flagged = pl.struct(average.alias("mean"), self._has_no_log(leaf, among).alias("bad"))
-            guard = partial(_refuse_no_log, leaf.name)
-            return flagged.map_batches(guard, pl.Float64, is_elementwise=True)
-        instead = cell.score(self.pooled(cell))
-        return pl.when(self.is_pooled(leaf, among)).then(instead).otherwise(average)
+        if leaf.insists:
+            raise ValueError(
+                f"{leaf.name} is 0, negative or undefined for some series, so it has no geometric "
+                'mean. Pass average="pooled", "median" or "rank", or leave it unset.'
+            )
+        return np.where(self.is_pooled, self.pooled_floats, average)
 
-    def is_pooled(self, leaf: Measure, among: Among) -> pl.Expr:
-        if leaf.average == "geometric":
-            return self._has_no_log(leaf, among)
-        return pl.lit(leaf.average == "pooled")
-
-    def pooled(self, cell: Cell) -> list[pl.Expr]:
-        """A cell's totals over all of a group's series."""
-        if not cell.tally.is_additive:
-            self._repooled += cell.columns
-            return [pl.col(name + _POOLED) for name in cell.columns]
-        weight = 1 if self.weight is None else self.weight
-        return [
-            self._summary(name, (weight * pl.col(name).cast(pl.Float64)).sum)
-            for name in cell.columns
-        ]
-
-    def counts(self, measure: Measure, model: str, among: Among) -> pl.Expr:
-        """Per series: whether it is behind the model's average."""
-        leaf = measure.loss.leaves[-1] if measure.average == "rank" else measure.leaves[-1]
-        cell = self.totals.cell(leaf, model, among)
-        if cell is None:
-            return pl.lit(False)
-        # A geometric mean has a score for every series with rows, or gives way to pooling.
-        takes_all = leaf.average in ("pooled", "geometric")
-        counts = cell.n > 0 if takes_all else self.fair(leaf, model, among).is_not_null()
-        return counts if self.weight is None else counts & self.weight.is_not_null()
-
-    def n_series(self, measure: Measure, model: str, among: Among) -> pl.Expr:
-        counts = self.counts(measure, model, among)
-        return self._summary(("series", measure, model, among), counts.sum).cast(pl.Int64)
-
-    def n_rows(self, measure: Measure, model: str, among: Among) -> pl.Expr:
-        cell = self.totals.cell(measure.leaves[-1], model, among)
-        rows = pl.when(self.counts(measure, model, among)).then(cell.n if cell else 0)
-        return self._summary(("rows", measure, model, among), rows.sum).cast(pl.Int64)
-
-    def series_won(self, measure: Measure, model: str, rival: str, among: Among) -> pl.Expr:
-        key = ("won", measure, model, rival, among)
-        return self._summary(key, lambda: self.won(measure, model, rival, among).mean())
-
-    def n_compared(self, measure: Measure, model: str, rival: str, among: Among) -> pl.Expr:
-        key = ("compared", measure, model, rival, among)
-        return self._summary(key, lambda: self.won(measure, model, rival, among).count())
-
-    def _score(self, leaf: Measure, model: str, among: Among) -> pl.Expr:
-        cell = self.totals.cell(leaf, model, among)
-        return self._own.add(cell, lambda: NO_SCORE if cell is None else cell.score())
-
-    def _has_no_log(self, leaf: Measure, among: Among) -> pl.Expr:
-        """Whether some series has rows, but a score that is undefined, 0 or less."""
-
-        def anywhere() -> pl.Expr:
-            bad = [
-                (cell.n > 0) & ~(self._score(leaf, model, among) > 0).fill_null(False)
-                for model in among
-                if (cell := self.totals.cell(leaf, model, among))
-            ]
-            return pl.any_horizontal(bad).any()
-
-        return self._summary(("no log", leaf, among), anywhere)
-
-    def _summary(self, key: Hashable, make: Callable[[], pl.Expr]) -> pl.Expr:
-        return self._summaries.add(key, make)
-
-
-def _refuse_no_log(name: str, flagged: pl.Series) -> pl.Series:
-    if flagged.struct.field("bad").any():
-        raise ValueError(
-            f"{name} is 0, negative or undefined for some series, so it has no geometric mean. "
-            'Pass average="pooled", "median" or "rank", or leave it unset.'
+    @property
+    def treats_all_alike(self) -> bool:
+        """Whether no member lacks a row or a series' score that another has."""
+        rivals = self.statistics.has_columns[self.members[0]]
+        flags = (
+            [] if self.statistics.present is None else [self.statistics.present[self.members[0]]]
         )
-    return flagged.struct.field("mean")
+        if all((own[rivals] == own[rivals][:1]).all() for own in flags):
+            missing = np.isnan(self._unadjusted[0][rivals])
+            is_mixed = self.leaf.average == "geometric" and self.is_pooled.any()
+            return bool((missing == missing[:1]).all() and not is_mixed)
+        return False
+
+    @cached_property
+    def _unadjusted(self) -> Floats:
+        scores = self.statistics.evaluate(self.members, self.table.series, self.series_totals)
+        return as_floats(scores).reshape(*self.members.shape, -1)

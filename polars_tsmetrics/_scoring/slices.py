@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from .._data.census import present
-from .._data.columns import AHEAD, CUTOFF, HORIZON, TIME
+from .._calendar.columns import TIME
+from .._data.availability import Availability, present
+from .._data.columns import AHEAD, CUTOFF, HORIZON
 from .._data.forecasts import Forecasts
-from .groups import MODEL, By
+from .grouping import MODEL, Grouping
 from .measures import Measure
 from .ranking import leaderboard
-from .tallies import tally
+from .tabulation import tabulate
 
 _MOST_PERIODS, _SAME_MIX, _RARE = 60, 0.9, 0.02
 
@@ -41,13 +43,13 @@ class Slices:
 
 
 def on_different_rows(data: Forecasts) -> bool:
-    return not data.common_rows and data.census.n_shared < data.census.n_offered
+    return not data.options.common_rows and bool(Availability.of(data).to_blame())
 
 
 def along_horizon(data: Forecasts, measure: Measure) -> Slices:
     own = data.schema.get(HORIZON)
     step = HORIZON if own and own.is_numeric() else AHEAD
-    sizes = data.rows([step]).group_by(step).len().collect()
+    sizes = data.read([step]).group_by(step).len()
     # Such as the 25th hour, on the two days a year that have one.
     rare = sizes.filter(pl.col("len") < _RARE * pl.max("len"))[step]
     key = pl.when(~pl.col(step).is_in(rare.implode())).then(step) if len(rare) else pl.col(step)
@@ -57,8 +59,8 @@ def along_horizon(data: Forecasts, measure: Measure) -> Slices:
 def over_time(data: Forecasts, measure: Measure) -> Slices:
     """Only periods with the same horizons compare, or the edges would show a false trend."""
     time = data.roles.time
-    rows = data.rows([CUTOFF, AHEAD]).filter(present([data.roles.actual]))
-    cells = rows.group_by(CUTOFF, time, AHEAD).len().collect()
+    rows = data.read([CUTOFF, time, AHEAD, data.roles.actual])
+    cells = rows.filter(present(rows[data.roles.actual])).group_by(CUTOFF, time, AHEAD).len()
     options = {time: (cells[time].unique().sort(), 0, 0)}
     if not data.folds.one_per_series:
         options = {axis: _with_usual_horizons(cells, axis) for axis in (CUTOFF, time)}
@@ -95,14 +97,13 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
         # A slice may hold one row of a series, on which an RMSE is an MAE and a ratio undefined.
         measure = replace(measure, average="pooled")
     measure = replace(measure, name="value", insists=False)
-    by, is_relative = By((TIME,), (key.alias(TIME),)), on_different_rows(data)
-    board = leaderboard(data, [measure], by, against_baseline=False)
+    is_relative = on_different_rows(data)
+    board = leaderboard(data, [measure], Grouping.of(data, key.alias(TIME)), skill=False)
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
     table = (
         board.sort(TIME, MODEL)
         .select(TIME, MODEL, "rank", "n_series", value=value)
         .drop_nulls(TIME)
-        .collect()
     )
     return Slices(table, measure, is_relative)
 
@@ -110,6 +111,6 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
 def _is_mean_of_rows(data: Forecasts, measure: Measure) -> bool:
     if measure.parts:
         return True
-    tallies = (tally(data, measure, model, By()) for model in data.models.values())
-    found = next(filter(None, tallies), None)
-    return bool(found and found.is_additive and len(found.totals) == 2 and not measure.metric.root)
+    one_row = data.filter(np.arange(len(data.rows)) == 0)
+    formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
+    return [s.kind for s in formula.statistics] == ["count", "sum"] and not measure.metric.root

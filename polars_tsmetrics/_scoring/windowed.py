@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._data.forecasts import Forecasts
@@ -11,7 +12,7 @@ from ..namespace import Metrics
 from .defaults import nearest
 from .functions import metric_of
 from .measures import CustomMetric, Measure
-from .names import measures
+from .names import parse_metrics
 
 
 def window_measure(
@@ -23,7 +24,7 @@ def window_measure(
         found = Measure("score", metric_of(metric), function=metric)
     elif (entry := CATALOGUE.get(metric)) and "interval" in entry.needs:
         levels = data.levels() or [80]
-        found = measures(data, f"{metric}_{level or nearest(levels):g}", asked=False)[0]
+        found = parse_metrics(data, f"{metric}_{level or nearest(levels):g}", asked=False)[0]
     elif entry and {"options", "quantile"} & set(entry.needs):
         # The caller's own arguments apply to the forecast that the chart was given.
         found = Measure(metric, entry)
@@ -31,7 +32,7 @@ def window_measure(
         offered = [m.name for m in CATALOGUE.values() if m.windows and (m.floats or m.unit)]
         if not any(metric == name or metric.startswith(f"{name}_") for name in offered):
             raise ValueError(unknown("metric for a window", metric, offered))
-        found = measures(data, metric, asked=False)[0]
+        found = parse_metrics(data, metric, asked=False)[0]
     taken = _parameters(found)
     if unexpected := set(options) - set(taken):
         raise TypeError(f"neither the chart nor its metric takes the argument {min(unexpected)!r}.")
@@ -39,9 +40,9 @@ def window_measure(
         raise ValueError(
             f"{metric} takes no single forecast. Pass a function: lambda y, f: y.{metric}(...)."
         )
-    if "quantile" in taken and not found.shares and "quantile" not in options:
+    if "quantile" in taken and not found.quantiles and "quantile" not in options:
         raise ValueError(f'{metric} needs quantile=0.9, or write "{metric}_0.9".')
-    return Measure(found.name, found.metric, found.level, found.shares, options, found.function)
+    return replace(found, options=tuple(options.items())).with_inputs(data)
 
 
 def _parameters(measure: Measure) -> list[str]:

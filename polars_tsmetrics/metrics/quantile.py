@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from .._expr.arguments import quantile_share
+from .._expr.arguments import probability
 from .._expr.columns import IntoColumn
 from .._expr.view import View, error, metric, ratio
 from .scaled import usable_scale
@@ -33,7 +33,7 @@ class Quantile(View):
             3.0
         """
         y, f, rows = self._pair(forecast)
-        return rows.mean(_pinball_loss(error(y, f), quantile_share(quantile)))
+        return rows.mean(_pinball_loss(error(y, f), probability(quantile)))
 
     @metric(
         "Scaled pinball loss", better="lower", unit="× naive error", needs=("quantile", "scale")
@@ -55,7 +55,7 @@ class Quantile(View):
             1.5
         """
         (y, f), s = self._numbers(forecast), usable_scale(scale)
-        return self._rows(y, f, s).mean(_pinball_loss(error(y, f), quantile_share(quantile)) / s)
+        return self._rows(y, f, s).mean(_pinball_loss(error(y, f), probability(quantile)) / s)
 
     @metric("Calibration", better="nearer", ideal=None, unit="share at or below")
     def calibration(self, forecast: IntoColumn) -> pl.Expr:
@@ -223,7 +223,7 @@ class Quantile(View):
         if not isinstance(quantiles, Mapping) or not quantiles:
             raise ValueError('map each quantile to its column, as in {0.1: "q10", 0.9: "q90"}.')
         y, *forecasts = self._numbers(*quantiles.values())
-        return y, dict(zip(map(quantile_share, quantiles), forecasts, strict=True))
+        return y, dict(zip(map(probability, quantiles), forecasts, strict=True))
 
 
 def _quantile_loss(y: pl.Expr, at: dict[float, pl.Expr]) -> pl.Expr:

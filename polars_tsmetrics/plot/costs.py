@@ -5,11 +5,10 @@ from itertools import product
 import altair as alt
 import polars as pl
 
-from .._data.frames import ArrowFrame, Frame, column, require, require_numbers, to_polars
-from .._data.keys import require_rows
-from .._expr.columns import number
+from .._expr.columns import column, number
 from .._expr.windows.base import row_index
 from .._expr.words import counted
+from .._ingest.frames import ArrowFrame, Frame, require, require_numbers, require_rows, to_polars
 from ._drawing import style
 from ._drawing.figures import short_names
 from ._drawing.wide_axis import WideAxis, in_seconds

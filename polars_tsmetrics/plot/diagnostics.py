@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from .._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
+from .._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from ..namespace import actual as view_of
 from ._drawing import style
 from ._drawing.content import Names, Source, read

@@ -9,7 +9,7 @@ import polars as pl
 
 from .._data.models import Model, levels_of
 from .._scoring import pit as pit_scores
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import MODEL
 from .._scoring.names import measures
 from .._scoring.ranking import leaderboard
 from ..backtest import Backtest
@@ -89,7 +89,7 @@ def _having(content: ChartContent, has: Callable[[Model], bool]) -> ChartContent
 def coverages(content: ChartContent) -> pl.DataFrame:
     """`model`, `level`, and the `value` in percent of the actuals inside."""
     chosen = measures(content.data, "coverage", asked=False)
-    scores = leaderboard(content.data, chosen, By(), against_baseline=False).collect()
+    scores = leaderboard(content.data, chosen, skill=False)
     order = pl.DataFrame({MODEL: content.models})
     scores = order.join(scores, MODEL, maintain_order="left")
     rows = (scores.select(MODEL, level=pl.lit(m.level), value=100 * pl.col(m.name)) for m in chosen)

@@ -5,8 +5,8 @@ from typing import Any
 
 import altair as alt
 
-from .._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from .._expr.columns import IntoColumn
+from .._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from .._scoring.measures import CustomMetric, Measure
 from .._scoring.windowed import window_measure
 from ..namespace import WindowSize

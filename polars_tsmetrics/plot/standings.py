@@ -6,13 +6,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from .._inference.comparisons import Standings, scores_to_test
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
 from .._scoring.slices import on_different_rows
-from .._scoring.verdicts import Race
 from ..backtest import Backtest
 from ._drawing import figures, style
 from ._drawing.content import ChartContent, data_of, leading
@@ -33,7 +33,7 @@ def leaderboard(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt
     """The models' scores as `Backtest.leaderboard` has them, best first."""
     data = data_of(bt)
     measure = one_measure(data, metric)
-    board = ranking.leaderboard(data, [measure], By()).collect()
+    board = ranking.leaderboard(data, [measure])
     content = ChartContent.of_best(data, board[MODEL].to_list())
     title = f"Models ranked by {measure.label}"
     if not on_different_rows(data):
@@ -47,10 +47,10 @@ def differences(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt
     """Each model's gap to the leader with its 95% interval, and who is still a contender."""
     data = data_of(bt)
     measure = one_measure(data, metric)
-    race = Race.of(data, [measure])
-    if race.gaps.is_empty():
+    standings = Standings.of(*scores_to_test(data, [measure]))
+    if standings.gaps.is_empty():
         raise ValueError(f"differences needs two models that {measure.name} can rank.")
-    return gaps(ChartContent.of_best(data, race.board[MODEL].to_list()), measure, race)
+    return gaps(ChartContent.of_best(data, standings.board[MODEL].to_list()), measure, standings)
 
 
 def bars(
@@ -71,8 +71,8 @@ def bars(
     return _bars(content, rows, unit, style.heading(title, notes), scale)
 
 
-def gaps(content: ChartContent, measure: Measure, race: Race) -> alt.LayerChart:
-    leader, table = race.contenders[0], race.gaps
+def gaps(content: ChartContent, measure: Measure, standings: Standings) -> alt.LayerChart:
+    leader, table = standings.contenders[0], standings.gaps
     first = pl.DataFrame({MODEL: [leader], "difference": 0.0, "is_contender": True})
     rows = pl.concat(
         [first, table.select(*first.columns, "lower", "upper", "p_value")], how="diagonal"

@@ -5,22 +5,20 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from .._data.columns import TIME
-from .._data.frames import (
+from .._calendar.columns import TIME
+from .._expr.columns import as_list, column, number, over
+from .._expr.windows.base import row_index
+from .._expr.words import counted
+from .._ingest.frames import (
     ArrowFrame,
     Frame,
-    as_list,
-    column,
-    over,
     require,
     require_numbers,
+    require_rows,
     require_times,
     to_polars,
 )
-from .._data.keys import check_keys, require_rows
-from .._expr.columns import number
-from .._expr.windows.base import row_index
-from .._expr.words import counted
+from .._ingest.sorting import Keys, RepeatedKeyError, sort_rows
 from ..namespace import actual
 from ._drawing import style
 from ._drawing.lines import zoom
@@ -59,9 +57,13 @@ def convergence(
     if step is not None:
         frame, step_title = in_seconds(frame, step)
         steps = pl.col(require_times(frame, step, "step"))
-        check_keys(
-            frame, keys, step, "the frame", "Name the column that tells runs apart with run=."
-        )
+        try:
+            sort_rows(
+                frame.select(*keys, step).collect(),
+                Keys(keys, None, step, frame.collect_schema()[step], "the frame"),
+            )
+        except RepeatedKeyError as error:
+            raise ValueError(f"{error} Name the column that tells runs apart with run=.") from None
     label = pl.col(run).cast(pl.String).fill_null("null") if run else pl.lit("")
     rows = frame.with_columns(steps.alias(TIME), label.alias(_RUN))
     runs = rows.select(pl.col(_RUN).unique(maintain_order=True)).collect().to_series().to_list()

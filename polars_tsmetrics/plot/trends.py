@@ -5,11 +5,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from .._data.columns import TIME
+from .._calendar.columns import TIME
 from .._expr.words import counted
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
-from .._scoring.groups import MODEL, By
+from .._scoring.grouping import MODEL
 from .._scoring.names import MetricsArgument
 from .._scoring.slices import Slices, along_horizon
 from ..backtest import Backtest
@@ -30,7 +30,7 @@ def by_horizon(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.
     """
     data = data_of(bt)
     measure = one_measure(data, metric)
-    ranked = ranking.leaderboard(data, [measure], By()).collect()[MODEL].to_list()
+    ranked = ranking.leaderboard(data, [measure])[MODEL].to_list()
     return trend(
         ChartContent.of_best(data, ranked),
         along_horizon(data, measure),

@@ -8,8 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._data import given_history as history_module
-from polars_tsmetrics._data import track
 
 from ..checks import close
 from .frames import make, shuffled
@@ -172,24 +170,6 @@ def test_a_stray_date_costs_no_memory(gaps, scale):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert mase == close(2 / scale) and peak < 5e7
-
-
-@pytest.mark.parametrize("form", [lambda f: f, shuffled, lambda f: f.sort("ds")])
-def test_a_history_read_in_parts_gives_the_same(form, monkeypatch):
-    cv, history = make(n_series=7)
-    cv, history = (
-        cv.filter(pl.col("unique_id") != "s3"),
-        history.sample(fraction=0.9, seed=1).sort("unique_id", "ds"),
-    )
-    metrics = ["mase", "rmsse", "direction_accuracy"]
-    right = tsm.Backtest(cv, history=history, season_length=2).score(metrics)
-    monkeypatch.setattr(history_module, "_MOST_HELD", 50)
-    monkeypatch.setattr(history_module, "_GRID_PER_ROW", 0)
-    monkeypatch.setattr(track, "_PIECE", 20)
-    bt = tsm.Backtest(cv, history=form(history).lazy(), season_length=2)
-    assert_frame_equal(bt.score(metrics), right)
-    with pytest.raises(ValueError, match="more than one row of the history"):
-        tsm.Backtest(cv, history=pl.concat([form(history), history[-1]]).lazy())
 
 
 SALES = pl.DataFrame({"ds": range(28), "y": [2, 0, 0, 2, 2, 0, 1] * 4})

@@ -7,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._data import keys
 
 from .frames import make, shuffled
 
@@ -159,17 +158,6 @@ def with_null(frame, name):
 def test_bad_frames(cv, history, error, message, form):
     with pytest.raises(error, match=message):
         tsm.Backtest(form(cv), history=form(history))
-
-
-def test_checks_in_bounded_memory_find_the_same_faults(monkeypatch):
-    monkeypatch.setattr(keys, "_MOST_RUNS", 3)
-    monkeypatch.setattr(keys, "_HASHES_PER_PASS", 10)
-    assert_frame_equal(board(shuffled(CV), HISTORY), board(CV, shuffled(HISTORY)))
-    for row in range(0, len(CV), 7):
-        with pytest.raises(ValueError, match="more than one row"):
-            tsm.Backtest(pl.concat([CV, CV[row]]))
-    with pytest.raises(ValueError, match="has a null"):
-        tsm.Backtest(with_null(CV, "ds").reverse())
 
 
 def test_a_model_may_start_late():

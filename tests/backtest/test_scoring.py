@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._data import stretches
 from polars_tsmetrics._expr.view import CATALOGUE
 
 from .. import oracle
@@ -184,21 +183,3 @@ def test_float32_forecasts_beside_a_float64_history(cutoffs):
         0,
         None,
     )
-
-
-@pytest.mark.parametrize("metrics", [["rmse", "mase", "wape"], ["r2", "mdae"]])
-@pytest.mark.parametrize("time", [pl.Int64, pl.Datetime("ns", "Europe/Oslo")])
-def test_a_long_scan_by_time_is_grouped_in_parts(monkeypatch, metrics, time):
-    monkeypatch.setattr(stretches, "_ROWS_PER_STRETCH", 100)
-    cv, history = (
-        frame.with_columns(pl.col("^(ds|cutoff)$").cast(time)) for frame in make(n_series=30)
-    )
-    cv = cv.with_columns(value=pl.col("y").abs())
-    whole = tsm.Backtest(cv, history=history, weight="value")
-    parts = tsm.Backtest(cv.sort("ds").lazy(), history=history, weight="value")
-    assert "UNION" in parts.score(metrics).explain()
-    assert_frame_equal(parts.score(metrics).collect(), whole.score(metrics))
-    assert_frame_equal(
-        parts.leaderboard(metrics, "horizon").collect(), whole.leaderboard(metrics, "horizon")
-    )
-    assert_frame_equal(parts.pairwise(metrics[0]), whole.pairwise(metrics[0]))

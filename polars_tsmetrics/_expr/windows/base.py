@@ -40,6 +40,9 @@ class Whole:
     def along(self, column: pl.Expr) -> Self:
         return self
 
+    def note_call(self, *, is_row_wise: bool) -> None:
+        """Told of each metric that is built on it, and whether its terms read one row each."""
+
     def count(self, values: pl.Expr) -> pl.Expr:
         return values.count()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..._data.columns import ID, SIZE
+from ..._calendar.columns import ID, SIZE
 from ..._data.forecasts import Forecasts
 from .packing import Room
 
@@ -33,7 +33,7 @@ class Budget:
 
     def __init__(self, data: Forecasts, demand: Demand) -> None:
         folds = data.folds
-        fits = folds.n_rows * demand.n_columns <= _MOST_VALUES
+        fits = len(data.rows) * demand.n_columns <= _MOST_VALUES
         self.is_whole = fits and not demand.shares_page
         self._bytes = _WHOLE_BYTES if self.is_whole else _SELECTION_BYTES
         self._bytes = _SHARED_PAGE_BYTES if demand.shares_page else self._bytes

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from ..._data.columns import HORIZON
+from ..._data.availability import count_actuals
+from ..._data.columns import HORIZON, SCALE
 from ..._data.forecasts import Forecasts
-from ..._data.frames import ArrowFrame, Frame, as_list, over, require, to_polars
-from ..._data.intake import Settings, read_forecasts
-from ..._data.keys import require_rows
-from ..._data.roles import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, is_given
-from ..._expr.columns import is_text
+from ..._expr.columns import as_list, is_text, over
 from ..._expr.windows.base import row_index
+from ..._ingest.forecasts import read_forecasts
+from ..._ingest.frames import ArrowFrame, Frame, require, require_rows, to_polars
+from ..._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings, is_given
 from ..._scoring.defaults import one_measure
-from ..._scoring.groups import MODEL, By
+from ..._scoring.grouping import MODEL
 from ..._scoring.ranking import leaderboard
 from ...backtest import Backtest
 from . import style
@@ -55,12 +55,16 @@ class ChartContent:
 def leading(data: Forecasts, ranked: Sequence[str], most: int) -> list[str]:
     """The best models, and the baseline in the last place if it is not among them."""
     best = list(ranked[:most])
-    return best if data.baseline is None or data.baseline in best else [*best[:-1], data.baseline]
+    return (
+        best
+        if data.options.baseline is None or data.options.baseline in best
+        else [*best[:-1], data.options.baseline]
+    )
 
 
 def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
     """By a model's place in the frame or, if there are more models than colours, by its rank."""
-    for order in (data.lineup.offered, list(data.models)):
+    for order in (list(data.offered), list(data.models)):
         if len(order) <= len(style.PALETTE):
             return style.colours(models, order)
     return style.colours(models, leading(data, ranking_of(data), len(style.PALETTE)))
@@ -68,9 +72,9 @@ def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
 
 def ranking_of(data: Forecasts) -> list[str]:
     """By the default metric or, where that cannot be had, as the frame has them."""
-    if data.census.n_actuals == 0 or (data.known is not None and data.known.doubt):
+    if count_actuals(data) == 0 or SCALE in data.unanswered:
         return list(data.models)
-    return leaderboard(data, [one_measure(data, None)], By()).collect()[MODEL].to_list()
+    return leaderboard(data, [one_measure(data, None)])[MODEL].to_list()
 
 
 def data_of(bt: Backtest[Any]) -> Forecasts:
@@ -121,11 +125,11 @@ def _of_frame(
         time, cutoff = ROW, None
     elif is_text(schema.get(HORIZON, pl.Null())) and not is_given(schema, cutoff):
         keys.append(HORIZON)
-    given = Settings(
+    given = Settings.of(
         models=forecast, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
     )
     data = read_forecasts(frame, None, given)
-    offered = data.lineup.offered
+    offered = list(data.offered)
     return ChartContent(data, style.colours(names, offered), is_backtest=False)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..._data.frames import over
+from ..._expr.columns import over
 from ..._expr.words import counted
 from .thinning import rows_to_keep
 

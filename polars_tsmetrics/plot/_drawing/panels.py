@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from ..._data.columns import TIME, Y
-from ..._data.frames import as_list, require
-from ..._expr.columns import number
+from ..._calendar.columns import TIME
+from ..._data.columns import Y
+from ..._expr.columns import as_list, number
+from ..._ingest.frames import require
 from . import style
 from .budget import Demand
 from .content import ROW, ChartContent
@@ -35,7 +36,7 @@ class Panels:
         for name in (name for name in reads if not name.startswith("__tsm")):
             require(data.columns, name, "input")
         folds, n_columns = data.folds, len(values) or 1 + len(content.models)
-        has_paths = not folds.one_per_series and folds.n_rows > len(folds.table)
+        has_paths = not folds.one_per_series and len(data.rows) > len(folds.table)
         demand = Demand(
             n_columns,
             n_lines=len(values) + len(scores) + 0.4 * len(streaks),

@@ -10,12 +10,12 @@ import altair as alt
 import polars as pl
 
 from ..._data.forecasts import Forecasts
-from ..._data.frames import require
 from ..._data.models import ends_of, levels_of
-from ..._data.roles import USUAL_TIME
 from ..._expr.columns import number
 from ..._expr.view import error
 from ..._expr.words import counted, listed
+from ..._ingest.frames import require
+from ..._ingest.settings import USUAL_TIME
 from ..._scoring.defaults import nearest
 from ..._scoring.measures import Measure
 from ...namespace import WindowSize, actual
@@ -176,9 +176,13 @@ class WindowedError(Part):
         view = actual(data.roles.actual).rolling(window, by=by, min_samples=min_samples)
         self._measure, self._min_samples = measure, min_samples
         for name, field in self.lines.items():
-            self.scores[field] = measure.of(data, data.models[name], view._window)
-            self.reads += measure.columns(data.models[name]) or ()
-        self.reads += measure.reads(data)
+            columns = measure.columns(data.models[name]) or []
+            self.scores[field] = pl.lit(None, pl.Float64)
+            if columns:
+                y, inputs = pl.col(data.roles.actual), [pl.col(name) for name in columns]
+                self.scores[field] = measure.expression(y, inputs, view._window)
+            self.reads += columns
+        self.reads += measure.reads()
         span = str(window).removesuffix(", 0:00:00")
         span = counted(window, "row") if isinstance(window, int) else span
         self.title = f"{measure.label} over the last {span}"

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import altair as alt
 import polars as pl
 
-from ..._data.columns import AHEAD, CUTOFF, HORIZON, ID, TIME, Y
+from ..._calendar.columns import ID, TIME
+from ..._data.at_cutoff import with_earlier_actuals
+from ..._data.columns import AHEAD, CUTOFF, HORIZON, LAST_KNOWN, Y
 from ..._data.forecasts import Forecasts
-from ..._data.frames import as_list, over
-from ..._expr.columns import number
+from ..._expr.columns import as_list, number, over
 from ..._expr.words import counted, time_text
 from ...namespace import actual
 from . import style
@@ -104,11 +105,12 @@ def _rows_of(data: Forecasts, ids: pl.Series, reads: Collection[str]) -> pl.Data
     time = pl.col(data.roles.time)
     names = as_list([ID, data.roles.actual, data.roles.time, *reads])
     names = as_list(names + [CUTOFF, AHEAD, HORIZON] * (not data.folds.one_per_series))
-    rows = data.rows(names)
     if len(ids) < data.n_series:
-        rows = rows.filter(pl.col(ID).is_in(ids.implode()))
+        data = data.only(ids)
+    if LAST_KNOWN in names and data.history is None:
+        data = with_earlier_actuals(data)
     step = data.calendar.position(time).alias(STEP)
-    return rows.select(*names, time.cast(data.calendar.dtype).alias(TIME), step).collect()
+    return data.read(names).with_columns(time.cast(data.calendar.dtype).alias(TIME), step)
 
 
 def _some(options: pl.Series, most: int | None, noun: str) -> tuple[pl.Series, str]:
@@ -149,7 +151,9 @@ def _by_relative_error(content: ChartContent) -> pl.Series:
     data, y = content.data, actual(content.data.roles.actual)
     forecasts = [name for model in content.models if (name := data.models[model].forecast)]
     errors = {f"{i}": y.wape(name) for i, name in enumerate(forecasts)}
-    table = data.rows([ID, *forecasts]).group_by(ID).agg(**errors).collect()
+    table = (
+        data.read([ID, data.roles.actual, *forecasts]).lazy().group_by(ID).agg(**errors).collect()
+    )
     return table.sort(pl.mean_horizontal(*errors), ID, descending=[True, False], nulls_last=True)[
         ID
     ]
@@ -162,17 +166,17 @@ def _leading_up(
     actuals = rows.select(ID, TIME, STEP, number(data.roles.actual).alias(Y))
     if not lead:
         return actuals.clear().select(pl.lit(0, pl.UInt32).alias(SEQUENCE), TIME, STEP, Y)
-    if data.known is not None:
-        history = data.known.history.of_series(index[ID].unique())
+    if data.history is not None:
+        history = data.history.only(index[ID]).read([TIME, Y])
         step = data.calendar.position(pl.col(TIME)).alias(STEP)
         actuals = pl.concat([history.select(ID, TIME, step, number(Y)), actuals])
     # Blocks of a sum lie their own length apart.
-    stride = data.blocks[1] if data.blocks else 1
+    stride = (data.summed and data.summed.block) or 1
     steps = pl.int_ranges(pl.col(STEP) - lead * stride, STEP, stride).alias(STEP)
     wanted = index.select(SEQUENCE, ID, steps).explode(STEP)
     actuals = actuals.drop_nulls(Y).unique([ID, STEP], keep="first")
     past = wanted.join(actuals, [ID, STEP], how="left", maintain_order="left")
-    if data.fills_zeros:
+    if data.gaps == "zero":
         zero = pl.when(pl.col(Y).cum_count().over(SEQUENCE) > 0).then(0.0)
         past = past.with_columns(
             pl.coalesce(Y, zero), pl.coalesce(TIME, data.calendar.time_at(pl.col(STEP)))
@@ -185,9 +189,7 @@ def series_labels(data: Forecasts, ids: pl.Series) -> pl.Series:
     label = pl.concat_str(pl.col(data.roles.series).cast(pl.String), separator=" / ")
     # "a / b" with "c", and "a" with "b / c", must stay two series.
     numbered = pl.format("{} ({})", label, pl.col(ID) + 1)
-    labels = data.folds.series[ids].select(
-        pl.when(label.is_duplicated()).then(numbered).otherwise(label)
-    )
+    labels = data.series[ids].select(pl.when(label.is_duplicated()).then(numbered).otherwise(label))
     return labels.to_series()
 
 

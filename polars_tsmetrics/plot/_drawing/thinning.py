@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._data.track import Floats, Indices
+from ..._data.arrays import Floats, Integers
 
 
-def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Indices:
+def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Integers:
     """About `most` rows: the highs and lows of each stretch, the gaps, and the ends of runs.
 
     All lines keep the same rows. NaN is a gap.
@@ -26,13 +26,13 @@ def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) 
     return _with_resets(rows, streaks) if streaks else rows
 
 
-def _highest(line: Floats, stretch: int) -> Indices:
+def _highest(line: Floats, stretch: int) -> Integers:
     padded = np.full(-(-len(line) // stretch) * stretch, -np.inf)
     np.fmax(line, -np.inf, out=padded[: len(line)])
     return np.asarray(padded.reshape(-1, stretch).argmax(axis=1) + np.arange(0, len(line), stretch))
 
 
-def _gaps(missing: Indices, stretch: int) -> Indices:
+def _gaps(missing: Integers, stretch: int) -> Integers:
     """The rows that make gaps show: all gaps or, if there are many, each stretch's longest."""
     starts, stops = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
     if len(starts) > len(missing) // stretch:
@@ -42,7 +42,7 @@ def _gaps(missing: Indices, stretch: int) -> Indices:
     return np.concatenate([starts - 1, starts, stops])
 
 
-def _with_resets(rows: Indices, streaks: Sequence[Floats]) -> Indices:
+def _with_resets(rows: Integers, streaks: Sequence[Floats]) -> Integers:
     """Add rows until no two neighbours on a streak's line hide a loss between them."""
     losses = [np.flatnonzero(streak == 0) for streak in streaks]
     # A row on which many models lost mends many lines at once.

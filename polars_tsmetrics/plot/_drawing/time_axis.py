@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import altair as alt
 import polars as pl
 
-from ..._data.times import zone_of
+from ..._calendar.dtypes import zone_of
 from . import style
 
 _DAY = 86_400_000

@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ..._data.frames import column
+from ..._expr.columns import column
 from . import style
 
 

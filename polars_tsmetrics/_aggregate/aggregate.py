@@ -1,0 +1,70 @@
+"""Which sums to take, and in which order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from .._data.forecasts import Forecasts
+from .._data.frames import with_history_columns
+from .._expr.arguments import whole_number
+from .assembly import attributes, with_sum_scales
+from .over_series import sum_series
+from .over_time import sum_blocks, sum_periods
+
+
+def aggregate(
+    data: Forecasts,
+    series: Sequence[str] | None,
+    every: str | int | None,
+    steps: int | None,
+    season: int | None,
+) -> Forecasts:
+    season = None if season is None else whole_number("season_length", season)
+    steps = None if steps is None else whole_number("steps", steps)
+    if series is None and every is None and steps is None:
+        raise ValueError('say what to sum to, as with series="store", every="1w" or steps=7.')
+    if data.summed and (block := data.summed.block):
+        if data.summed.source is None:
+            raise ValueError(
+                "sums over blocks cannot be summed again once rows or models have changed. "
+                "Call aggregate first, and filter or with_models after it."
+            )
+        if season is None and steps is None and data.seasons.n_unique() == 1:
+            season = data.seasons[0] // block
+        return aggregate(data.summed.source, series, every, block * (steps or 1), season)
+    data = with_history_columns(data, series or ())
+    if every is not None and steps is not None:
+        raise ValueError(
+            "every= sums to calendar periods, and steps= to blocks from each cutoff. Give one or, "
+            "for blocks of periods, call aggregate(every=...) first."
+        )
+    # Fewer series make the sum over time cheaper, but series with different steps need it first.
+    series_first = series is not None and (every is None or data.calendar.own is None)
+    if series is not None and series_first:
+        data = sum_series(data, attributes(data), series, season)
+    if every is not None:
+        data = sum_periods(data, attributes(data), every)
+    if series is not None and not series_first:
+        data = sum_series(data, attributes(data), series, season)
+    if steps is not None:
+        return sum_blocks(data, attributes(data), steps, season)
+    if season is None:
+        return data
+    seasons = pl.repeat(season, len(data.seasons), dtype=pl.Int64, eager=True)
+    history = data.history and replace(data.history, seasons=seasons)
+    return with_sum_scales(replace(data, seasons=seasons, history=history))
+
+
+def at_levels(data: Forecasts, levels: Sequence[Sequence[str]]) -> Iterator[Forecasts]:
+    """The sums at each level, one at a time, with no columns beyond the levels' own."""
+    keys = [key for level in levels for key in level]
+    data = with_history_columns(data, keys)
+    known = None if data.summed and data.summed.block else attributes(data, keys)
+    for level in levels:
+        if set(level) == set(data.roles.series):
+            yield data
+        elif known is None:
+            yield aggregate(data, level, None, None, None)
+        else:
+            yield sum_series(data, known, level, None)

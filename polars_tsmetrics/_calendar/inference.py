@@ -1,0 +1,190 @@
+"""Finding the unit and the step of a frame's calendar, or reading them from `every=`."""
+
+import math
+import re
+from datetime import date, timedelta
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._expr.arguments import whole_number
+from .calendar import Calendar
+from .columns import FIRST, LAST, SIZE
+from .units import NANOSECONDS, Clock, Days, Fractions, Months, OpenDays, StepNumbers, TimeUnit
+
+Readings: TypeAlias = NDArray[np.int64]
+
+# So many times, filling so much of a grid, establish it.
+ENOUGH_TIMES, FULL = 8, 0.9
+SHORTEST_MONTH = 25
+_MONTHS = {"mo": 1, "q": 3, "y": 12}
+_UNITS = dict(zip(("w", "d", "h", "m", "s", "ms", "us", "ns"), NANOSECONDS, strict=True))
+_LONGEST_HOLIDAY = 4
+# In days since 1970.
+A_MONDAY = 4
+
+
+def readings(time_unit: TimeUnit, times: pl.Series) -> Readings:
+    return pl.select(time_unit.read(pl.lit(times))).to_series().to_numpy()
+
+
+def find_calendar(times: pl.Series, cutoffs: pl.Series, spans: pl.DataFrame) -> Calendar:
+    """The calendar of sorted, distinct times. `spans` has a row per fold and per history."""
+    if len(times) < 2:
+        times = pl.concat([times, cutoffs]).unique().sort()
+    time_unit = _find_ruler(times, spans)
+    marks = readings(time_unit, times)
+    step = int(np.gcd.reduce(np.diff(marks))) or 1
+    is_weekly = isinstance(time_unit, Days) and step % 7 == 0 and len(marks) >= 3
+    if not (is_weekly or _establish(marks, step)):
+        unit = time_unit.ticks(time_unit.span(step)[1]) if isinstance(time_unit, Clock) else 1
+        leads = readings(time_unit, cutoffs) - marks[0]
+        exact = pl.select(time_unit.time_at(time_unit.read(pl.lit(cutoffs))) == cutoffs).to_series()
+        step = int(np.gcd.reduce([step, *leads[exact.to_numpy() & (leads % unit == 0)]]))
+    return Calendar(times.dtype, time_unit, step, int(marks[0] % step))
+
+
+def given_calendar(every: str | int, times: pl.Series, spans: pl.DataFrame) -> Calendar:
+    time_unit, step = _read_every(every, times, spans)
+    phases = np.unique(readings(time_unit, times) % step)
+    # Times that share no phase fall into the calendar's own weeks, quarters or hours.
+    usual = A_MONDAY if isinstance(time_unit, Days) and step % 7 == 0 else 0
+    return Calendar(times.dtype, time_unit, step, int(phases[0]) if len(phases) == 1 else usual)
+
+
+def without_closed_days(calendar: Calendar, times: pl.Series, most_closed: int) -> Calendar:
+    """The business calendar, if daily times show one."""
+    if not isinstance(days := calendar.unit, Days) or calendar.step != 1:
+        return calendar
+    dates = np.unique(readings(days, times))
+    week = np.isin(np.arange(7), (dates - A_MONDAY) % 7)
+    closed, span = 7 - int(week.sum()), int(dates[-1] - dates[0]) + 1
+    # Checked before any date is listed, as one stray time can make the span vast.
+    if not 0 < closed <= most_closed or not 21 <= span + closed <= 8 * len(dates) + 14:
+        return calendar
+    every_date = np.arange(dates[0], dates[-1] + 1)
+    open_dates = every_date[week[(every_date - A_MONDAY) % 7]]
+    if len(dates) < FULL * len(open_dates):
+        return calendar
+    places = np.searchsorted(open_dates, dates)
+    absent = np.diff(places) - 1
+    holidays = [
+        date(1970, 1, 1) + timedelta(int(day))
+        for i in np.flatnonzero((absent > 0) & (absent <= _LONGEST_HOLIDAY))
+        for day in open_dates[places[i] + 1 : places[i + 1]]
+    ]
+    return Calendar(calendar.dtype, OpenDays(days, tuple(week.tolist()), tuple(holidays)))
+
+
+def split_every(every: object) -> tuple[int, str]:
+    """A period such as "15m" as a count and a unit: "month", or one of `NANOSECONDS`."""
+    period = re.fullmatch(r"([1-9]\d{0,8})([a-z]+)", every) if isinstance(every, str) else None
+    if period is None or period[2] not in (*_MONTHS, *_UNITS):
+        raise ValueError(
+            f"cannot use every={every!r} on dates. Write a count and one unit, such as "
+            '"15m", "1h", "1d", "1w", "1mo", "1q" or "1y".'
+        )
+    count, unit = int(period[1]), period[2]
+    return (count * _MONTHS[unit], "month") if unit in _MONTHS else (count, _UNITS[unit])
+
+
+def _establish(marks: Readings, step: int) -> bool:
+    return len(marks) >= max(ENOUGH_TIMES, FULL * ((int(marks[-1]) - int(marks[0])) // step + 1))
+
+
+def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tuple[TimeUnit, int]:
+    if not times.dtype.is_temporal():
+        if isinstance(every, str):
+            raise ValueError(f"the times are numbers, so every={every!r} must be one: every=1.")
+        time_unit = StepNumbers() if times.dtype.is_integer() else Fractions(0.0, 1.0)
+        return time_unit, whole_number("every", every, most=2**62)
+    count, unit = split_every(every)
+    days = _find_days(times) or Days(times.dtype)
+    if unit == "month":
+        return _find_months(days, times, spans) or Months(days), count
+    if unit in ("week", "day"):
+        return days, count * (7 if unit == "week" else 1)
+    ticks = count * days.clock.ticks(unit)
+    if not ticks:
+        raise ValueError(f"times of type {times.dtype} cannot be every={every!r} apart.")
+    return _find_clock(times), ticks
+
+
+def _find_ruler(times: pl.Series, spans: pl.DataFrame) -> TimeUnit:
+    if times.dtype.is_integer():
+        return StepNumbers()
+    if times.dtype.is_float():
+        return _find_fractions(times.to_numpy())
+    days = _find_days(times)
+    return _find_clock(times) if days is None else _find_months(days, times, spans) or days
+
+
+def _find_fractions(times: NDArray[np.float64]) -> Fractions:
+    start, span = float(times[0]), float(times[-1] - times[0])
+    if (times % 1 == 0).all():
+        return Fractions(0.0, 1.0)
+    gaps = np.diff(times)
+    gaps = gaps[gaps > 1e-12 * np.abs(times).max()]
+    if len(gaps) == 0:
+        return Fractions(start, 1.0)
+    unit = span / np.round(gaps / gaps.min()).sum()
+    places = (times - start) / unit
+    if np.abs(places - places.round()).max() < Fractions.SLACK:
+        return Fractions(start, float(unit))
+    return Fractions(start, 10.0 ** (math.floor(math.log10(gaps.min())) - 3))
+
+
+def _find_clock(times: pl.Series) -> Clock:
+    """Six-hourly data may follow the local clock, or keep its pace when the clocks change."""
+    passing, wall = Clock(times.dtype, wall=False), Clock(times.dtype, wall=True)
+    gaps, wall_gaps = (np.diff(readings(clock, times)) for clock in (passing, wall))
+    is_local = (wall_gaps > 0).all() and np.gcd.reduce(wall_gaps) > np.gcd.reduce(gaps)
+    return wall if is_local else passing
+
+
+def _find_days(times: pl.Series) -> Days | None:
+    """Days, if each has one time, at the same hour but for daylight saving."""
+    clock = Clock(times.dtype, wall=True)
+    day, ticks = clock.ticks("day"), readings(clock, times)
+    offsets = (ticks % day - ticks[0] % day + day // 2) % day - day // 2
+    days = Days(times.dtype, int(ticks[0] + offsets.min()) % day)
+    fits = np.ptp(offsets) <= clock.ticks("hour") and (np.diff(readings(days, times)) > 0).all()
+    return days if fits else None
+
+
+def _find_months(days: Days, times: pl.Series, spans: pl.DataFrame) -> Months | None:
+    if len(times) < 2 or not _a_month_apart(days, times, spans):
+        return None
+    day = days.date_of(pl.lit(times))
+    start, end = day.dt.month_start(), day.dt.month_end()
+    dates = pl.select(
+        day=day.dt.day(),
+        to_end=(end - day).dt.total_days(),
+        # The weekdays between a date and its month's edge, which are none for a business date.
+        after_start=pl.business_day_count(start, day),
+        before_end=pl.business_day_count(day + timedelta(1), end + timedelta(1)),
+    )
+
+    def at_edge(weekdays: pl.Series) -> bool:
+        return bool((weekdays <= 2).all() and 2 * (weekdays == 0).sum() > len(weekdays))
+
+    if at_edge(dates["before_end"]):
+        return Months(days, -1 - max(3, *dates["to_end"]))
+    first, last = min(dates["day"]), max(dates["day"])
+    if first == last and last <= 28:
+        return Months(days, first)
+    if first >= 28:
+        return Months(days, -4)
+    either = dates.select(pl.min_horizontal("after_start", "before_end")).to_series()
+    return Months(days) if at_edge(either) else None
+
+
+def _a_month_apart(days: Days, times: pl.Series, spans: pl.DataFrame) -> bool:
+    """All times or, where some series use month starts and others ends, those of each series."""
+    if np.diff(readings(days, times)).min() >= SHORTEST_MONTH:
+        return True
+    length = days.read(pl.col(LAST)) - days.read(pl.col(FIRST))
+    spaced = (length >= SHORTEST_MONTH * (pl.col(SIZE) - 1)).all() & (pl.col(SIZE) > 2).any()
+    return bool(spans.select(spaced).item())

@@ -1,0 +1,164 @@
+"""Sorting, searching and grouping for NumPy arrays. Groups run along the last axis."""
+
+import functools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Integers: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+_Arguments = ParamSpec("_Arguments")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def quietly(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Without NumPy's warnings: NaN and inf are values here, which stand for null and infinite."""
+
+    @functools.wraps(function)
+    def quiet(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quiet
+
+
+def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """NumPy and Polars both release the interpreter's lock."""
+    function = quietly(function)
+    if len(items) < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(function, items))
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    return [slice(start, start + max(size, 1)) for start in range(0, length, max(size, 1))]
+
+
+def physical(values: pl.Series) -> Integers:
+    """Numbers or times as an array that sorts as they do."""
+    return values.to_physical().to_numpy()
+
+
+def pack(*keys: Integers) -> Integers:
+    """One integer per element, which sorts as its keys do, the first key first."""
+    packed, capacity = None, 1
+    for key in keys:
+        low, high = (key.min().item(), key.max().item()) if len(key) else (0, 0)
+        if not isinstance(low, int) or capacity * (high - low + 1) >= 2**62 or high >= 2**63:
+            distinct, key = np.unique(key, return_inverse=True)
+            low, high = 0, len(distinct) - 1
+        offsets = np.subtract(key, low, dtype=np.int64, casting="unsafe")
+        packed = offsets if packed is None else packed * (high - low + 1) + offsets
+        capacity *= high - low + 1
+    return np.asarray(packed)
+
+
+def sort_order(key: Integers) -> Integers | None:
+    """The stable order of the elements; None if they are in order already."""
+    if (key[1:] >= key[:-1]).all():
+        return None
+    order = pl.Series(key).to_frame("key").select(pl.arg_sort_by("key", maintain_order=True))
+    return order.to_series().to_numpy()
+
+
+def search_sorted(
+    keys: Sequence[Integers], wanted: Sequence[Integers], side: Literal["left", "right"]
+) -> Integers:
+    """`np.searchsorted` for elements that are sorted by several keys."""
+    packed = pack(*map(np.concatenate, zip(keys, wanted, strict=True)))
+    return np.searchsorted(packed[: len(keys[0])], packed[len(keys[0]) :], side)
+
+
+def ranges(starts: Integers, sizes: Integers) -> Integers:
+    """`arange(start, start + size)` for each pair, end to end."""
+    shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return np.add(shifts, np.arange(len(shifts)), out=shifts)
+
+
+def changes(key: Integers) -> Flags:
+    """True for the first element, and where one differs from the one before."""
+    flags = np.ones(len(key), bool)
+    np.not_equal(key[1:], key[:-1], out=flags[1:])
+    return flags
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """A partition of an array's elements, in the order of their keys."""
+
+    bounds: Integers
+    """Where each group starts among the sorted elements, and where the last one ends."""
+    order: Integers | None = None
+    """The order that sorts the elements, unless they come sorted."""
+
+    @classmethod
+    def of(cls, *keys: Integers) -> "Groups":
+        key = keys[0] if len(keys) == 1 else pack(*keys)
+        order = sort_order(key)
+        starts = np.flatnonzero(changes(key if order is None else key[order]))
+        return cls(np.append(starts, len(key)), order)
+
+    @classmethod
+    def of_sizes(cls, sizes: Integers) -> "Groups":
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    @cached_property
+    def firsts(self) -> Integers:
+        """The index of each group's first element."""
+        return self.bounds[:-1] if self.order is None else self.order[self.bounds[:-1]]
+
+    @cached_property
+    def codes(self) -> Integers:
+        """The number of each element's group."""
+        codes = np.repeat(np.arange(len(self)), self.sizes)
+        if self.order is not None:
+            codes[self.order] = codes.copy()
+        return codes
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each group's value, for each of its elements."""
+        if self.order is None:
+            return values if self._size == 1 else np.repeat(values, self.sizes, axis=-1)
+        return values.take(self.codes, axis=-1)
+
+    def sum(self, values: NDArray[Any]) -> Floats:
+        values = self._sorted(values).astype(np.float64, copy=False)
+        if self._size == 1:
+            return values
+        if self._size:
+            # Several times as fast as `reduceat` on short groups.
+            table = values.reshape(*values.shape[:-1], len(self), self._size)
+            return np.asarray(np.einsum("...i->...", table))
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
+    def max(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.maximum.reduceat(self._sorted(values), self.bounds[:-1], axis=-1)
+
+    def cumsum(self, values: Floats) -> Floats:
+        """The running sum within each group, for elements that come sorted."""
+        sums = np.cumsum(values, axis=-1)
+        return sums - self.spread((sums - values)[..., self.bounds[:-1]])
+
+    def _sorted(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self.order is None else values.take(self.order, axis=-1)
+
+    @cached_property
+    def _size(self) -> int | None:
+        """The size of the groups, if they all have the same."""
+        return int(self.sizes[0]) if len(self) and (self.sizes == self.sizes[0]).all() else None

@@ -1,0 +1,172 @@
+"""`Panel`: rows in order, which are read in batches of whole series."""
+
+import itertools
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from .._calendar.columns import FIRST, ID, LAST, SIZE
+from .._expr.columns import column
+from .arrays import Groups, Integers, changes, in_threads, ranges
+
+# A batch of so many rows stays in the processor's cache while it is worked on.
+BATCH_ROWS = 120_000
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Whole series that fit in memory together. A frame in memory is one part."""
+
+    n_rows: int
+    held: Mapping[str, pl.Series]
+    deferred: pl.LazyFrame | None = None
+    """Further columns: in temporary files, or to be put in order only if they are read."""
+    files: Sequence[object] = ()
+    """Keeps those files from being deleted."""
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        later = {} if self.deferred is None else self.deferred.collect_schema()
+        return {**later, **{name: values.dtype for name, values in self.held.items()}}
+
+    def read(self, names: Sequence[str]) -> pl.DataFrame:
+        columns = dict(self.held)
+        if self.deferred is not None and (later := [n for n in names if n not in columns]):
+            columns |= self.deferred.select(map(column, later)).collect().to_dict()
+        return pl.DataFrame(height=self.n_rows).hstack([columns[name] for name in names])
+
+    def rename(self, names: Mapping[str, str]) -> "Part":
+        held = [values.alias(names.get(name, name)) for name, values in self.held.items()]
+        later = None if self.deferred is None else self.deferred.rename(names, strict=False)
+        return Part(self.n_rows, {values.name: values for values in held}, later, self.files)
+
+    def take(self, rows: Integers) -> "Part":
+        index = pl.Series(rows).cast(pl.get_index_type())
+        held = pl.DataFrame(list(self.held.values()))[index].to_dict() if self.held else {}
+        later = None if self.deferred is None else self.deferred.select(pl.all().gather(index))
+        return Part(len(rows), held, later, self.files)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    rows: pl.DataFrame
+    runs: pl.DataFrame
+    row_range: slice
+    """Where its rows lie in the panel's."""
+    run_range: slice
+
+    @cached_property
+    def by_run(self) -> Groups:
+        return Groups.of_sizes(self.runs[SIZE].to_numpy())
+
+    def ids(self) -> pl.Series:
+        """The `ID` of each row."""
+        return pl.Series(ID, self.by_run.spread(self.runs[ID].to_numpy()))
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Runs of rows, each of one series and in time order. A series' runs lie side by side.
+
+    A run is a fold of the forecasts, or a series of the history. Rows hold no series keys.
+    """
+
+    parts: Sequence[Part]
+    runs: pl.DataFrame
+    """A row per run: `ID`, `FIRST`, `LAST`, `SIZE`, and whatever else holds for all its rows."""
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, runs: pl.DataFrame) -> "Panel":
+        return cls([Part(len(rows), rows.to_dict())], runs)
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        return self.parts[0].schema
+
+    @cached_property
+    def by_run(self) -> Groups:
+        return Groups.of_sizes(self.runs[SIZE].to_numpy())
+
+    def __len__(self) -> int:
+        return sum(part.n_rows for part in self.parts)
+
+    def ids(self) -> pl.Series:
+        """The `ID` of each row."""
+        return pl.Series(ID, self.by_run.spread(self.runs[ID].to_numpy()))
+
+    def read(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.concat(part.read(names) for part in self.parts)
+
+    def map(
+        self, function: Callable[[Batch], _Result], names: Sequence[str], size: int = BATCH_ROWS
+    ) -> list[_Result]:
+        """The function's result for each batch, in order. One part is in memory at a time."""
+        return [
+            result for part in self.batches(names, size) for result in in_threads(function, part)
+        ]
+
+    def batches(self, names: Sequence[str], size: int = BATCH_ROWS) -> Iterator[list[Batch]]:
+        """Those of one part after another."""
+        bounds = self.by_run.bounds
+        series_starts = np.flatnonzero(changes(self.runs[ID].to_numpy()))
+        cuts = series_starts[changes(bounds[series_starts] // size)]
+        for part, span in zip(self.parts, self._row_ranges(), strict=True):
+            first, stop = np.searchsorted(bounds, [span.start, span.stop])
+            edges = [first, *cuts[(cuts > first) & (cuts < stop)], stop] if part.n_rows else []
+            rows = part.read(names)
+            yield [
+                Batch(
+                    rows.slice(int(bounds[a] - span.start), int(bounds[b] - bounds[a])),
+                    self.runs.slice(int(a), int(b - a)),
+                    slice(bounds[a], bounds[b]),
+                    slice(a, b),
+                )
+                for a, b in pairwise(edges)
+            ]
+
+    def with_columns(self, columns: Iterable[pl.Series]) -> "Panel":
+        added = list(columns)
+        parts = [
+            replace(part, held={**part.held, **{values.name: values[span] for values in added}})
+            for part, span in zip(self.parts, self._row_ranges(), strict=True)
+        ]
+        return Panel(parts, self.runs)
+
+    def rename(self, names: Mapping[str, str]) -> "Panel":
+        return Panel([part.rename(names) for part in self.parts], self.runs)
+
+    def take(self, rows: Integers, runs: pl.DataFrame) -> "Panel":
+        """Some rows, or all in another order. Rows may move only within their part."""
+        parts = []
+        for part, span in zip(self.parts, self._row_ranges(), strict=True):
+            own = rows[bisect_left(rows, span.start) : bisect_left(rows, span.stop)]
+            parts.append(part.take(own - span.start if span.start else own))
+        return Panel(parts, runs)
+
+    def take_runs(self, numbers: Integers) -> "Panel":
+        """Some runs, or all in another order."""
+        rows = ranges(self.by_run.bounds[numbers], self.by_run.sizes[numbers])
+        return self.take(rows, self.runs[numbers])
+
+    def _row_ranges(self) -> list[slice]:
+        edges = itertools.accumulate((part.n_rows for part in self.parts), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def runs_of(ids: Integers, times: pl.Series, bounds: Integers) -> pl.DataFrame:
+    """The table of the runs that start and end at these `bounds`, with an id for each."""
+    return pl.DataFrame(
+        [
+            pl.Series(ID, ids).cast(pl.UInt32),
+            times.gather(bounds[:-1]).alias(FIRST),
+            times.gather(bounds[1:] - 1).alias(LAST),
+            pl.Series(SIZE, bounds[1:] - bounds[:-1]).cast(pl.Int64),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Callers' frames in. All guessing about them is here, and every question that it leads to."""

@@ -1,0 +1,120 @@
+"""What was understood of a caller's data, in words."""
+
+import calendar as weekdays
+from collections import Counter
+from collections.abc import Iterable
+
+import polars as pl
+
+from .._calendar.calendar import Calendar, in_words
+from .._calendar.columns import FIRST, ID, LAST
+from .._calendar.units import OpenDays
+from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED
+from .._data.forecasts import Forecasts, Summed
+from .._data.models import MEDIAN, Model
+from .._expr.words import counted, listed, time_text
+from .questions import about_gaps
+
+_GAPS = {
+    "missing": "read as missing",
+    "zero": "read as 0",
+    "skip": "skipped",
+    None: "read as missing",
+}
+_ORIGINS = {
+    "cutoff": "",
+    "issued": ", each the step before its forecast was issued",
+    "horizon": ", worked out from the horizon",
+    "fold": ", each the step before its fold",
+    None: ", taken as the step before the first forecast",
+}
+
+
+def size_of(data: Forecasts) -> str:
+    return f"{counted(data.n_series, 'series')}, {counted(len(data.rows), 'row')}"
+
+
+def understood(data: Forecasts) -> dict[str, str]:
+    """A line per topic."""
+    kinds: dict[str, list[str]] = {}
+    for name, model in data.models.items():
+        kinds.setdefault(_kind(model), []).append(name)
+    facts = {"Models": "; ".join(f"{listed(names)} ({kind})" for kind, names in kinds.items())}
+    if aside := list(data.set_aside):
+        facts["Set aside"] = f"{listed(aside)}: not scored"
+    if data.options.baseline is not None:
+        facts["Baseline"] = data.options.baseline
+    facts |= {"Step": _step(data.calendar), "Cutoffs": _cutoffs(data), "Horizons": _horizons(data)}
+    summed = data.summed or Summed()
+    if summed.block:
+        block = counted(summed.block, "step")
+        facts["Blocks"] = f"sums of {block} from each cutoff, dated by their last"
+    if summed.partial is not None and (n := len(summed.partial)):
+        facts["Dropped"] = f"{counted(n, 'period')} that a fold covers only in part"
+    if (history := data.history) is None:
+        return facts | {"History": "none"}
+    facts["History"] = _range(history.times) or "no whole period"
+    if (without := data.n_series - len(history.spans)) > 0:
+        facts["History"] += f"; none for {counted(without, 'series')}"
+    facts["Gaps"] = "none" if data.gaps != "skip" else "skipped: lags and horizons count rows"
+    if history.absent > 0 and data.gaps != "skip" and not summed.block:
+        treated = "say what they mean with gaps=" if about_gaps(history) else _GAPS[data.gaps]
+        facts["Gaps"] = f"{100 * history.absent:.3g}% of the history's steps have no row: {treated}"
+    seasons = data.seasons.gather(data.folds.table[ID]).unique().sort() // (summed.block or 1)
+    facts["Season"] = _by_series(counted(n, "block" if summed.block else "step") for n in seasons)
+    if n := data.folds.table.filter(TRIMMED)[ID].n_unique():
+        facts["Trimmed"] = f"the leading zeros of {counted(n, 'series')}, for scales"
+    return facts
+
+
+def _kind(model: Model) -> str:
+    kinds = ["point"] if model.point is not None else []
+    levels = [f"{level:g}%" for level in model.levels]
+    if levels and len(levels) <= 3 and len(model.quantiles) <= 2 * len(levels) + 1:
+        kinds += ["median"] * (MEDIAN in model.quantiles)
+        kinds.append(f"{listed(levels)} interval" + "s" * (len(levels) > 1))
+    elif model.quantiles:
+        kinds.append(counted(len(model.quantiles), "quantile"))
+    return ", ".join([*kinds, *["samples"] * bool(model.samples)])
+
+
+def _by_series(words: Iterable[str]) -> str:
+    options = list(words)
+    return options[0] if len(options) == 1 else f"{listed(options, 'or')}, by series"
+
+
+def _step(calendar: Calendar) -> str:
+    step = in_words(calendar.unit, calendar.step)
+    if isinstance(unit := calendar.unit, OpenDays):
+        closed = [weekdays.day_name[day] + "s" for day in range(7) if not unit.week[day]]
+        holidays = [counted(len(unit.holidays), "holiday")] if unit.holidays else []
+        step = f"1 day, closed on {listed([*closed, *holidays])}"
+    if own := calendar.own:
+        grids = own.table.filter("is_own").select("unit", "step").rows()
+        steps = Counter(in_words(own.units[unit], step) for unit, step in grids)
+        step += "; " + listed([f"{s} for {counted(n, 'series')}" for s, n in steps.most_common()])
+    return step
+
+
+def _cutoffs(data: Forecasts) -> str:
+    cutoffs = data.folds.table[CUTOFF].drop_nulls().unique().sort()
+    if cutoffs.is_empty():
+        return "one per series"
+    count = "one per series" if data.folds.one_per_series else f"{len(cutoffs):,}"
+    shown = _range(cutoffs) if len(cutoffs) == 1 else f"{count}, {_range(cutoffs)}"
+    hint = "; for one-step forecasts, add a column horizon=1" * data.is_one_long_run
+    return shown + _ORIGINS[data.roles.run_is] + hint
+
+
+def _horizons(data: Forecasts) -> str:
+    if HORIZON in data.schema:
+        horizons = data.read([HORIZON]).drop_nulls().unique()
+    else:
+        ends = [data.calendar.position(pl.col(end)) - pl.col(ORIGIN) for end in (FIRST, LAST)]
+        horizons = data.folds.table.select(ends[0].min().append(ends[1].max()).unique())
+    return _range(horizons.to_series().sort()).removeprefix("from ")
+
+
+def _range(ordered: pl.Series) -> str:
+    ends = [time_text(end) for end in ordered.head(1).append(ordered[1:].tail(1))]
+    return ("from " if len(ends) > 1 else "") + " to ".join(ends)

@@ -1,0 +1,156 @@
+"""From a wide frame and what the caller says of it, to `Model`s."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from .._data.availability import complete_columns
+from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
+from .._data.forecasts import Forecasts
+from .._data.models import MEDIAN, Model, free_name
+from .._expr.arguments import unknown
+from .._expr.columns import as_list, is_number, is_pattern
+from .frames import require, require_numbers
+from .layouts import recognise
+from .settings import ModelsArgument
+
+# Integer columns that backtesting loops and CSV exports leave behind.
+_BOOKKEEPING = re.compile(
+    r"|Unnamed: \d+|__index_level_\d+__|level_0|cutoff|fold|h|index|season_length|step|window"
+)
+_USUAL_FEATURES = ("weight", "weights")
+# A CSV reader takes a column for text if so many of its first rows are empty.
+_FIRST_LOOK, _ROWS_SNIFFED = 1000, 100
+_NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\s*$"
+
+
+def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[str]) -> Forecasts:
+    """Find the models from the columns' names. The columns in `taken` have a role already."""
+    if data.offered:
+        entries = as_entries(asked) or data.offered
+        return with_chosen_models(data, [m.name if isinstance(m, Model) else m for m in entries])
+    spare, given = spare_columns(data, data.rows.schema), as_entries(asked)
+    claimed = {name for m in given or () if isinstance(m, Model) for name in m.columns}
+    found = recognise({name: dtype for name, dtype in spare.items() if name not in claimed})
+    if given is not None:
+        return with_chosen_models(replace(data, offered=found), given)
+    taken = {*taken, *as_list(data.options.weight), *as_list(data.roles.season)}
+    features = dict.fromkeys(_USUAL_FEATURES, "its name says that it holds weights")
+    if data.history is not None:
+        features |= dict.fromkeys(data.history.rows.schema, "the history has it too")
+    for name, dtype in spare.items():
+        if dtype == pl.String and name and name not in (*taken, *features):
+            refuse_numbers_as_text(data.rows.parts[0].read([name]).to_series())
+    free = [name for name, model in found.items() if model.point is None or name not in taken]
+    chosen = [name for name in free if found[name].point not in features] or free
+    data = with_chosen_models(replace(data, offered=found), chosen)
+    used = {c.removeprefix(PATTERN_PREFIX) for model in data.models.values() for c in model.columns}
+    aside = [n for n, dtype in spare.items() if is_number(dtype) and n not in used | taken]
+    reasons = {name: features.get(name, "it is a part of another model's output") for name in aside}
+    return replace(data, set_aside=reasons)
+
+
+def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Forecasts:
+    """Score these, and the baseline."""
+    models = _resolve(data.rows.schema, data.offered, chosen, data.options.baseline)
+    columns = [name for model in models.values() for name in model.columns]
+    for model in models.values():
+        _check_columns(data, model)
+    data = replace(data, models=models, offered=data.offered | models)
+    if plain := {name: free_name(name, ()) for name in columns if is_pattern(name)}:
+        offered = {name: model.renamed(plain) for name, model in data.offered.items()}
+        models, columns = (
+            {name: offered[name] for name in models},
+            [plain.get(n, n) for n in columns],
+        )
+        data = replace(data, rows=data.rows.rename(plain), models=models, offered=offered)
+    unsure = [name for name in columns if name not in data.complete]
+    return replace(data, complete=data.complete | complete_columns(data.rows, unsure))
+
+
+def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
+    """Those that may hold forecasts."""
+    used = {data.roles.actual, data.roles.time, *data.roles.fold, HORIZON}
+    return {
+        name: dtype
+        for name, dtype in schema.items()
+        if name not in used and not is_bookkeeping(name, dtype)
+    }
+
+
+def is_bookkeeping(name: str, dtype: pl.DataType) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(name)) and (dtype.is_integer() or name == CUTOFF_NAME)
+
+
+def as_entries(asked: ModelsArgument) -> Sequence[str | Model] | None:
+    if isinstance(asked, pl.Expr):
+        raise TypeError("models takes names, got an expression. Pass df.select(...).columns.")
+    return [asked] if isinstance(asked, str | Model) else asked
+
+
+def _resolve(
+    schema: Collection[str],
+    found: dict[str, Model],
+    chosen: Sequence[str | Model],
+    baseline: str | None,
+) -> dict[str, Model]:
+    models: dict[str, Model] = {}
+    for entry in chosen:
+        model = entry if isinstance(entry, Model) else _named(schema, found, entry)
+        if models.setdefault(model.name, model) != model:
+            raise ValueError(f"two models are named {model.name!r}. Give one a name=.")
+    if baseline is not None and baseline not in models:
+        model = _named(schema, found, baseline)
+        # Called by its median's column, a model must not be scored twice.
+        twins = [m.name for m in models.values() if m.point is None and m.forecast == baseline]
+        models = {name: m for name, m in models.items() if name not in twins} | {baseline: model}
+    if not models:
+        raise ValueError(
+            "the forecasts have no model column. Give each model a numeric column or, for a frame "
+            "with a row per model, use Backtest.from_long(...)."
+        )
+    return models
+
+
+def _named(schema: Collection[str], found: dict[str, Model], name: str) -> Model:
+    """A model by its name or, failing that, any column as a point forecast."""
+    if name in found:
+        return found[name]
+    if name not in schema:
+        raise ValueError(unknown("model", name, found))
+    owners = (model for model in found.values() if model.quantiles.get(MEDIAN) == name)
+    return Model(name, quantiles=next((model.quantiles for model in owners), None))
+
+
+def _check_columns(data: Forecasts, model: Model) -> None:
+    for name in model.columns:
+        dtype = data.rows.schema[require(data.rows.schema, name, "forecast")]
+        is_list = isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
+        if model.samples == [name] and not is_list:
+            raise TypeError(
+                f"samples column {name!r} has type {dtype}, but must hold a list of numbers per "
+                "row. Name a List or Array column, or a column for each draw."
+            )
+        if model.samples != [name] and not is_number(dtype):
+            require_numbers(data.rows.read([name]), name, "model")
+
+
+def refuse_numbers_as_text(text: pl.Series) -> None:
+    """A model that a CSV reader left as text must not go missing unseen."""
+    values = text.drop_nulls().head(_FIRST_LOOK)
+    if values.str.contains(r"^\d+$").all():
+        # Whole digits are more likely codes, unless the reader saw none of them.
+        starts_empty = text.head(_ROWS_SNIFFED).is_null().all()
+        is_model = starts_empty and not values.str.contains(r"^0\d").any()
+    else:
+        mostly_decimals = values.str.contains(r"^-?\d+\.\d+$").sum() > len(values) / 2
+        is_model = mostly_decimals or values.str.contains(_NUMBER_OR_GAP).all()
+    if is_model:
+        holds = "no values" if values.is_empty() else f"numbers such as {values[0]!r}"
+        raise TypeError(
+            f"column {text.name!r} has type String and holds {holds}. If it is a model, read it "
+            "as numbers: pl.read_csv(..., null_values=..., infer_schema_length=None). "
+            "If not, drop it or name the models with models=[...]."
+        )

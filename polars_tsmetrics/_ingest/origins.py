@@ -1,0 +1,90 @@
+"""When each fold's forecasts were made: its origin, its last known step and its cutoff."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+
+from .._calendar.calendar import Calendar
+from .._calendar.columns import FIRST, ID, LAST
+from .._data.arrays import physical
+from .._data.columns import CUTOFF, HORIZON, KNOWN, ORIGIN, RUN
+from .._data.folds import in_cutoff_order
+from .._data.panel import Panel
+from .._data.roles import Roles
+from .._expr.columns import as_list, over
+from .._expr.words import describe
+from .sorting import Keys, SortedRows, resorted
+
+
+def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
+    if roles.run is None or roles.run_is != "cutoff":
+        return
+    folds = forecasts.panel.runs
+    early = folds[FIRST] <= folds[roles.run].cast(folds[FIRST].dtype)
+    if early.any():
+        fold = folds.filter(early).head(1).join(forecasts.series, ID)
+        at = describe(fold.select(*roles.fold, pl.col(FIRST).alias(roles.time)))
+        raise ValueError(
+            f"a forecast is at or before its cutoff, at {at}. The cutoff is the last time that "
+            f"the model saw: keep only the rows with a later {roles.time!r}. If the column tells "
+            f"when the forecast was made, pass issued={roles.run!r}."
+        )
+
+
+def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tuple[Panel, Roles]:
+    """The rows in folds, which have `ORIGIN`, `KNOWN` and `CUTOFF`."""
+    rows, unknown_at_origin = forecasts.panel, roles.run_is == "issued"
+    if roles.run_is == "horizon":
+        unknown_at_origin = bool((physical(rows.runs[HORIZON]) <= 0).any())
+        rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, run=RUN)
+    origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
+    known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
+    cutoff = calendar.time_at(pl.col(KNOWN))
+    if roles.run and roles.run_is == "cutoff":
+        cutoff = pl.col(roles.run).cast(calendar.dtype)
+    folds = (
+        rows.runs.with_columns(_origin(roles, calendar).alias(ORIGIN))
+        .with_columns(known.alias(KNOWN))
+        .with_columns(cutoff.alias(CUTOFF))
+    )
+    return in_cutoff_order(Panel(rows.parts, folds)), roles
+
+
+def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
+    first, last = (calendar.position(pl.col(end)) for end in (FIRST, LAST))
+    if roles.run_is == "horizon":
+        return pl.col(RUN)
+    if roles.run and roles.run_is == "issued":
+        return calendar.holding(pl.col(roles.run))
+    if roles.run and roles.run_is == "cutoff":
+        return pl.min_horizontal(calendar.position(pl.col(roles.run)), first - 1)
+    # A series that only lacks the first rows of what most series forecast shares their origin.
+    runs = as_list(roles.run)
+    usual = over(first.median(), runs).cast(pl.Int64)
+    is_usual = first == usual
+    is_shared = over(is_usual.mean() >= 0.5, runs)
+    is_within = last <= over(last.filter(is_usual).median(), runs)
+    return pl.when(is_shared, is_within, first > usual).then(usual).otherwise(first) - 1
+
+
+def _by_origin(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> Panel:
+    """From a run per horizon to one per `RUN`: the step of horizon 0, as that column gives it."""
+    rows, horizons = forecasts.panel, forecasts.panel.runs[HORIZON]
+    time, horizon = pl.col(roles.time).cast(calendar.dtype), pl.col(HORIZON)
+    if horizons.dtype == pl.Duration:
+        origin = calendar.position(time - horizon)
+    else:
+        leads = horizons.unique().cast(pl.Float64)
+        if len(broken := leads.filter(leads % 1 != 0)):
+            raise ValueError(
+                f"the column 'horizon' must count whole steps, but holds {broken[0]:g}. "
+                "Add a cutoff column, or rename this one."
+            )
+        # Weekly horizons of 7 and 14 are in days.
+        in_units = len(leads) > 1 and math.gcd(*leads.cast(pl.Int64)) == calendar.step
+        steps = horizon.cast(pl.Int64) // (calendar.step if in_units else 1)
+        origin = calendar.position(time) - steps
+    origins = rows.read([roles.time, HORIZON]).with_columns(rows.ids()).select(origin.alias(RUN))
+    keys = Keys(roles.series, RUN, roles.time, calendar.dtype, "the forecasts")
+    return resorted(rows.with_columns(origins), keys, forecasts)

@@ -1,0 +1,111 @@
+"""What `by=` asks to group by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import polars as pl
+
+from .._calendar.columns import ID
+from .._data.arrays import Integers
+from .._data.forecasts import Forecasts
+from .._data.frames import with_history_columns
+from .._expr.arguments import unknown
+from .._expr.columns import as_list, columns_read
+
+ByArgument: TypeAlias = str | pl.Expr | Sequence[str | pl.Expr] | None
+MODEL, GROUP = "model", "__tsm_group"
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The group of each row or, if no fold is split, of each fold. By default all are one."""
+
+    keys: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(height=1))
+    """A row per group, in order."""
+    of_folds: Integers | None = None
+    of_rows: Integers | None = None
+
+    @classmethod
+    def of(cls, data: Forecasts, by: ByArgument) -> "Grouping":
+        given = by_entries(by)
+        if not given:
+            return cls()
+        reads = as_list(name for key in given for name in columns_read(key))
+        names = [key for key in given if isinstance(key, str)]
+        data = with_history_columns(data, reads)
+        for name in names:
+            _check_name(data, name)
+        if len(names) == len(given) and all(map(data.is_per_fold, names)):
+            return cls._of_folds(data, names)
+        has_selector = any(isinstance(k, pl.Expr) and k.meta.has_multiple_outputs() for k in given)
+        rows = data.read(data.columns if has_selector else reads or [ID])
+        columns = [v for key in given for v in rows.select(key)]
+        refuse_repeated_names([values.name for values in columns])
+        keys, codes = factorize(pl.DataFrame(columns))
+        return cls(keys, of_rows=codes)
+
+    @classmethod
+    def _of_folds(cls, data: Forecasts, names: list[str]) -> "Grouping":
+        n = len(series := list(data.roles.series))
+        if not n or names[:n] != series:
+            return cls(*factorize(pl.DataFrame([data.per_fold(name) for name in names])))
+        # Series are numbered in the order of their keys, and numbers are faster to sort.
+        if len(names) == n:
+            by_series = data.folds.by_series
+            return cls(
+                data.series[data.folds.table[ID].gather(by_series.firsts)].drop(ID), by_series.codes
+            )
+        keys, codes = factorize(pl.DataFrame([data.per_fold(name) for name in (ID, *names[n:])]))
+        return cls(data.series[keys[ID]].drop(ID).hstack(keys.drop(ID)), codes)
+
+
+def by_entries(by: ByArgument) -> list[str | pl.Expr]:
+    """Plain columns as names, each once, and the other expressions."""
+    entries: list[str | pl.Expr] = []
+    for key in [by] if isinstance(by, str | pl.Expr) else by or ():
+        key = key.meta.output_name() if isinstance(key, pl.Expr) and key.meta.is_column() else key
+        if not any(isinstance(key, str) and isinstance(e, str) and e == key for e in entries):
+            entries.append(key)
+    return entries
+
+
+def factorize(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
+    """The distinct rows in order, and the number of each row among them."""
+    keys = rows.lazy().unique().sort(pl.all(), nulls_last=True).collect()
+    numbered = keys.lazy().with_row_index(GROUP)
+    found = rows.lazy().join(
+        numbered, rows.columns, how="left", nulls_equal=True, maintain_order="left"
+    )
+    return keys, found.select(GROUP).collect().to_series().to_numpy()
+
+
+def with_keys(keys: pl.DataFrame, groups: Integers, columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """A result: the keys of each row's group, then its other columns."""
+    refuse_repeated_names([*keys.columns, *(values.name for values in columns)])
+    return pl.DataFrame([*(keys[groups] if keys.width else ()), *columns])
+
+
+def refuse_repeated_names(names: Sequence[str]) -> None:
+    for name in (name for name in names if names.count(name) > 1):
+        raise ValueError(
+            f"the result would have two columns named {name!r}. Rename that column of the "
+            "forecasts or that metric, or give the expression an .alias(...)."
+        )
+
+
+def _check_name(data: Forecasts, name: str) -> None:
+    if name in data.models and name in data.schema:
+        raise ValueError(
+            f"cannot group by {name!r}, which is being scored as a model. "
+            "Name the real models with Backtest(..., models=[...])."
+        )
+    if name not in (*data.columns, ID):
+        kept = (
+            " A sum keeps only the columns that are constant within it: to keep another, add it "
+            "to those that you sum to."
+        )
+        others = data.history.other_columns if data.history else []
+        raise ValueError(
+            unknown("by column", name, [*data.columns, *others]) + kept * bool(data.summed)
+        )

@@ -1,0 +1,82 @@
+"""Pairs of models, each on the rows that `rows=` gives it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.arrays import Floats, Groups, Integers, blocks, in_threads
+from .averages import beatable
+from .scores import Scores
+
+# Pairs are worked on in blocks of about so many values.
+_BLOCK_VALUES = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Results have the axes pair and group."""
+
+    scores: Scores
+    contest: Integers
+    """Per pair: its contest among those of `scores`."""
+    ours: Integers
+    theirs: Integers
+    """Per pair: the two models' places in that contest."""
+
+    def sides(self, values: NDArray[Any], block: slice = slice(None)) -> tuple[Floats, Floats]:
+        """The two models' parts of an array by contest and member."""
+        contest = self.contest[block]
+        return values[contest, self.ours[block]], values[contest, self.theirs[block]]
+
+    def in_blocks(self, function: Callable[[slice], Floats], width: int) -> Floats:
+        """The function's results for all pairs, where it takes `width` values for each."""
+        parts = blocks(len(self.ours), _BLOCK_VALUES // max(width, 1))
+        return np.concatenate(in_threads(function, parts), axis=-2)
+
+    def count_wins(self, distances: Floats, groups: Groups) -> Floats:
+        """Among each group's elements: the wins, the losses, and how many could be compared."""
+        limits, has = beatable(distances), ~np.isnan(distances)
+        has_all = has.all()
+
+        def count(block: slice) -> Floats:
+            (ours, theirs), (our_limit, their_limit) = (
+                self.sides(distances, block),
+                self.sides(limits, block),
+            )
+            wins, losses = groups.sum(ours < their_limit), groups.sum(theirs < our_limit)
+            n = groups.sizes if has_all else groups.sum(np.logical_and(*self.sides(has, block)))
+            return np.stack(np.broadcast_arrays(wins, losses, n))
+
+        return self.in_blocks(count, distances.shape[-1])
+
+    def series_wins(self) -> Floats:
+        return self.count_wins(self.scores.series_distance, self.scores.table.groups_of_series)
+
+
+def fraction_won(counts: Floats) -> Floats:
+    """From `count_wins`. A tie counts half."""
+    wins, losses, n = counts
+    return np.asarray((n + wins - losses) / (2 * n))
+
+
+def for_pairs(
+    scores: Scores, pairs: Integers, answer: Callable[[Pairs], dict[str, NDArray[Any]]]
+) -> dict[str, NDArray[Any]]:
+    """The answer for these `pairs` of models' places. `scores` holds all models in one contest."""
+    table = scores.table
+    if table.options.common_rows or scores.serves_every_pair:
+        return answer(Pairs(scores, np.zeros(len(pairs), int), pairs[:, 0], pairs[:, 1]))
+
+    def in_own_contests(block: slice) -> dict[str, NDArray[Any]]:
+        own, n = Scores(table, scores.measure, pairs[block]), len(pairs[block])
+        return answer(Pairs(own, np.arange(n), np.zeros(n, int), np.ones(n, int)))
+
+    parts = in_threads(in_own_contests, blocks(len(pairs), _BLOCK_VALUES // (2 * len(table.cells))))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def all_pairs(n_models: int) -> Integers:
+    return np.column_stack(np.triu_indices(n_models, 1))

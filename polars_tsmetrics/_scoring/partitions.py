@@ -1,0 +1,104 @@
+"""Joining the sufficient statistics of partitions that hold whole series."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from .. import __version__
+from .._calendar.columns import ID
+from .._data.forecasts import Forecasts
+from .._data.series import list_series, series_ids
+from .._expr.words import describe
+from .measures import Measure
+from .statistics import MetricStatistics, SufficientStatistics
+
+
+def settings_of(
+    data: Forecasts, measures: Sequence[Measure], table: SufficientStatistics
+) -> dict[str, object]:
+    """All that must agree between partitions, under the names that a caller knows."""
+    history, seasons = data.history, data.seasons
+    settings: dict[str, object] = {
+        "their version": __version__,
+        "models": sorted(data.models),
+        "metrics": [measure.name for measure in measures],
+        **vars(data.options),
+        "rows": data.options.rows or "common",
+        "actual": data.roles.actual,
+        "series": list(data.roles.series),
+        "the type of the times": data.calendar.dtype,
+        "season_length": data.roles.season or (seasons[0] if seasons.n_unique() == 1 else None),
+        "gaps": data.gaps or "missing",
+        "trim_zeros": history.trim_zeros if history else None,
+        "reference": data.reference,
+        "the steps in a block": data.summed and data.summed.block,
+    }
+    for measure in measures:
+        formula = table.of(measure.leaves[-1]).formula
+        written = [] if measure.by_name else [formula.score, *(s.term for s in formula.statistics)]
+        facts = (measure.metric.name, measure.metric.better, measure.level, measure.quantiles)
+        settings[f"what {measure.name!r} stands for"] = (
+            *facts,
+            zlib.crc32(str([*map(str, written)]).encode()),
+        )
+    return settings
+
+
+def concat_statistics(
+    parts: Sequence[tuple[SufficientStatistics, pl.DataFrame]],
+) -> tuple[SufficientStatistics, pl.DataFrame]:
+    """Each table comes with the keys of its series, and so does the result."""
+    tables = [table for table, _ in parts]
+    own = [series[table.cells[ID].unique().sort()] for table, series in parts]
+    keys = own[0].columns[1:]
+    rows = pl.concat(own, how="vertical_relaxed")
+    series = list_series(rows, keys)
+    if len(series) < len(rows):
+        twice = (
+            describe(rows.select(keys).filter(pl.struct(keys).is_duplicated()))
+            if keys
+            else "the only series"
+        )
+        raise ValueError(
+            f"{twice} is in more than one table. Partition by series, so that each is whole in one."
+        )
+    cells = pl.concat(
+        table.cells.with_columns(table.cells[ID].replace_strict(ids[ID], series_ids(ids, series)))
+        for table, ids in zip(tables, own, strict=True)
+    )
+    names = [name for name in tables[0].metrics if all(name in table.metrics for table in tables)]
+    metrics = {
+        name: _concat_metric(name[0], [(t.metrics[name], t) for t in tables]) for name in names
+    }
+    return replace(tables[0], metrics=metrics, cells=cells.rechunk()), series
+
+
+def _concat_metric(
+    name: str, parts: Sequence[tuple[MetricStatistics, SufficientStatistics]]
+) -> MetricStatistics:
+    first, models = parts[0][0], parts[0][1].models
+    if first.formula.needs_rows:
+        raise ValueError(
+            f"{name} needs the rows, which tables do not join: it is no function of sums. "
+            "Leave it out of the tables, and stack each partition's score(...) for it."
+        )
+    values, present = [], []
+    for statistics, table in parts:
+        order, shape = (
+            [table.models.index(model) for model in models],
+            (len(models), len(table.cells)),
+        )
+        if (statistics.has_columns[order] != first.has_columns).any():
+            raise ValueError(
+                f"the tables differ in which models have the columns for {name}. Give all partitions the same columns."
+            )
+        values.append([np.broadcast_to(v, shape)[order] for v in statistics.values])
+        present.append(
+            np.ones(shape, bool) if statistics.present is None else statistics.present[order]
+        )
+    flags = np.hstack(present)
+    joined = [np.hstack(arrays) for arrays in zip(*values, strict=True)]
+    return replace(first, values=joined, present=None if flags.all() else flags)

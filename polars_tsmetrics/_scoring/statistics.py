@@ -1,0 +1,140 @@
+"""`SufficientStatistics`: all that scores, ranks and tests need to know of the rows.
+
+Rows are merged into cells. A cell lies within one series, period and group, and each model has
+either all of its rows or none. So any models' shared rows are a choice of whole cells.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from .._calendar.columns import ID
+from .._data.arrays import Flags, Floats, Groups, Integers, in_threads, physical
+from .._data.availability import present
+from .._data.columns import FOLD
+from .._data.forecasts import Options
+from .formulas import Formula
+from .grouping import GROUP
+from .measures import Measure
+
+# Per cell: the sum of its rows' weights, and how many of them have one.
+WEIGHT, N_WEIGHTS = "__tsm_weight", "__tsm_n_weights"
+CELL = "__tsm_cell"
+
+
+@dataclass(frozen=True, eq=False)
+class MetricStatistics:
+    """One metric's statistics, as arrays of models by cells."""
+
+    formula: Formula
+    values: Sequence[Floats]
+    """One for each of the formula's statistics. One that all models share has a single row."""
+    has_columns: Flags
+    """Per model: whether it makes the kind of forecast that the metric scores."""
+    present: Flags | None
+    """Whether a model has a cell's rows; true for one without the columns. None if all have all."""
+    rows: "RowInputs | None" = None
+
+    def on_shared_cells(self, contests: Integers) -> list[Floats]:
+        """Arrays of contests by members by cells, with only the cells that all members have."""
+        is_all = contests.shape == (1, len(self.has_columns)) and (np.diff(contests) == 1).all()
+        values = [v[None] if is_all or len(v) == 1 else v[contests] for v in self.values]
+        if self.present is None:
+            return values
+        shared = self.present[contests].all(axis=1, keepdims=True)
+        statistics = zip(self.formula.statistics, values, strict=True)
+        return [np.where(shared, v, statistic.neutral) for statistic, v in statistics]
+
+    def evaluate(self, contests: Integers, groups: Groups, totals: Sequence[Floats]) -> pl.Series:
+        """The flat scores of each contest, member and group, whose merged statistics are `totals`."""
+        if self.rows is None:
+            shape = (*contests.shape, len(groups))
+            return self.formula.evaluate([np.broadcast_to(values, shape) for values in totals])
+        everywhere = np.ones((len(contests), len(groups.codes)), bool)
+        shared = everywhere if self.present is None else self.present[contests].all(axis=1)
+        lines = [
+            (m, cells) for members, cells in zip(contests, shared, strict=True) for m in members
+        ]
+        score = partial(self.rows.score, self.formula, groups)
+        return pl.concat(in_threads(score, lines), how="vertical_relaxed").to_series()
+
+
+@dataclass(frozen=True, eq=False)
+class RowInputs:
+    """For a metric without sufficient statistics: the columns that it reads, in order of time."""
+
+    name: str
+    common: pl.DataFrame
+    """`CELL`, `FOLD`, and the columns that are the same for every model."""
+    own: Sequence[pl.DataFrame | None]
+    """Per model."""
+    actual: list[str]
+
+    def score(self, formula: Formula, groups: Groups, line: tuple[int, Flags]) -> pl.DataFrame:
+        """Each group's score, for one model on the cells that it shares with its contest."""
+        model, shared = line
+        if (own := self.own[model]) is None:
+            return pl.select(score=pl.repeat(None, len(groups)))
+        cells, inputs = self.common[CELL].to_numpy(), [*self.actual, *own.columns]
+        rows = self.common.hstack([*own, pl.Series(GROUP, groups.codes[cells])])
+        keep = shared[cells] & np.all([present(rows[name]) for name in inputs], axis=0)
+        if not keep.all():
+            rows = rows.with_columns(
+                pl.when(pl.Series(keep)).then(name).alias(name) for name in inputs
+            )
+        scores = rows.group_by(GROUP, *[FOLD] * formula.per_fold).agg(score=formula.score)
+        if scores["score"].dtype == pl.List:
+            raise ValueError(
+                f"metric {self.name!r} gives a value per row. Reduce it, as with .mean()."
+            )
+        if formula.per_fold:
+            scores = scores.group_by(GROUP).agg(pl.mean("score"))
+        return scores.sort(GROUP).select("score")
+
+
+@dataclass(frozen=True, eq=False)
+class SufficientStatistics:
+    models: list[str]
+    options: Options
+    metrics: Mapping[tuple[str, str], MetricStatistics]
+    """By `Measure.key`."""
+    cells: pl.DataFrame
+    """`GROUP`, `ID`, `SIZE`; with weights `WEIGHT`, `N_WEIGHTS`; by period `CUTOFF`, `LAST`."""
+    keys: pl.DataFrame
+    """A row per group."""
+
+    def of(self, measure: Measure) -> MetricStatistics:
+        return self.metrics[measure.key]
+
+    def column(self, name: str) -> Integers:
+        return physical(self.cells[name])
+
+    @cached_property
+    def series(self) -> Groups:
+        """The cells of each series within each group."""
+        return Groups.of(self.column(ID), *[self.column(GROUP)] * (len(self.keys) > 1))
+
+    @cached_property
+    def groups_of_series(self) -> Groups:
+        return Groups.of(self.column(GROUP)[self.series.firsts])
+
+    @cached_property
+    def groups_of_cells(self) -> Groups:
+        return Groups.of(self.column(GROUP))
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """Of each of `series`: the mean over its rows, or NaN."""
+        if self.options.weight is None:
+            return None
+        return self.series.sum(self.column(WEIGHT)) / self.series.sum(self.column(N_WEIGHTS))
+
+    def split(self, labels: Integers) -> tuple["SufficientStatistics", Groups]:
+        """With each group split by a label per cell; and the new groups that make each old one."""
+        parts = Groups.of(self.column(GROUP), labels)
+        parents = self.column(GROUP)[parts.firsts]
+        cells = self.cells.with_columns(pl.Series(GROUP, parts.codes))
+        return replace(self, cells=cells, keys=pl.DataFrame(height=len(parts))), Groups.of(parents)

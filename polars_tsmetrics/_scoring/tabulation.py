@@ -1,0 +1,126 @@
+"""The one pass over the rows, which gives the sufficient statistics of every metric and model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from .._calendar.columns import ID, LAST, SIZE
+from .._data.arrays import Flags, Groups, blocks, changes, in_threads
+from .._data.columns import CUTOFF
+from .._data.forecasts import Forecasts
+from .._data.frames import with_history_columns
+from .._data.panel import Batch
+from .._expr.columns import as_list
+from .._ingest.frames import require
+from .families import BatchStatistics, MetricFamily
+from .grouping import GROUP, Grouping, factorize
+from .measures import Measure
+from .statistics import N_WEIGHTS, WEIGHT, SufficientStatistics
+
+# What cells are kept apart by: `by` alone, also the series, also the fold, or everything.
+Detail: TypeAlias = Literal["group", "series", "fold", "row"]
+# Groups are scored a few at a time where their cells would hold more scores than this.
+MOST_SCORES = 4_000_000
+
+
+def by_groups(
+    data: Forecasts,
+    measures: Sequence[Measure],
+    grouping: Grouping,
+    detail: Detail,
+    answer: Callable[[SufficientStatistics], pl.DataFrame],
+) -> pl.DataFrame:
+    """The answer for every group, in bounded memory. It must treat each group on its own."""
+    codes, n_groups = grouping.of_rows, len(grouping.keys)
+    n_cells = min(len(data.rows), n_groups * len(data.folds.table))
+    n_turns = min(n_groups, n_cells * len(data.models) * len(measures) // MOST_SCORES)
+    if codes is None or n_turns < 2:
+        return answer(tabulate(data, measures, grouping, detail))
+
+    def turn(groups: slice) -> pl.DataFrame:
+        keep = (codes >= groups.start) & (codes < groups.stop)
+        some = Grouping(grouping.keys[groups], of_rows=codes[keep] - groups.start)
+        return answer(tabulate(data.filter(keep), measures, some, detail))
+
+    return pl.concat(in_threads(turn, blocks(n_groups, math.ceil(n_groups / n_turns))))
+
+
+def tabulate(
+    data: Forecasts, measures: Sequence[Measure], grouping: Grouping, detail: Detail
+) -> SufficientStatistics:
+    leaves = {leaf.key: leaf for measure in measures for leaf in measure.leaves}
+    if any(leaf.needs_actuals for leaf in leaves.values()):
+        require(data.schema, data.roles.actual, "actual")
+    data = with_history_columns(data, (name for leaf in leaves.values() for name in leaf.reads()))
+    # Metrics that read the same columns of each model are computed in one query.
+    alike: defaultdict[tuple[tuple[str, ...], ...], list[Measure]] = defaultdict(list)
+    for leaf in leaves.values():
+        alike[tuple(tuple(leaf.columns(model) or ()) for model in data.models.values())].append(
+            leaf
+        )
+    families = [MetricFamily(data, members, columns) for columns, members in alike.items()]
+
+    def of_batch(batch: Batch) -> tuple[pl.DataFrame, Groups, list[BatchStatistics]]:
+        flags = [family.present(batch.rows) for family in families]
+        cells, table = _cells(data, batch, grouping, detail, [f for f in flags if f is not None])
+        rows = batch.rows if cells.order is None else batch.rows[cells.order]
+        found = [
+            (
+                family.reduce(rows, Groups(cells.bounds)),
+                None if has is None else has[:, cells.firsts],
+            )
+            for family, has in zip(families, flags, strict=True)
+        ]
+        return table, cells, found
+
+    reads = [name for family in families for name in family.reads]
+    reads += [*as_list(data.options.weight), *[data.roles.time] * (detail in ("fold", "row"))]
+    tables, cells, found = zip(*data.map(of_batch, reads), strict=True)
+    metrics = {}
+    for family, parts in zip(families, zip(*found, strict=True), strict=True):
+        metrics |= family.assemble(parts, cells)
+    return SufficientStatistics(
+        list(data.models), data.options, metrics, pl.concat(tables, rechunk=True), grouping.keys
+    )
+
+
+def _cells(
+    data: Forecasts, batch: Batch, grouping: Grouping, detail: Detail, flags: list[Flags]
+) -> tuple[Groups, pl.DataFrame]:
+    """The rows of each cell, and the table of the cells."""
+    folds, ids = batch.by_run, batch.runs[ID].to_numpy()
+    group = np.zeros(len(ids), np.uint32)
+    if grouping.of_folds is not None:
+        group = grouping.of_folds[batch.run_range]
+    opens = changes(group) | (detail == "fold") | (changes(ids) & (detail != "group"))
+    keys = [np.arange(len(batch.rows))] * (detail == "row")
+    keys += [] if grouping.of_rows is None else [grouping.of_rows[batch.row_range]]
+    if flags:
+        keys.append(factorize(pl.DataFrame(np.packbits(np.concatenate(flags), axis=0).T))[1])
+    if keys:
+        cells = Groups.of(folds.spread(np.cumsum(opens)), *keys)
+        fold = folds.codes[cells.firsts]
+    else:
+        fold = np.flatnonzero(opens)
+        cells = Groups(np.append(folds.bounds[fold], len(batch.rows)))
+
+    group = (
+        group[fold] if grouping.of_rows is None else grouping.of_rows[batch.row_range][cells.firsts]
+    )
+    columns = [pl.Series(GROUP, group), pl.Series(ID, ids[fold]), pl.Series(SIZE, cells.sizes)]
+    if data.options.weight is not None:
+        weights = batch.rows[data.options.weight].cast(pl.Float64).to_numpy()
+        has = ~np.isnan(weights)
+        columns += [
+            pl.Series(WEIGHT, cells.sum(np.where(has, weights, 0))),
+            pl.Series(N_WEIGHTS, cells.sum(has)),
+        ]
+    if detail in ("fold", "row"):
+        last = cells.bounds[1:] - 1 if cells.order is None else cells.order[cells.bounds[1:] - 1]
+        times = batch.rows[data.roles.time].gather(last).cast(data.calendar.dtype)
+        columns += [batch.runs[CUTOFF].gather(fold), times.alias(LAST)]
+    return cells, pl.DataFrame(columns)

@@ -1,0 +1,183 @@
+"""`ScoreTable`: what ranks and tests need to know of a backtest, without its rows."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import polars as pl
+
+from ._calendar.columns import ID
+from ._data.columns import CUTOFF, CUTOFF_NAME
+from ._data.forecasts import Forecasts
+from ._expr.arguments import unknown
+from ._expr.columns import as_list
+from ._expr.words import counted, listed
+from ._inference.axes import DETAIL, Across, Axis, choose_axis
+from ._inference.comparisons import Standings, axis_of, compare, pairwise, tested_measures
+from ._inference.significance import ERRORS
+from ._scoring.defaults import only_one
+from ._scoring.grouping import GROUP, Grouping, factorize
+from ._scoring.measures import Measure
+from ._scoring.partitions import concat_statistics, settings_of
+from ._scoring.ranking import rank_models, score_groups
+from ._scoring.scores import Scores
+from ._scoring.statistics import SufficientStatistics
+from ._scoring.tabulation import tabulate
+
+_NEEDS_ROWS = "Ask one Backtest of all series, or stack each partition's score(...)."
+
+
+class ScoreTable:
+    """Sufficient statistics per series, cutoff, model and metric. `Backtest.score_table` makes one.
+
+    It answers as its backtest does. It pickles, so that workers can send theirs to be joined by
+    `concat`, but it is no storage format: both sides need the same version of this package.
+
+    Examples:
+        >>> from polars_tsmetrics import Backtest
+        >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 5, "f": [6, 8]})
+        >>> tables = [Backtest(part).score_table("mae") for part in cv.partition_by("unique_id")]
+        >>> ScoreTable.concat(tables).leaderboard().rows()
+        [('f', 1, 2, 2.0)]
+    """
+
+    def __init__(
+        self,
+        table: SufficientStatistics,
+        measures: Sequence[Measure],
+        series: pl.DataFrame,
+        settings: Mapping[str, object],
+    ) -> None:
+        self._table, self._measures = table, {measure.name: measure for measure in measures}
+        self._series, self._settings = series, settings
+
+    @classmethod
+    def _of(cls, data: Forecasts, measures: Sequence[Measure]) -> "ScoreTable":
+        axis = axis_of(data, Grouping(), "time")
+        table = tabulate(data, tested_measures(measures, axis), Grouping(), DETAIL[axis])
+        return cls(
+            table,
+            [m.without_function() for m in measures],
+            data.series,
+            settings_of(data, measures, table),
+        )
+
+    @classmethod
+    def concat(cls, tables: Iterable["ScoreTable"]) -> "ScoreTable":
+        """Join the tables of partitions that each hold whole series.
+
+        Raises:
+            ValueError: If a series is in two tables, if their settings, models or metrics differ,
+                or if a metric needs the rows, as a median does.
+        """
+        parts = list(tables)
+        if not parts:
+            raise ValueError("there is no table to join. Pass each partition's score_table(...).")
+        first = parts[0]
+        for part in parts[1:]:
+            for name in (
+                n
+                for n in first._settings | dict(part._settings)
+                if first._settings.get(n) != part._settings.get(n)
+            ):
+                raise ValueError(
+                    f"the tables differ in {name}: {first._settings.get(name)} against "
+                    f"{part._settings.get(name)}. Make them all with the same arguments."
+                )
+        table, series = concat_statistics([(part._table, part._series) for part in parts])
+        return cls(table, list(first._measures.values()), series, first._settings)
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the models."""
+        return list(self._table.models)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of the metrics."""
+        return list(self._measures)
+
+    def __repr__(self) -> str:
+        n_series = counted(self._table.cells[ID].n_unique(), "series")
+        return f"ScoreTable of {listed(self.metrics)} for {counted(len(self.models), 'model')} on {n_series}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """The scores per series, cutoff and model, as `Backtest.score` gives them."""
+        return score_groups(
+            self._by([*self._series.columns[1:], CUTOFF_NAME]), list(self._measures.values())
+        )
+
+    def leaderboard(
+        self, metrics: str | Sequence[str] | None = None, by: str | Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        """As `Backtest.leaderboard`, by default with all the table's metrics.
+
+        `by` can name the series' keys and "cutoff".
+        """
+        first, *others = self._find(metrics)
+        return rank_models(Scores(self._by(by), first), others)
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        metric: str | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        across: Literal["series", "time"] | None = None,
+    ) -> pl.DataFrame:
+        """As `Backtest.compare`, by default on the table's first metric."""
+        return compare(*self._to_test(metric, by, across), a, b)
+
+    def pairwise(self, metric: str | None = None) -> pl.DataFrame:
+        """As `Backtest.pairwise`."""
+        return pairwise(*self._to_test(metric, None, None))
+
+    def contenders(self, metric: str | None = None) -> list[str]:
+        """As `Backtest.contenders`."""
+        return Standings.of(*self._to_test(metric, None, None)).contenders
+
+    def _find(self, metrics: str | Sequence[str] | None) -> list[Measure]:
+        found = []
+        for name in as_list(metrics) or self.metrics:
+            # "coverage" stands for each of its levels.
+            named = [
+                m
+                for m in self._measures.values()
+                if re.fullmatch(rf"{re.escape(name)}(_[\d.]+)?", m.name)
+            ]
+            if not named:
+                raise ValueError(
+                    f"{unknown('metric', name, self.metrics)} A table has only the metrics that it was made with."
+                )
+            found += [self._measures[name]] if name in self._measures else named
+        return found
+
+    def _by(self, by: str | Sequence[str] | None) -> SufficientStatistics:
+        table, names = self._table, as_list(by)
+        if not names:
+            return table
+        offered = (
+            self._series[table.cells[ID]]
+            .drop(ID)
+            .with_columns(table.cells[CUTOFF].alias(CUTOFF_NAME))
+        )
+        for name in (name for name in names if name not in offered):
+            raise ValueError(
+                f"grouping by {name!r} needs the rows: a table has only {listed(offered.columns)}. {_NEEDS_ROWS}"
+            )
+        keys, codes = factorize(offered.select(names))
+        return replace(table, cells=table.cells.with_columns(pl.Series(GROUP, codes)), keys=keys)
+
+    def _to_test(
+        self, metric: str | None, by: str | Sequence[str] | None, across: Across | None
+    ) -> tuple[Scores, Axis]:
+        table, measure = self._by(by), only_one(self._find(metric or self.metrics[0]))
+        by_series = set(self._series.columns[1:]) <= set(table.keys.columns)
+        axis = choose_axis(table.cells, across, by_series=by_series)
+        if axis == "time" and ERRORS.key not in table.metrics:
+            raise ValueError(
+                f"a test within one forecast of each series needs the rows. {_NEEDS_ROWS}"
+            )
+        return Scores(table, measure), axis
