@@ -1,6 +1,7 @@
-"""Score Parquet partitions on a Dask cluster, and check the result against a single machine.
+"""Rank and test models on a Dask cluster, and check the verdict against a single machine's.
 
-Each partition holds whole series, so each worker scores its own and the results are stacked.
+Each partition holds whole series. A worker turns its own into a small `ScoreTable`, and the joined
+table gives the leaderboard, the p-values and the contenders.
 Needs pip install ".[dask]". The cluster here is local; for a real one, give `Client` the
 scheduler's address and keep the files where every worker can read them.
 """
@@ -15,29 +16,36 @@ from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
 
-PARTITIONS, SERIES_EACH, LENGTH, HORIZON = 4, 500, 120, 14
+PARTITIONS, SERIES_EACH, LENGTH, HORIZON, FOLDS = 4, 250, 200, 7, 12
+METRICS = ["mase", "wape", "pct_bias"]
 
 
 def write_partition(folder: Path, number: int) -> None:
     rng = np.random.default_rng(number)
     ids, ds = np.divmod(np.arange(SERIES_EACH * LENGTH), LENGTH)
-    y = 100 + rng.normal(size=(SERIES_EACH, LENGTH)).cumsum(axis=1).ravel()
+    level = 100 + 0.25 * rng.normal(size=(SERIES_EACH, LENGTH)).cumsum(axis=1).ravel()
+    y = level + rng.normal(size=len(level))
     history = pl.DataFrame({"unique_id": number * SERIES_EACH + ids, "ds": ds, "y": y})
-    is_past = pl.col("ds") < LENGTH - HORIZON
-    past = pl.col("y").filter(is_past)
-    forecasts = history.with_columns(
-        Naive=past.last().over("unique_id"), Mean=past.mean().over("unique_id")
+    means = {f"Mean{n}": pl.col("y").rolling_mean(n).over("unique_id") for n in (6, 7, 28)}
+    made = history.select("unique_id", cutoff="ds", Naive="y", **means)
+    first_target = LENGTH - FOLDS * HORIZON
+    targets = history.filter(pl.col("ds") >= first_target).with_columns(
+        cutoff=pl.col("ds") - (pl.col("ds") - first_target) % HORIZON - 1
     )
     history.write_parquet(folder / f"history-{number}.parquet")
-    forecasts.remove(is_past).write_parquet(folder / f"forecasts-{number}.parquet")
+    targets.join(made, ["unique_id", "cutoff"]).write_parquet(folder / f"cv-{number}.parquet")
 
 
-def score(folder: Path, partition: int | str) -> pl.DataFrame:
-    bt = tsm.Backtest(
-        pl.scan_parquet(folder / f"forecasts-{partition}.parquet"),
+def backtest(folder: Path, partition: int | str) -> tsm.Backtest:
+    return tsm.Backtest(
+        pl.scan_parquet(folder / f"cv-{partition}.parquet"),
         history=pl.scan_parquet(folder / f"history-{partition}.parquet"),
+        baseline="Naive",
     )
-    return bt.score(["mae", "smape", "mase"]).collect()
+
+
+def score_table(folder: Path, partition: int) -> tsm.ScoreTable:
+    return backtest(folder, partition).score_table(METRICS)
 
 
 def main() -> None:
@@ -48,11 +56,16 @@ def main() -> None:
         folder = Path(name)
         for number in range(PARTITIONS):
             write_partition(folder, number)
-        jobs = [client.submit(score, folder, number) for number in range(PARTITIONS)]
-        scores = pl.concat(client.gather(jobs)).sort("unique_id", "model")
-        assert_frame_equal(scores, score(folder, "*"), rel_tol=1e-12)
-    print(scores.group_by("model").agg(pl.col("mae", "smape", "mase").mean()).sort("mase"))
-    print(f"The cluster's {len(scores):,} scores match those of a single machine.")
+        jobs = [client.submit(score_table, folder, number) for number in range(PARTITIONS)]
+        table, whole = tsm.ScoreTable.concat(client.gather(jobs)), backtest(folder, "*")
+
+    assert_frame_equal(table.leaderboard(), whole.leaderboard(METRICS).collect(), rel_tol=1e-9)
+    assert_frame_equal(table.pairwise(), whole.pairwise("mase"), rel_tol=1e-6, abs_tol=0)
+    assert table.contenders() == whole.contenders("mase")
+    print(table.leaderboard())
+    print(table.pairwise().filter(model=table.contenders()[0]))
+    print(f"Contenders: {', '.join(table.contenders())}.")
+    print("The cluster's ranks, p-values and contenders match those of a single machine.")
 
 
 if __name__ == "__main__":

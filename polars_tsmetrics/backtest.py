@@ -167,7 +167,7 @@ class Backtest(Generic[Result]):
 
     @property
     def history(self) -> pl.DataFrame | None:
-        """The history as it is used: of the series that are forecast, in order. None without one."""
+        """The history as it is used: that of the series which are forecast, in order."""
         return history_frame(self._data)
 
     @property

@@ -14,7 +14,7 @@ from ._expr.arguments import unknown
 from ._expr.columns import as_list
 from ._expr.words import counted, listed
 from ._inference.axes import DETAIL, Across, Axis, choose_axis
-from ._inference.comparisons import Standings, axis_of, compare, pairwise, tested_measures
+from ._inference.comparisons import Standings, axis_of, compare, measures_to_test, pairwise
 from ._inference.significance import ERRORS
 from ._scoring.defaults import only_one
 from ._scoring.grouping import GROUP, Grouping, factorize
@@ -55,7 +55,7 @@ class ScoreTable:
     @classmethod
     def _of(cls, data: Forecasts, measures: Sequence[Measure]) -> "ScoreTable":
         axis = axis_of(data, Grouping(), "time")
-        table = tabulate(data, tested_measures(measures, axis), Grouping(), DETAIL[axis])
+        table = tabulate(data, measures_to_test(measures, axis), Grouping(), DETAIL[axis])
         return cls(
             table,
             [m.without_function() for m in measures],
@@ -78,7 +78,7 @@ class ScoreTable:
         for part in parts[1:]:
             for name in (
                 n
-                for n in first._settings | dict(part._settings)
+                for n in {**first._settings, **part._settings}
                 if first._settings.get(n) != part._settings.get(n)
             ):
                 raise ValueError(
@@ -100,7 +100,8 @@ class ScoreTable:
 
     def __repr__(self) -> str:
         n_series = counted(self._table.cells[ID].n_unique(), "series")
-        return f"ScoreTable of {listed(self.metrics)} for {counted(len(self.models), 'model')} on {n_series}"
+        n_models = counted(len(self.models), "model")
+        return f"ScoreTable of {listed(self.metrics)} for {n_models} on {n_series}"
 
     def to_frame(self) -> pl.DataFrame:
         """The scores per series, cutoff and model, as `Backtest.score` gives them."""
@@ -149,7 +150,8 @@ class ScoreTable:
             ]
             if not named:
                 raise ValueError(
-                    f"{unknown('metric', name, self.metrics)} A table has only the metrics that it was made with."
+                    f"{unknown('metric', name, self.metrics)} A table has only the metrics that it "
+                    "was made with."
                 )
             found += [self._measures[name]] if name in self._measures else named
         return found
@@ -165,7 +167,8 @@ class ScoreTable:
         )
         for name in (name for name in names if name not in offered):
             raise ValueError(
-                f"grouping by {name!r} needs the rows: a table has only {listed(offered.columns)}. {_NEEDS_ROWS}"
+                f"grouping by {name!r} needs the rows: a table has only {listed(offered.columns)}. "
+                f"{_NEEDS_ROWS}"
             )
         keys, codes = factorize(offered.select(names))
         return replace(table, cells=table.cells.with_columns(pl.Series(GROUP, codes)), keys=keys)

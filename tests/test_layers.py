@@ -1,6 +1,7 @@
 """Each part of the package imports only those above it."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pytest
 import polars_tsmetrics
 
 PACKAGE = Path(polars_tsmetrics.__file__).parent
-# Whatever is not listed belongs to the expressions, which come first.
-LAYERS = ["_data", "_scoring", "backtest", "plot", "_report"]
+LAYERS = [
+    *["_expr", "metrics", "namespace", "_calendar", "_data", "_ingest", "_aggregate", "_scoring"],
+    *["_inference", "score_table", "backtest", "plot", "_report"],
+]
 
 
 def layer(module):
@@ -42,7 +45,7 @@ def upward_imports(source, module):
     ],
 )
 def test_every_spelling_of_an_import_is_seen(source):
-    assert upward_imports(source, "polars_tsmetrics._data.keys") == ["plot"]
+    assert upward_imports(source, "polars_tsmetrics._data.panel") == ["plot"]
 
 
 def test_only_the_report_is_imported_from_above():
@@ -51,3 +54,11 @@ def test_only_the_report_is_imported_from_above():
         module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         found += [(module, later) for later in upward_imports(path.read_text("utf-8"), module)]
     assert found == [("polars_tsmetrics.backtest", "_report")]
+
+
+def test_every_part_has_its_layer_and_the_docs_list_them_in_order():
+    parts = {path.stem for path in PACKAGE.iterdir() if path.is_dir() or path.suffix == ".py"}
+    assert parts - {"__init__", "__pycache__"} == set(LAYERS)
+    page = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text("utf-8")
+    rows = [line.split("|")[1] for line in page.splitlines() if line.startswith("| `")]
+    assert re.findall(r"`(\w+)(?:/|\.py)`", "".join(rows)) == LAYERS

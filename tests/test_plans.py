@@ -1,6 +1,5 @@
 """Plans stay lazy: pushdown reaches the scan, and they run in another process."""
 
-import re
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
 
-from .backtest.frames import make
+from .backtest.frames import Source, make
 
 CV, HISTORY = make()
 Y = tsm.actual("y")
@@ -24,33 +23,21 @@ def scans(tmp_path):
     return [pl.scan_parquet(tmp_path / f"{name}.parquet") for name in ("cv", "history")]
 
 
-@pytest.mark.parametrize(
-    ("query", "columns"),
-    [
-        (lambda cv: cv.group_by("unique_id").agg(Y.mae("a"), Y.r2("a")), 3),
-        (lambda cv: tsm.Backtest(cv, models=["a", "b"]).score(["mae", "smape"]), 4),
-    ],
-)
-def test_only_the_needed_columns_and_rows_are_read(query, columns, scans):
-    plan = query(scans[0]).filter(pl.col("unique_id") == "s1").explain()
-    assert re.findall(r"PROJECT (\d+)/", plan) == [str(columns)]
-    assert re.search(r'SELECTION: .*col\("unique_id"\).*"s1"', plan)
+def test_an_expression_reads_only_the_columns_and_rows_that_it_needs():
+    source = Source(CV)
+    scores = source.scan().group_by("unique_id").agg(Y.mae("a"), Y.r2("a"))
+    assert len(scores.filter(pl.col("unique_id") == "s1").collect()) == 1
+    assert source.reads == [({"unique_id", "y", "a"}, len(CV.filter(unique_id="s1")))]
 
 
-def test_a_backtest_never_reads_a_lazy_frame_whole():
-    reads = []
-
-    def source(with_columns, predicate, n_rows, batch_size):
-        reads.append((set(with_columns or CV.columns), n_rows))
-        rows = CV.select(with_columns or CV.columns).head(n_rows or len(CV))
-        yield rows if predicate is None else rows.filter(predicate)
-
-    bt = tsm.Backtest(pl.io.plugins.register_io_source(source, schema=CV.schema), history=HISTORY)
-    whole = [columns for columns, n_rows in reads if n_rows is None]
-    assert set().union(*whole) == {"unique_id", "cutoff", "ds", "y", "a", "b", "c"}
-    reads.clear()
-    results = bt.score("mase", by="horizon"), bt.leaderboard("smape")
-    assert all(isinstance(result, pl.LazyFrame) for result in results) and not reads
+def test_a_backtest_scans_each_source_once_for_all_its_questions(tmp_path):
+    sources = Source(CV), Source(HISTORY)
+    bt = tsm.Backtest(sources[0].scan(), history=sources[1].scan())
+    results = bt.score("mase", by="horizon"), bt.leaderboard("smape"), bt.to_frame()
+    assert all(isinstance(result, pl.LazyFrame) and len(result.collect()) for result in results)
+    bt.aggregate([]).contenders()
+    bt.report(tmp_path / "report.html")
+    assert [len(source.reads) for source in sources] == [1, 1]
 
 
 def test_plans_give_the_same_answer_in_another_process(scans, tmp_path):

@@ -16,6 +16,7 @@ from .._data.columns import (
     CUTOFF_NAME,
     HORIZON,
     KNOWN,
+    KNOWN_NAME,
     NO_HISTORY,
     NOT_BEGUN,
     ORIGIN,
@@ -114,7 +115,16 @@ def _add_paths(rows: pl.LazyFrame, keys: Sequence[str], model: Model) -> pl.Lazy
 def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     """Per series, by `ID`: its keys, its weight, and the other columns that never change in it."""
     roles, weight = data.roles, as_list(data.options.weight)
-    used = {roles.actual, roles.time, roles.run, HORIZON, CUTOFF_NAME, SEASON_NAME, data.reference}
+    used = {
+        roles.actual,
+        roles.time,
+        roles.run,
+        HORIZON,
+        CUTOFF_NAME,
+        SEASON_NAME,
+        KNOWN_NAME,
+        data.reference,
+    }
     used |= {*roles.series, *weight, *(c for model in data.models.values() for c in model.columns)}
     names = [
         name for name in data.columns if name not in used and (wanted is None or name in wanted)
@@ -162,6 +172,9 @@ class Sums:
         folds = runs_of(heads[ID].to_numpy(), times, bounds).with_columns(heads[n] for n in run)
         origins = self.origins.select(ID, *run, ORIGIN, KNOWN, CUTOFF, NO_HISTORY)
         folds = folds.join(origins, [ID, *run], maintain_order="left")
+        known, cutoff = self.calendar.time_at(pl.col(KNOWN)), self.calendar.position(pl.col(CUTOFF))
+        if folds.select((cutoff > pl.col(KNOWN)).any()).item():
+            rows = rows.hstack(folds.select(known.alias(KNOWN_NAME))[Groups(bounds).codes])
         models = summed_models(data)
         own = [name for model in models.values() for name in model.columns]
         rows = rows.drop(ID, COUNT, strict=False)

@@ -1,6 +1,9 @@
 """Sorting, searching and grouping for NumPy arrays. Groups run along the last axis."""
 
 import functools
+import math
+import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +18,8 @@ Integers: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 _Arguments = ParamSpec("_Arguments")
+_WORKER, _WORTH_A_THREAD = "polars_tsmetrics", 30_000
+_LONG = 100_000
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -30,13 +35,21 @@ def quietly(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
     return quiet
 
 
-def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """NumPy and Polars both release the interpreter's lock."""
+def in_threads(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], size: float = math.inf
+) -> list[_Result]:
+    """NumPy and Polars release the interpreter's lock. `size` is an item's number of values."""
     function = quietly(function)
-    if len(items) < 2:
+    is_nested = threading.current_thread().name.startswith(_WORKER)
+    if len(items) < 2 or size < _WORTH_A_THREAD or is_nested:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(function, items))
+    return list(_pool(os.getpid()).map(function, items))
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One per process, since a fork has none of its parent's threads."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
 
 
 def blocks(length: int, size: int) -> list[slice]:
@@ -45,7 +58,23 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def physical(values: pl.Series) -> Integers:
     """Numbers or times as an array that sorts as they do."""
-    return values.to_physical().to_numpy()
+    return (values if values.dtype.is_numeric() else values.to_physical()).to_numpy()
+
+
+def gather(values: pl.Series, rows: Integers) -> pl.Series:
+    """As `values[rows]`. On long columns NumPy is faster, since its memory comes in large pages."""
+    is_plain = values.dtype.is_temporal() or values.dtype in (
+        pl.Float64,
+        pl.Float32,
+        pl.Int64,
+        pl.Int32,
+    )
+    if len(rows) < _LONG or values.has_nulls() or not is_plain:
+        return values.to_frame("values")[rows].to_series().alias(values.name)
+    source = physical(values)
+    taken = np.empty(len(rows), source.dtype)
+    in_threads(lambda b: source.take(rows[b], out=taken[b], mode="clip"), blocks(len(rows), _LONG))
+    return pl.Series(values.name, taken).cast(values.dtype)
 
 
 def pack(*keys: Integers) -> Integers:
@@ -66,6 +95,9 @@ def sort_order(key: Integers) -> Integers | None:
     """The stable order of the elements; None if they are in order already."""
     if (key[1:] >= key[:-1]).all():
         return None
+    if key.dtype.kind in "iu" and key.min() >= 0 and key.max() < 2**16:
+        # NumPy sorts such small numbers in linear time.
+        return np.argsort(key.astype(np.min_scalar_type(key.max())), kind="stable")
     order = pl.Series(key).to_frame("key").select(pl.arg_sort_by("key", maintain_order=True))
     return order.to_series().to_numpy()
 
@@ -81,7 +113,7 @@ def search_sorted(
 def ranges(starts: Integers, sizes: Integers) -> Integers:
     """`arange(start, start + size)` for each pair, end to end."""
     shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return np.add(shifts, np.arange(len(shifts)), out=shifts)
+    return np.asarray(np.add(shifts, np.arange(len(shifts)), out=shifts))
 
 
 def changes(key: Integers) -> Flags:
@@ -138,9 +170,16 @@ class Groups:
         return values.take(self.codes, axis=-1)
 
     def sum(self, values: NDArray[Any]) -> Floats:
-        values = self._sorted(values).astype(np.float64, copy=False)
         if self._size == 1:
-            return values
+            return self._sorted(values).astype(np.float64, copy=False)
+        if values.strides[-1] == 0 and values.size:
+            # One value stands for all, as the count of rows does where none is missing.
+            sums = values[..., :1] * np.asarray(self._size or self.sizes, np.float64)
+            return np.broadcast_to(sums, (*values.shape[:-1], len(self)))
+        if self._take_turns:
+            turns = values.reshape(*values.shape[:-1], -1, len(self))
+            return np.asarray(np.ones(turns.shape[-2]) @ turns)
+        values = self._sorted(values).astype(np.float64, copy=False)
         if self._size:
             # Several times as fast as `reduceat` on short groups.
             table = values.reshape(*values.shape[:-1], len(self), self._size)
@@ -150,10 +189,24 @@ class Groups:
     def max(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.maximum.reduceat(self._sorted(values), self.bounds[:-1], axis=-1)
 
+    def padded(self, values: NDArray[Any]) -> Floats:
+        """With an axis for the groups, and one for their elements that is filled up with 0."""
+        table = np.zeros((*values.shape[:-1], len(self), self.sizes.max()))
+        group = np.repeat(np.arange(len(self)), self.sizes)
+        table[..., group, np.arange(len(group)) - self.bounds[group]] = self._sorted(values)
+        return table
+
     def cumsum(self, values: Floats) -> Floats:
         """The running sum within each group, for elements that come sorted."""
-        sums = np.cumsum(values, axis=-1)
-        return sums - self.spread((sums - values)[..., self.bounds[:-1]])
+        if self._size:
+            return np.cumsum(values.reshape(-1, self._size), axis=1).reshape(values.shape)
+        # Each group on its own, so that a large one leaves no rounding in the next.
+        sums = pl.DataFrame(values.reshape(-1, values.shape[-1]), orient="col")
+        return (
+            sums.select(pl.all().cum_sum().over(pl.lit(self.codes)))
+            .to_numpy()
+            .T.reshape(values.shape)
+        )
 
     def _sorted(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if self.order is None else values.take(self.order, axis=-1)
@@ -162,3 +215,15 @@ class Groups:
     def _size(self) -> int | None:
         """The size of the groups, if they all have the same."""
         return int(self.sizes[0]) if len(self) and (self.sizes == self.sizes[0]).all() else None
+
+    @cached_property
+    def _take_turns(self) -> bool:
+        """Whether the elements go round the groups in order, as the periods of each series do."""
+        if self.order is None or not self._size:
+            return False
+        return bool(
+            (
+                self.order.reshape(len(self), -1)
+                == np.arange(len(self.order)).reshape(-1, len(self)).T
+            ).all()
+        )

@@ -43,7 +43,10 @@ def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> For
     usable = all(((s > 0) & (s < math.inf)).all() for s in map(pl.Series.to_numpy, columns[:2]))
     return replace(
         data,
-        rows=Panel(data.rows.parts, folds.with_columns(*columns, found[TRIMMED])),
+        rows=Panel(
+            data.rows.parts,
+            pl.DataFrame(folds.to_dict() | {v.name: v for v in (*columns, found[TRIMMED])}),
+        ),
         complete=data.complete | ({SCALE, SQUARED_SCALE} if usable else set()),
     )
 

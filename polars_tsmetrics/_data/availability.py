@@ -1,6 +1,7 @@
 """Which rows have an actual, and which models forecast them."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID
-from .._expr.columns import as_list, has_missing, number
+from .._expr.columns import as_list, is_all_finite, number
 from .arrays import Flags, Groups, Integers
 from .forecasts import Forecasts
 from .panel import Batch, Panel
@@ -18,7 +19,9 @@ def present(values: pl.Series) -> Flags:
     """Where a column has a value: a number other than NaN, or at least one draw."""
     if values.dtype.is_nested():
         return (values.list.len() > 0).fill_null(False).to_numpy()
-    return ~np.isnan(values.cast(pl.Float64).to_numpy())
+    if values.dtype.is_float() and math.isnan(values.sum()):
+        return np.asarray(~np.isnan(values.to_numpy()))
+    return values.is_not_null().to_numpy()
 
 
 def all_of(data: Forecasts, rows: pl.DataFrame, names: Iterable[str]) -> Flags:
@@ -30,12 +33,13 @@ def all_of(data: Forecasts, rows: pl.DataFrame, names: Iterable[str]) -> Flags:
 
 
 def complete_columns(rows: Panel, names: Iterable[str]) -> frozenset[str]:
-    """Those of the columns that miss no value."""
+    """Those of the columns that hold only finite numbers."""
     whole = [
         name for name in as_list(names) if name in rows.schema and rows.schema[name].is_numeric()
     ]
     for part in rows.parts:
-        whole = [values.name for values in part.read(whole) if not has_missing(values)]
+        unsure = part.read([name for name in whole if name not in part.finite])
+        whole = [n for n in whole if n in part.finite or is_all_finite(unsure.get_column(n))]
     return frozenset(whole)
 
 

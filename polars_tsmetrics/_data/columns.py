@@ -3,6 +3,8 @@
 # What callers can name in `by=` or a filter, whether or not their frame has it.
 HORIZON, CUTOFF_NAME = "horizon", "cutoff"
 SEASON_NAME = "season_length"
+# Sums over periods have this column if a cutoff falls within one, which was then not yet known.
+KNOWN_NAME = "known_until"
 PRIVATE = "__tsm"
 # Stands before a name such as "*", which Polars would read as a pattern.
 PATTERN_PREFIX = "__tsm_named "

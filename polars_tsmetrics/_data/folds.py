@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .arrays import Groups, pack, sort_order
+from .arrays import Groups, pack, physical, sort_order
 from .columns import KNOWN
 from .panel import Panel
 
@@ -30,8 +30,8 @@ class Folds:
     @cached_property
     def overlap(self) -> bool:
         """Whether a fold starts before the one before it has ended."""
-        follows = (pl.col(ID) == pl.col(ID).shift()) & (pl.col(FIRST) <= pl.col(LAST).shift())
-        return bool(self.table.select(follows.any()).item())
+        ids, first, last = (physical(self.table[name]) for name in (ID, FIRST, LAST))
+        return bool(((ids[1:] == ids[:-1]) & (first[1:] <= last[:-1])).any())
 
     @property
     def longest_sequence(self) -> int:

@@ -11,7 +11,7 @@ import polars as pl
 from .._calendar.calendar import Calendar
 from .._calendar.columns import ID
 from .._expr.arguments import one_of, unknown
-from .._expr.columns import as_list, columns_read, has_missing
+from .._expr.columns import as_list, columns_read, is_all_finite
 from .._expr.view import Average
 from .arrays import Flags, changes
 from .columns import AHEAD, CUTOFF, CUTOFF_NAME, FOLD, HORIZON, LAST_KNOWN, ORIGIN, PRIVATE
@@ -83,7 +83,7 @@ class Forecasts:
     is_lazy: bool
     """Whether the caller gets results as lazy frames."""
     complete: frozenset[str] = frozenset()
-    """The columns that are known to miss no value."""
+    """The columns that are known to hold only finite numbers, or only usable scales."""
     set_aside: Mapping[str, str] = field(default_factory=dict)
     """The numeric columns that are no model, each with the reason."""
     unanswered: Mapping[str, str] = field(default_factory=dict)
@@ -151,6 +151,7 @@ class Forecasts:
         """The types that `read` would give the columns."""
         wanted = as_list(names)
         types = {name: self.schema[name] for name in wanted if name in self.schema}
+        types |= {name: self.per_fold(name).dtype for name in wanted if name in self.rows.runs}
         if others := [name for name in wanted if name not in types]:
             stored, complete = self.reader(others)
             empty = pl.DataFrame(schema={name: self.schema[name] for name in stored})
@@ -182,7 +183,8 @@ class Forecasts:
             rows = batch.rows
             if len(stored) < len(wanted):
                 folds = pl.Series(FOLD, batch.by_run.spread(np.arange(len(batch.runs), dtype="u4")))
-                columns = [self.per_fold(name, batch.runs).gather(folds) for name in repeated]
+                values = pl.DataFrame([self.per_fold(name, batch.runs) for name in repeated])
+                columns = values[folds].get_columns() if repeated else []
                 if FOLD in wanted:
                     columns.append(folds + int(batch.run_range.start))
                 rows = rows.hstack(columns)
@@ -210,7 +212,7 @@ class Forecasts:
 
     def with_columns(self, columns: Sequence[pl.Series]) -> "Forecasts":
         names = {values.name for values in columns}
-        whole = {v.name for v in columns if v.dtype.is_numeric() and not has_missing(v)}
+        whole = {v.name for v in columns if v.dtype.is_numeric() and is_all_finite(v)}
         rows = self.rows.with_columns(columns)
         return replace(self, rows=rows, complete=self.complete - names | whole)
 

@@ -120,7 +120,7 @@ class Actuals:
         if self.has_gaps:
             return search_sorted([self.by_series.codes, self.steps], [series, step], "right")
         low, high = self.starts[series], self.stops[series]
-        return np.minimum(np.maximum(low + step - self.first[series] + 1, low), high)
+        return np.asarray(np.minimum(np.maximum(low + step - self.first[series] + 1, low), high))
 
     def match(self, ids: Integers) -> tuple[Integers, Integers]:
         """The places in the sorted `ids` of this batch's series, and the series at each."""

@@ -165,7 +165,7 @@ def _items(given: Mapping[float, _Columns] | None, name: str) -> Iterable[tuple[
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
-    """A name for a model's column: its own, unless another column has that or Polars misreads it."""
+    """A model's column takes its name, unless another column has it or Polars misreads it."""
     name = PATTERN_PREFIX + name if is_pattern(name) else name
     while name in taken or name in (HORIZON, CUTOFF_NAME):
         name += "_"

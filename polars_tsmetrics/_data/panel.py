@@ -1,23 +1,24 @@
 """`Panel`: rows in order, which are read in batches of whole series."""
 
 import itertools
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
 from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .._expr.columns import column
-from .arrays import Groups, Integers, changes, in_threads, ranges
+from .arrays import Groups, Integers, changes, gather, in_threads, ranges
 
 # A batch of so many rows stays in the processor's cache while it is worked on.
 BATCH_ROWS = 120_000
 _Result = TypeVar("_Result")
+Load: TypeAlias = Callable[[Sequence[str]], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,32 +27,58 @@ class Part:
 
     n_rows: int
     held: Mapping[str, pl.Series]
-    deferred: pl.LazyFrame | None = None
-    """Further columns: in temporary files, or to be put in order only if they are read."""
-    files: Sequence[object] = ()
-    """Keeps those files from being deleted."""
+    deferred: Mapping[str, pl.DataType] = field(default_factory=dict)
+    """The further columns: those that are on disk, or are put in order only if they are read."""
+    load: Load = pl.DataFrame
+    finite: frozenset[str] = frozenset()
+    """The deferred columns that are known to hold only finite numbers."""
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
-        later = {} if self.deferred is None else self.deferred.collect_schema()
-        return {**later, **{name: values.dtype for name, values in self.held.items()}}
+        return {**{name: values.dtype for name, values in self.held.items()}, **self.deferred}
 
     def read(self, names: Sequence[str]) -> pl.DataFrame:
         columns = dict(self.held)
-        if self.deferred is not None and (later := [n for n in names if n not in columns]):
-            columns |= self.deferred.select(map(column, later)).collect().to_dict()
-        return pl.DataFrame(height=self.n_rows).hstack([columns[name] for name in names])
+        if later := [name for name in names if name not in columns]:
+            columns |= dict(zip(later, self.load(later), strict=True))
+        return pl.DataFrame(height=self.n_rows).hstack(
+            [columns[name].alias(name) for name in names]
+        )
 
     def rename(self, names: Mapping[str, str]) -> "Part":
-        held = [values.alias(names.get(name, name)) for name, values in self.held.items()]
-        later = None if self.deferred is None else self.deferred.rename(names, strict=False)
-        return Part(self.n_rows, {values.name: values for values in held}, later, self.files)
+        def renamed(columns: Mapping[str, Any]) -> dict[str, Any]:
+            return {names.get(name, name): value for name, value in columns.items()}
+
+        load = partial(_load_renamed, self.load, {new: old for old, new in names.items()})
+        finite = frozenset(names.get(name, name) for name in self.finite)
+        return Part(self.n_rows, renamed(self.held), renamed(self.deferred), load, finite)
 
     def take(self, rows: Integers) -> "Part":
-        index = pl.Series(rows).cast(pl.get_index_type())
-        held = pl.DataFrame(list(self.held.values()))[index].to_dict() if self.held else {}
-        later = None if self.deferred is None else self.deferred.select(pl.all().gather(index))
-        return Part(len(rows), held, later, self.files)
+        return self._take(len(rows), partial(np.asarray, rows))
+
+    def take_ranges(self, starts: Integers, sizes: Integers) -> "Part":
+        """As `take`, without keeping an index for every row."""
+        return self._take(int(sizes.sum()), partial(ranges, starts, sizes))
+
+    def _take(self, n_rows: int, rows: Callable[[], Integers]) -> "Part":
+        index = rows() if self.held else np.zeros(0)
+        held = {name: gather(values, index) for name, values in self.held.items()}
+        load = partial(_load_rows, self.load, rows) if self.deferred else self.load
+        return replace(self, n_rows=n_rows, held=held, load=load)
+
+
+def _load_renamed(load: Load, old: Mapping[str, str], names: Sequence[str]) -> pl.DataFrame:
+    return load([old.get(name, name) for name in names])
+
+
+def _load_rows(load: Load, rows: Callable[[], Integers], names: Sequence[str]) -> pl.DataFrame:
+    index = rows()
+    return pl.DataFrame([gather(values, index) for values in load(names)])
+
+
+def columns_of(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """As `select`, which would read some names as patterns."""
+    return pl.DataFrame([frame.get_column(name) for name in names])
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +143,8 @@ class Panel:
         """Those of one part after another."""
         bounds = self.by_run.bounds
         series_starts = np.flatnonzero(changes(self.runs[ID].to_numpy()))
+        # Batches of equal size keep every thread busy to the end.
+        size = math.ceil(len(self) / (2 * round(len(self) / size / 2) or 1)) or 1
         cuts = series_starts[changes(bounds[series_starts] // size)]
         for part, span in zip(self.parts, self._row_ranges(), strict=True):
             first, stop = np.searchsorted(bounds, [span.start, span.stop])
@@ -152,8 +181,11 @@ class Panel:
 
     def take_runs(self, numbers: Integers) -> "Panel":
         """Some runs, or all in another order."""
-        rows = ranges(self.by_run.bounds[numbers], self.by_run.sizes[numbers])
-        return self.take(rows, self.runs[numbers])
+        starts, sizes, parts = self.by_run.bounds[numbers], self.by_run.sizes[numbers], []
+        for part, span in zip(self.parts, self._row_ranges(), strict=True):
+            own = slice(bisect_left(starts, span.start), bisect_left(starts, span.stop))
+            parts.append(part.take_ranges(starts[own] - span.start, sizes[own]))
+        return Panel(parts, self.runs[numbers])
 
     def _row_ranges(self) -> list[slice]:
         edges = itertools.accumulate((part.n_rows for part in self.parts), initial=0)
@@ -162,11 +194,12 @@ class Panel:
 
 def runs_of(ids: Integers, times: pl.Series, bounds: Integers) -> pl.DataFrame:
     """The table of the runs that start and end at these `bounds`, with an id for each."""
+    ends = times.gather(np.concatenate([bounds[:-1], bounds[1:] - 1]))
     return pl.DataFrame(
         [
             pl.Series(ID, ids).cast(pl.UInt32),
-            times.gather(bounds[:-1]).alias(FIRST),
-            times.gather(bounds[1:] - 1).alias(LAST),
+            ends[: len(ids)].alias(FIRST),
+            ends[len(ids) :].alias(LAST),
             pl.Series(SIZE, bounds[1:] - bounds[:-1]).cast(pl.Int64),
         ]
     )

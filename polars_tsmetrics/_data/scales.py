@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._calendar.columns import ID, TIME
 from .._calendar.units import Months, OpenDays, RowCounts
-from .arrays import Floats, Integers
+from .arrays import Floats, Groups, Integers
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .history import Actuals, History
 
@@ -176,9 +176,7 @@ class _Scales:
         np.square(sizes, out=sizes)
         squares = parts(sizes)
         if continues.any():
-            so_far = pl.all().cum_sum().over(pl.lit(series))
-            sums = pl.DataFrame([total, squares, count]).select(so_far)
-            total, squares, count = (column.to_numpy() for column in sums)
+            total, squares, count = Groups.of(series).cumsum(np.array([total, squares, count]))
         return total, squares, count
 
     def _last_known(self, stop: Integers) -> tuple[Floats, Integers]:

@@ -13,11 +13,11 @@ def list_series(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """Each series once, in the order of its keys, with its `ID`."""
     if not keys:
         return pl.DataFrame({ID: [0]}, {ID: pl.UInt32})
-    distinct = rows.select(keys)
-    if len(keys) > 1 or not distinct.to_series().is_sorted():
+    distinct = rows[list(keys)]
+    if len(keys) > 1 or not (key := distinct.to_series()).is_sorted():
         distinct = distinct.lazy().unique().sort(keys).collect()
     else:
-        distinct = distinct.filter(pl.first().ne_missing(pl.first().shift()))
+        distinct = distinct[:1].vstack(distinct[1:].filter(key[1:] != key[:-1])).rechunk()
     return distinct.with_row_index(ID)
 
 
@@ -26,12 +26,12 @@ def series_ids(rows: pl.DataFrame, series: pl.DataFrame) -> pl.Series:
     keys = series.columns[1:]
     if not keys:
         return pl.Series(ID, np.zeros(len(rows), np.uint32))
-    rows = rows.select(keys)
-    listed = series.with_columns(_as_type(series[key], rows[key].dtype) for key in keys)
-    if rows.equals(listed.drop(ID)):
+    rows = rows[keys]
+    listed = pl.DataFrame([series[ID], *(_as_type(series[key], rows[key].dtype) for key in keys)])
+    if rows.equals(listed[keys]):
         return series[ID]
-    if rows.dtypes == [pl.String]:
-        # Twice as fast as a join.
+    if rows.dtypes == [pl.String] and len(rows) > 4 * len(series):
+        # Twice as fast as a join, once the Enum is built.
         place = pl.first().cast(pl.Enum(listed[keys[0]]), strict=False).to_physical()
         found = rows.lazy().select(place.cast(pl.UInt32).alias(ID))
     else:

@@ -9,7 +9,7 @@ import polars as pl
 
 IntoColumn: TypeAlias = str | pl.Expr | int | float
 Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
-_DTYPE = "_tsm_dtype"
+_DTYPE, _CLEAN = "_tsm_dtype", "_tsm_clean"
 
 
 def to_expr(column: IntoColumn) -> pl.Expr:
@@ -25,11 +25,17 @@ def to_expr(column: IntoColumn) -> pl.Expr:
     )
 
 
-def typed(name: str, dtype: pl.DataType) -> pl.Expr:
-    """A column whose type is known, which spares every query on it a call back into Python."""
-    expr = pl.col(name)
-    vars(expr)[_DTYPE] = dtype
+def typed(expr: pl.Expr, dtype: pl.DataType, *, is_clean: bool = False) -> pl.Expr:
+    """Note an expression's type, which spares every query on it a call back into Python.
+
+    A clean one is known to hold only finite and valid values, and needs no guards.
+    """
+    vars(expr).update({_DTYPE: dtype, _CLEAN: is_clean})
     return expr
+
+
+def is_clean(expr: pl.Expr) -> bool:
+    return bool(vars(expr).get(_CLEAN))
 
 
 def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> pl.Expr:
@@ -70,7 +76,10 @@ def as_float(column: Typed) -> pl.Expr:
     if not is_number(dtype):
         remedy = "If its values are quantities, convert them with .cast(pl.Float64)."
         raise wrong_type(column, "numbers", remedy)
-    return expr if dtype == pl.Float64 else expr.cast(pl.Float64)
+    if dtype == pl.Float64:
+        return expr
+    floats = expr.cast(pl.Float64)
+    return typed(floats, pl.Float64(), is_clean=True) if is_clean(expr) else floats
 
 
 def number(column: IntoColumn) -> pl.Expr:
@@ -116,9 +125,9 @@ def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:
     return expr.over(keys) if keys else expr
 
 
-def has_missing(values: pl.Series) -> bool:
-    """Whether there may be a null or a NaN. A sum is the quickest way to find a NaN."""
-    return values.has_nulls() or (values.dtype.is_float() and math.isnan(values.sum()))
+def is_all_finite(values: pl.Series) -> bool:
+    """Whether there is surely no null, NaN or inf. A sum is the quickest way to find those."""
+    return not values.has_nulls() and (not values.dtype.is_float() or math.isfinite(values.sum()))
 
 
 def columns_read(expr: IntoColumn) -> list[str]:

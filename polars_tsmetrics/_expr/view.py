@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 import polars as pl
 
-from .columns import IntoColumn, Typed, all_present, nan_to, number, once_typed
+from .columns import IntoColumn, Typed, all_present, is_clean, nan_to, number, once_typed
 from .inputs import computed_once, is_selector, needs_one_pass, pick, swap
 from .rows import Rows
 from .windows.base import Moving, Whole
@@ -113,7 +113,7 @@ class View:
 
 def error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
     """Forecast minus actual; 0 where they are equal, even if both are infinite."""
-    return pl.when(f == y).then(0.0).otherwise(f - y)
+    return f - y if is_clean(y) else pl.when(f == y).then(0.0).otherwise(f - y)
 
 
 def ratio(score: pl.Expr, yardstick: pl.Expr) -> pl.Expr:
@@ -189,7 +189,9 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
                 score = computed_once(inputs, build, per_row=per_row)
             else:
                 score = method(view, *args, **kwargs)
-            score = (nan_to(score, None) if entry.floats else score).alias(name)
+            score = (
+                nan_to(score, None) if entry.floats and not view._window.keeps_nan else score
+            ).alias(name)
             vars(score)["_tsm_call"] = Call(entry, view, args, kwargs)
             return score
 

@@ -32,7 +32,7 @@ def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
     return choose_axis(data.folds.table, across, by_series=by_series)
 
 
-def tested_measures(measures: Sequence[Measure], axis: Axis) -> list[Measure]:
+def measures_to_test(measures: Sequence[Measure], axis: Axis) -> list[Measure]:
     """All that a table must hold for these measures to be ranked and tested."""
     return [*measures, *(measure.loss for measure in measures), *[ERRORS] * (axis == "time")]
 
@@ -43,7 +43,7 @@ def scores_to_test(
     """Of the first measure, on a table that holds the others too."""
     require_ranking(data, measures[0])
     axis = axis_of(data, Grouping(), across)
-    table = tabulate(data, tested_measures(measures, axis), Grouping(), DETAIL[axis])
+    table = tabulate(data, measures_to_test(measures, axis), Grouping(), DETAIL[axis])
     return Scores(table, measures[0]), axis
 
 
@@ -56,7 +56,7 @@ def within_groups(
 ) -> pl.DataFrame:
     require_ranking(data, measure)
     axis = axis_of(data, grouping, across)
-    measures = tested_measures([measure], axis)
+    measures = measures_to_test([measure], axis)
     return by_groups(
         data, measures, grouping, DETAIL[axis], lambda t: answer(Scores(t, measure), axis)
     )
@@ -86,7 +86,10 @@ def pair_gaps(
         return found
 
     n_groups, models = len(scores.table.keys), pl.Series(scores.table.models)
-    found = {name: values.T.ravel() for name, values in for_pairs(scores, pairs, answer).items()}
+    found = {
+        name: values.T.ravel()
+        for name, values in for_pairs(scores, pairs, answer, reads_cells=True).items()
+    }
     columns = [
         pl.Series(GROUP, np.repeat(np.arange(n_groups), len(pairs))),
         models.gather(np.tile(pairs[:, 0], n_groups)).alias(MODEL),

@@ -59,7 +59,7 @@ def _is_smooth(scores: Scores, axis: Axis) -> bool:
 def _shared(weight: Floats, groups: Groups) -> Floats:
     """Members have the same weights, but for one without a score, which has none."""
     weight = np.nan_to_num(weight).max(axis=1, keepdims=True)
-    return np.nan_to_num(weight / groups.spread(groups.sum(weight)))
+    return np.asarray(np.nan_to_num(weight / groups.spread(groups.sum(weight))))
 
 
 def _through_formula(scores: Scores, pulls: Sequence[Floats], groups: Groups) -> Floats:
@@ -75,7 +75,9 @@ def _through_formula(scores: Scores, pulls: Sequence[Floats], groups: Groups) ->
     if measure.metric.better != "nearer":
         return pull if measure.metric.better == "lower" else -pull
     slope = np.where(measure.deviation(scores.average) < 0, -1, 1)
-    return pull * groups.spread(slope / scores.average if measure.metric.in_logs else slope)
+    return np.asarray(
+        pull * groups.spread(slope / scores.average if measure.metric.in_logs else slope)
+    )
 
 
 def _of_leaf(leaf: LeafScores, units: Groups, axis: Axis) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ TESTS = (
 
 
 def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
-    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test` as a place in `TESTS`."""
+    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test`'s place in `TESTS`."""
     from scipy import special
 
     scores, contest = pairs.scores, pairs.contest
@@ -86,7 +86,9 @@ def _overlap(table: SufficientStatistics, found: Influence, axis: Axis) -> Float
     reached = search_sorted([found.groups.codes, cutoffs], [found.groups.codes, ends], "left")
     counts = found.weight > 0
     before = np.cumsum(np.insert(counts, 0, False, axis=-1), axis=-1)
-    return np.maximum(found.groups.max(counts * (before[..., reached] - before[..., :-1])), 1)
+    return np.asarray(
+        np.maximum(found.groups.max(counts * (before[..., reached] - before[..., :-1])), 1)
+    )
 
 
 def _drifting(scores: Scores, found: Influence, axis: Axis) -> Flags:

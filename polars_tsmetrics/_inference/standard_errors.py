@@ -64,7 +64,7 @@ def _n_cosines(weight: Floats, groups: Groups, overlap: Floats) -> Floats:
 
 
 def _cosine_transform(values: Floats, weight: Floats, groups: Groups, count: Floats) -> Floats:
-    """Each group's first `count` cosine terms along a new last axis, scaled to a mean of squares."""
+    """Each group's first `count` terms on a new last axis. Scaled for a mean of squares."""
     first = np.cos(np.pi * (groups.cumsum(weight) - weight / 2))
     before, cosine, terms = np.ones(1), first, []
     for j in range(1, max(int(count.max()), 1) + 1):

@@ -49,7 +49,7 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
             "weights add up in a sum, so they must be known before it. "
             "Call with_options(weight=...) first, and then aggregate."
         )
-    chosen = [name for name in data.models if name != options.weight]
+    chosen: Sequence[str | Model] = [name for name in data.models if name != options.weight]
     if "models" in given:
         every = [n for n in data.offered if n not in (*data.set_aside, options.weight)]
         chosen = as_entries(given["models"]) or every
@@ -158,7 +158,14 @@ def _along_rows(data: Forecasts, name: str, values: Any) -> pl.Series:
         reads = _reads(data, to_expr(values))
         rows = public_rows(with_history_columns(data, reads), reads)
         values = rows.with_columns(to_expr(values).alias(_ROW))[_ROW]
-    values = pl.Series(name, values if isinstance(values, pl.Series | list) else np.asarray(values))
+    return _checked(
+        data,
+        pl.Series(name, values if isinstance(values, pl.Series | list) else np.asarray(values)),
+    )
+
+
+def _checked(data: Forecasts, values: pl.Series) -> pl.Series:
+    name = values.name
     if len(values) != len(data.rows):
         raise ValueError(
             f"{name!r} has {counted(len(values), 'value')}, but the backtest has "
@@ -179,9 +186,10 @@ def _aligned(data: Forecasts, frame: pl.DataFrame) -> list[pl.Series]:
         :1
     ]
     if not runs and data.folds.overlap:
+        run = roles.run if roles.run in data.columns else HORIZON
         raise ValueError(
             "the backtest forecasts some targets from several cutoffs, and the frame does not say "
-            f"which of them it is from. Keep its column {roles.run if roles.run in data.columns else HORIZON!r}."
+            f"which of them it is from. Keep its column {run!r}."
         )
     keys = [roles.time, *runs]
     frame = without_null_keys(frame, [*roles.series, *keys], "the frame")

@@ -15,8 +15,9 @@ _RUNS = {
 
 
 def column_roles(data: Forecasts) -> pl.DataFrame:
-    """`column`, `role` and `reason`: for the forecasts' columns, then those of the history alone."""
-    roles, found = data.roles, {}
+    """`column`, `role` and `reason`: of the forecasts' columns, then the history's others."""
+    roles = data.roles
+    found: dict[str, tuple[str, str]] = {}
     for name, model in data.offered.items():
         found |= dict.fromkeys(
             model.columns, ("set aside", f"{name!r} is not among the models to score")

@@ -22,9 +22,9 @@ from .lookalikes import refuse_lookalikes
 from .models import with_found_models
 from .origins import refuse_early_targets, with_origins
 from .questions import ask_about_sales_table, open_questions
+from .scans import read_rows
 from .seasons import read_seasons
 from .settings import Settings
-from .snapshot import read_rows
 from .sorting import Keys, RepeatedKeyError, SortedRows
 from .timeline import Timeline, time_type
 
@@ -54,7 +54,7 @@ def read_forecasts(
     calendar = Timeline(forecasts, earlier, roles).calendar(given.every, given.gaps)
     seasons = read_seasons(given.season_length, roles.season, forecasts, earlier)
     rows, roles = with_origins(forecasts, roles, calendar)
-    history = earlier and _history(earlier, roles, calendar, seasons, given)
+    history = None if earlier is None else _history(earlier, roles, calendar, seasons, given)
     data = Forecasts(
         rows=rows,
         series=forecasts.series,

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 import polars as pl
 
 from .._expr.arguments import unknown
-from .._expr.columns import PARSE_TIMES, column, has_missing, is_number, is_time
+from .._expr.columns import PARSE_TIMES, column, is_all_finite, is_number, is_time
 from .._expr.words import describe
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
@@ -93,7 +93,7 @@ def no_rows(what: str) -> ValueError:
 
 def without_null_keys(rows: pl.DataFrame, keys: Sequence[str], what: str) -> pl.DataFrame:
     """Drop the blank lines of a file, and raise on any other null or NaN in a key."""
-    if not any(has_missing(rows.get_column(key)) for key in keys):
+    if all(is_all_finite(rows.get_column(key)) for key in keys):
         return rows
     rows = rows.remove(pl.all_horizontal(pl.all().is_null()))
     row = rows.select(keys).fill_nan(None).filter(pl.any_horizontal(pl.all().is_null())).head(1)

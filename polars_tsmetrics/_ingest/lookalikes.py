@@ -17,20 +17,17 @@ def refuse_lookalikes(forecasts: SortedRows, past: SortedRows | None, time: str)
     texts = [key for key in keys if is_text(series[key].dtype)]
     if not texts:
         return
-    as_text = pl.col(keys).cast(pl.String)
-    ids = series.select(as_text, pl.lit(True).alias(_OURS))
+    ids = series[keys]
     if past is not None and len(past.unlisted):
-        theirs = past.unlisted.select(keys).unique().select(as_text)
-        ids = pl.concat([ids, theirs], how="diagonal")
-    # Unicode forms are slow to find, and ASCII has only one.
-    sizes = pl.col(texts).str.len_bytes() == pl.col(texts).str.len_chars()
-    is_ascii = ids.select(pl.all_horizontal(sizes).all()).item()
-    text = pl.col(texts) if is_ascii else pl.col(texts).str.normalize("NFKC")
-    others = [key for key in keys if key not in texts]
-    plain = pl.struct(text.str.strip_chars().str.to_lowercase(), *others)
-    if ids.select(plain.hash().n_unique()).item() == len(ids):
+        ids = pl.concat(part.cast(pl.String) for part in (ids, past.unlisted[keys].unique()))
+    plain = [_plain(ids[key]) if key in texts else ids[key] for key in keys]
+    if pl.DataFrame(plain).hash_rows().n_unique() == len(ids):
         return
-    suspects = ids.with_columns(plain.alias(_PLAIN)).filter(pl.col(_PLAIN).is_duplicated())
+    as_text = pl.col(keys).cast(pl.String)
+    ids = ids.select(
+        as_text, pl.struct(plain).alias(_PLAIN), (pl.row_index() < len(series)).alias(_OURS)
+    )
+    suspects = ids.filter(pl.col(_PLAIN).is_duplicated())
     suspects = suspects.filter(pl.col(_OURS).any().over(_PLAIN))
     for frame in filter(None, [forecasts, past]):
         own = series.drop(ID)[frame.panel.ids()]
@@ -45,3 +42,11 @@ def refuse_lookalikes(forecasts: SortedRows, past: SortedRows | None, time: str)
             "form, and never share a time. If they are one series, clean the ids in both frames, "
             "as with .str.strip_chars().str.to_lowercase(). If they are two, rename one."
         )
+
+
+def _plain(ids: pl.Series) -> pl.Series:
+    text = ids.cast(pl.String)
+    # Unicode forms are slow to find, and ASCII has only one.
+    if not text.str.len_bytes().equals(text.str.len_chars()):
+        text = text.str.normalize("NFKC")
+    return text.str.strip_chars().str.to_lowercase()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from .._data.availability import complete_columns
-from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
+from .._data.columns import CUTOFF_NAME, HORIZON, KNOWN_NAME, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, Model, free_name
 from .._expr.arguments import unknown
@@ -18,7 +18,8 @@ from .settings import ModelsArgument
 
 # Integer columns that backtesting loops and CSV exports leave behind.
 _BOOKKEEPING = re.compile(
-    r"|Unnamed: \d+|__index_level_\d+__|level_0|cutoff|fold|h|index|season_length|step|window"
+    r"|Unnamed: \d+|__index_level_\d+__|level_0|index|"
+    r"cutoff|known_until|fold|h|season_length|step|window"
 )
 _USUAL_FEATURES = ("weight", "weights")
 # A CSV reader takes a column for text if so many of its first rows are empty.
@@ -81,7 +82,9 @@ def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[st
 
 
 def is_bookkeeping(name: str, dtype: pl.DataType) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(name)) and (dtype.is_integer() or name == CUTOFF_NAME)
+    return bool(_BOOKKEEPING.fullmatch(name)) and (
+        dtype.is_integer() or name in (CUTOFF_NAME, KNOWN_NAME)
+    )
 
 
 def as_entries(asked: ModelsArgument) -> Sequence[str | Model] | None:

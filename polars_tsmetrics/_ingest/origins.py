@@ -8,7 +8,7 @@ import polars as pl
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST
 from .._data.arrays import physical
-from .._data.columns import CUTOFF, HORIZON, KNOWN, ORIGIN, RUN
+from .._data.columns import CUTOFF, HORIZON, KNOWN, KNOWN_NAME, ORIGIN, RUN
 from .._data.folds import in_cutoff_order
 from .._data.panel import Panel
 from .._data.roles import Roles
@@ -40,6 +40,9 @@ def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tup
         rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, run=RUN)
     origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
     known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
+    if rows.schema.get(KNOWN_NAME) == rows.schema[roles.time]:
+        until = rows.read([KNOWN_NAME]).to_series().gather(rows.by_run.firsts)
+        known = pl.min_horizontal(known, calendar.position(pl.lit(until)))
     cutoff = calendar.time_at(pl.col(KNOWN))
     if roles.run and roles.run_is == "cutoff":
         cutoff = pl.col(roles.run).cast(calendar.dtype)

@@ -115,7 +115,7 @@ def _contradiction(data: Forecasts, history: History) -> str | None:
 
     def sample(batch: Batch) -> pl.DataFrame:
         rows = np.arange(-batch.row_range.start % stride, len(batch.rows), stride)
-        ids = batch.ids().gather(rows)
+        ids = batch.runs[ID].gather(np.searchsorted(batch.by_run.bounds, rows, "right") - 1)
         step = data.calendar.position(pl.col(time))
         return (
             batch.rows[rows]

@@ -1,14 +1,16 @@
 """Putting a frame's rows in order of series, fold and time, and refusing repeated keys."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .._data.arrays import Groups, Integers, blocks, changes, in_threads, pack, physical, sort_order
-from .._data.panel import Panel, Part, runs_of
+from .._data.panel import Panel, Part, columns_of, runs_of
 from .._data.series import list_series, series_ids
 from .._expr.columns import as_list
 from .._expr.words import describe
@@ -17,7 +19,9 @@ from .frames import without_null_keys
 # So many rows show whether a frame keeps each series' rows together.
 _FIRST_LOOK = 5_000
 # Placing rows on a grid of all folds and times beats sorting them, while the grid stays small.
-_GRID_PER_ROW, _GRID_BLOCK = 4, 200_000
+_GRID_PER_ROW = 4
+# The rows that one thread takes at a time.
+_BLOCK = 500_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class SortedRows:
     """Distinct and in order."""
     unlisted: pl.DataFrame
     """The keys and times of the rows that were dropped, as their series was not listed."""
+    in_place: bool = False
+    """Whether the panel has the frame's rows as they came."""
 
 
 def sort_rows(
@@ -60,19 +66,24 @@ def sort_rows(
     hold: Sequence[str] | None = None,
 ) -> SortedRows:
     """Keep only the given `series`, if any. Columns not in `hold` are sorted when they are read."""
+    n_given = len(frame)
     frame = without_null_keys(frame, [*keys.fold, keys.time], keys.frame)
     times = frame[keys.time].cast(keys.time_type)
     starts = _run_starts(frame, keys)
-    heads = frame.select(*keys.series, keys.time)
-    heads = heads if starts is None else heads[starts]
+    unlisted = frame[[*keys.series, keys.time]]
+    heads = _first_round(unlisted, keys.series) if starts is None else unlisted[starts]
     series = list_series(heads, keys.series) if series is None else series
     ids = series_ids(heads, series)
-    distinct = _distinct(times, 1 if starts is None or len(starts) < 2 else int(starts[1]))
+    if starts is None and len(ids) < len(frame):
+        ids = pl.concat([ids] * math.ceil(len(frame) / len(ids)))[: len(frame)]
+    distinct = _distinct(times, starts)
 
     columns = {name: values for name, values in frame.to_dict().items() if name not in keys.series}
-    later = [columns.pop(name) for name in list(columns) if hold is not None and name not in hold]
-    part = Part(len(frame), columns, pl.LazyFrame(later) if later else None)
-    unlisted = frame.select(*keys.series, keys.time)
+    held = {name: values for name, values in columns.items() if hold is None or name in hold}
+    deferred = {name: values.dtype for name, values in columns.items() if name not in held}
+    part = unsorted = Part(
+        len(frame), held, deferred, partial(columns_of, frame) if deferred else pl.DataFrame
+    )
     bounds = None if starts is None else np.append(starts, len(frame))
     if not ids.has_nulls():
         unlisted = unlisted.clear()
@@ -84,15 +95,25 @@ def sort_rows(
         bounds = None if bounds is None else Groups.of_sizes(np.diff(bounds)[is_listed]).bounds
 
     if bounds is None:
-        panel = _by_rows(part, ids.to_numpy(), keys, series, distinct)
+        panel = sort_each_row(
+            part, np.concatenate([c.to_numpy() for c in ids.get_chunks()]), keys, series, distinct
+        )
     else:
         runs = _with_run(runs_of(ids.to_numpy(), times, bounds), part, keys, bounds)
-        panel = merge_runs(Panel([part], runs), keys, series, distinct)
-    return SortedRows(panel, series, distinct, unlisted)
+        pieces = Panel([part], runs)
+        merged = merge_runs(pieces, keys)
+        panel = (
+            sort_each_row(part, pieces.ids().to_numpy(), keys, series, distinct)
+            if merged is None
+            else merged
+        )
+    return SortedRows(
+        panel, series, distinct, unlisted, panel.parts[0] is unsorted and len(frame) == n_given
+    )
 
 
-def merge_runs(pieces: Panel, keys: Keys, series: pl.DataFrame, times: pl.Series) -> Panel:
-    """Sort a panel of one part, in which a fold may lie in several pieces. `times` are distinct."""
+def merge_runs(pieces: Panel, keys: Keys) -> Panel | None:
+    """Sort one part by moving whole runs; None if the pieces of some fold overlap in time."""
     runs, (part,) = pieces.runs, pieces.parts
     fold = pack(runs[ID].to_numpy(), *(_sortable(runs[name]) for name in as_list(keys.run)))
     if (fold[1:] > fold[:-1]).all():
@@ -102,14 +123,15 @@ def merge_runs(pieces: Panel, keys: Keys, series: pl.DataFrame, times: pl.Series
     order = np.arange(len(runs)) if order is None else order
     opens = changes(fold[order])
     if (first[order[1:]] <= last[order[:-1]])[~opens[1:]].any():
-        return _by_rows(part, pieces.ids().to_numpy(), keys, series, times)
+        return None
     folds = Groups(np.append(np.flatnonzero(opens), len(runs)), order)
     merged = runs[folds.firsts].with_columns(
         runs[LAST].gather(order[folds.bounds[1:] - 1]),
         pl.Series(SIZE, folds.sum(pieces.by_run.sizes)).cast(pl.Int64),
     )
-    in_place = (order[1:] > order[:-1]).all()
-    return Panel(pieces.parts if in_place else pieces.take_runs(order).parts, merged)
+    if not (order[1:] > order[:-1]).all():
+        part = part.take_ranges(pieces.by_run.bounds[order], pieces.by_run.sizes[order])
+    return Panel([part], merged)
 
 
 def resorted(rows: Panel, keys: Keys, before: SortedRows) -> Panel:
@@ -118,7 +140,7 @@ def resorted(rows: Panel, keys: Keys, before: SortedRows) -> Panel:
         rows.ids().to_numpy(), np.cumsum([part.n_rows for part in rows.parts[:-1]], dtype=int)
     )
     panels = [
-        _by_rows(part, own, keys, before.series, before.times)
+        sort_each_row(part, own, keys, before.series, before.times)
         for part, own in zip(rows.parts, ids, strict=True)
     ]
     return Panel([panel.parts[0] for panel in panels], pl.concat(panel.runs for panel in panels))
@@ -126,75 +148,113 @@ def resorted(rows: Panel, keys: Keys, before: SortedRows) -> Panel:
 
 def _run_starts(frame: pl.DataFrame, keys: Keys) -> Integers | None:
     """The rows at which a key changes or time turns back; None if that is most of them."""
-    time = pl.col(keys.time)
-    opens = [(time <= time.shift()).fill_null(True)]
-    opens += [pl.col(key).ne_missing(pl.col(key).shift()) for key in keys.fold]
-    if len(frame) > _FIRST_LOOK:
-        if frame.head(_FIRST_LOOK).select(pl.any_horizontal(opens).mean()).item() > 0.5:
-            return None
-    return physical(frame.lazy().select(pl.any_horizontal(opens).arg_true()).collect().to_series())
+    time, fold = frame[keys.time], [frame[key] for key in keys.fold]
+
+    def among(rows: slice) -> Integers:
+        after = slice(rows.start + 1, min(rows.stop + 1, len(frame)))
+        before = slice(rows.start, after.stop - 1)
+        opens = time[after] <= time[before]
+        for key in fold:
+            opens |= key[after] != key[before]
+        return np.asarray(np.flatnonzero(opens.to_numpy()) + after.start)
+
+    if len(frame) > _FIRST_LOOK and len(among(slice(0, _FIRST_LOOK))) > _FIRST_LOOK / 2:
+        return None
+    return np.concatenate(
+        [[0][: len(frame)], *in_threads(among, blocks(len(frame) - 1, _BLOCK))]
+    ).astype(int)
 
 
-def _distinct(times: pl.Series, run_length: int) -> pl.Series:
-    """Most rows repeat the time of one run earlier, and need no hashing."""
-    later = times[run_length:]
-    new = later.filter(later != times[: len(later)])
-    return times[:run_length].append(new).unique().sort()
+def _first_round(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """A frame sorted by time often lists the same series again and again. Else all its rows."""
+    columns = [rows[key] for key in keys]
+    again = np.flatnonzero(
+        np.all([(v[1 : _BLOCK * 4] == v[:1]).to_numpy() for v in columns], axis=0)
+    )
+    if not keys or len(again) == 0:
+        return rows
+    n = int(again[0]) + 1
+
+    def repeats(block: slice) -> bool:
+        return all(v[n:][block].equals(v[: len(v) - n][block]) for v in columns)
+
+    parts = blocks(len(rows) - n, _BLOCK)
+    return rows[:n] if repeats(parts[0]) and all(in_threads(repeats, parts)) else rows
 
 
-def _by_rows(
+def _distinct(times: pl.Series, runs: Integers | None) -> pl.Series:
+    """Most rows repeat the time of one run, or else one row, before. Those need no hashing."""
+    lag = int(runs[1]) if runs is not None and len(runs) > 1 else 1
+
+    def among(rows: slice) -> pl.Series:
+        block = times[rows]
+        if rows.start >= lag:
+            block = block.filter(block != times.slice(rows.start - lag, len(block)))
+        return block.unique()
+
+    parts = [
+        slice(0, lag),
+        *(slice(b.start + lag, b.stop + lag) for b in blocks(len(times) - lag, _BLOCK)),
+    ]
+    return pl.concat(in_threads(among, parts, len(times) - _BLOCK)).unique().sort()
+
+
+def sort_each_row(
     part: Part, ids: Integers, keys: Keys, series: pl.DataFrame, distinct: pl.Series
 ) -> Panel:
-    fold, n = ids, part.n_rows
+    fold, times = ids, part.read([keys.time]).to_series().cast(keys.time_type)
     if keys.run is not None:
         fold = pack(ids, _sortable(part.read([keys.run]).to_series()))
-    time = pl.first().cast(keys.time_type)
-    ranks = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
-    ranked = part.read([keys.time]).lazy().select(time.replace_strict(distinct, ranks)).collect()
-    order, sizes = _order(fold, ranked.to_series().to_numpy(), len(distinct))
+    order, sizes = _on_grid(fold, times, distinct) or (None, None)
+    if order is None or sizes is None:
+        key = pack(fold, _sortable(times, distinct))
+        order = sort_order(key)
+        order = np.arange(len(key)) if order is None else order
+        if not (is_new := changes(key[order])).all():
+            twins = order[is_new.argmin() - 1 :][:2]
+            alike = part.take(twins).read(list(part.schema))
+            raise RepeatedKeyError(series[ids[twins]].drop(ID).hstack(alike), keys)
+        sizes = Groups.of(fold[order]).sizes
     part, bounds = part.take(order), Groups.of_sizes(sizes).bounds
     times = part.read([keys.time]).to_series().cast(keys.time_type)
-    runs = _with_run(runs_of(ids[order[bounds[:-1]]], times, bounds), part, keys, bounds)
-
-    repeats = np.append(False, (times[1:] == times[: n - 1]).to_numpy())
-    repeats[bounds[:-1]] = False
-    if repeats.any():
-        row = int(repeats.argmax())
-        alike = part.take(np.array([row - 1, row])).read(list(part.schema))
-        raise RepeatedKeyError(series[[ids[order[row]].item()] * 2].drop(ID).hstack(alike), keys)
-    return Panel([part], runs)
+    return Panel(
+        [part], _with_run(runs_of(ids[order[bounds[:-1]]], times, bounds), part, keys, bounds)
+    )
 
 
-def _order(fold: Integers, time: Integers, n_times: int) -> tuple[Integers, Integers]:
-    """The order of the rows, and the size of each fold."""
-    n = len(fold)
+def _on_grid(
+    fold: Integers, times: pl.Series, distinct: pl.Series
+) -> tuple[Integers, Integers] | None:
+    """The rows' order and each fold's size; None if the grid is too large or a key repeats."""
+    n, width = len(fold), len(distinct)
     low, high = (int(fold.min()), int(fold.max())) if n else (0, 0)
-    if (high - low + 1) * n_times <= min(_GRID_PER_ROW * n, 2**31 - 1):
-        grid = np.full((high - low + 1, n_times), -1, np.int32)
+    if not 0 < (high - low + 1) * width <= min(_GRID_PER_ROW * n, 2**32 - 1):
+        return None
+    # Rows count from 1 here, so that an empty place is 0.
+    grid = np.zeros((high - low + 1, width), np.uint32)
 
-        def place(rows: slice) -> None:
-            cells = (fold[rows].astype(np.int64) - low) * n_times + time[rows]
-            grid.ravel()[cells] = np.arange(*rows.indices(n), dtype=np.int32)
+    def place(rows: slice) -> None:
+        cells = (fold[rows].astype(np.int64) - low) * width + _sortable(times[rows], distinct)
+        grid.ravel()[cells] = np.arange(rows.start + 1, min(rows.stop, n) + 1, dtype=np.uint32)
 
-        in_threads(place, blocks(n, _GRID_BLOCK))
-        taken = grid >= 0
-        sizes = taken.sum(axis=1, dtype=np.int32)
-        # Rows with one key would have taken each other's place.
-        if sizes.sum() == n:
-            return (grid.ravel() if grid.size == n else grid[taken]).view(np.uint32), sizes[
-                sizes > 0
-            ]
-    order = sort_order(pack(fold, time))
-    order = np.arange(n) if order is None else order
-    return order, Groups.of(fold[order]).sizes
+    in_threads(place, blocks(n, _BLOCK // 4))
+    if np.count_nonzero(grid) < n:
+        return None
+    sizes = np.full(len(grid), width) if grid.size == n else np.count_nonzero(grid, axis=1)
+    order = grid.ravel() if grid.size == n else grid[grid > 0]
+    order -= 1
+    return order, sizes[sizes > 0]
 
 
 def _with_run(runs: pl.DataFrame, part: Part, keys: Keys, bounds: Integers) -> pl.DataFrame:
     return runs if keys.run is None else runs.hstack(part.read([keys.run])[bounds[:-1]])
 
 
-def _sortable(values: pl.Series) -> Integers:
-    """Small whole numbers that sort as the values do."""
-    distinct = values.unique().sort()
-    ranks = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
-    return values.replace_strict(distinct, ranks).to_numpy()
+def _sortable(values: pl.Series, distinct: pl.Series | None = None) -> Integers:
+    """Each value's place among the `distinct` ones."""
+    distinct = values.unique().sort() if distinct is None else distinct
+    if len(distinct) > 1 and (distinct.dtype.is_temporal() or distinct.dtype.is_signed_integer()):
+        marks = physical(distinct).astype(np.int64)
+        if (np.diff(marks) == (step := marks[1] - marks[0])).all():
+            return np.asarray((physical(values) - marks[0]) // step)
+    return values.replace_strict(distinct, pl.Series(np.arange(len(distinct)))).to_numpy()

@@ -14,9 +14,9 @@ from .._inference.comparisons import (
     Standings,
     axis_of,
     is_significant,
+    measures_to_test,
     pair_gaps,
     scores_to_test,
-    tested_measures,
 )
 from .._scoring.defaults import has_scales, one_measure, with_companions
 from .._scoring.grouping import GROUP, MODEL, Grouping
@@ -166,7 +166,7 @@ class Findings:
                 found = pair_gaps(Scores(part, measure), axis, pairs, series=False, periods=False)
                 return found.with_columns(part.keys[GROUP].gather(found[GROUP]))
 
-            found = by_groups(data, tested_measures([measure], axis), numbered, DETAIL[axis], test)
+            found = by_groups(data, measures_to_test([measure], axis), numbered, DETAIL[axis], test)
             found = found.rename({MODEL: "winner"}).with_columns(
                 is_clear=is_significant(pl.col("p_value"), len(data.models) - 1)
             )

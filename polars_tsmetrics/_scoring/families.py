@@ -3,6 +3,8 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -12,14 +14,15 @@ from .._data.arrays import Flags, Floats, Groups, blocks
 from .._data.availability import all_of
 from .._data.columns import FOLD
 from .._data.forecasts import Forecasts
-from .._data.panel import BATCH_ROWS
 from .._expr.columns import as_list
 from .formulas import Formula, Schema, Statistic, decompose, input_name
 from .measures import Measure
 from .statistics import CELL, MetricStatistics, RowInputs
 
-# Of one batch: per measure and statistic an array of models by cells, and who has each cell.
-BatchStatistics: TypeAlias = tuple[list[list[Floats]], Flags | None]
+# A query computes about so many values, which then stay in the processor's cache.
+_QUERY_VALUES = 1_000_000
+# Of one batch: for each stack of models, every measure's statistics as arrays of models by cells.
+Stacks: TypeAlias = list[tuple[list[int], list[list[Floats]]]]
 
 
 class MetricFamily:
@@ -50,6 +53,15 @@ class MetricFamily:
             for own in self._stacks or [(pl.Float64(),) * 2]
         }
         self._formulas = next(iter(self._plans.values()))
+        self._terms = {
+            own: [term.alias(f"{i}") for i, term in enumerate(t for f in formulas for t in f.terms)]
+            for own, formulas in self._plans.items()
+        }
+
+    @cached_property
+    def rows_per_query(self) -> int:
+        """Models are stacked up to so many rows."""
+        return _QUERY_VALUES // (1 + min(sum(len(f.terms) for f in self._formulas), 15))
 
     def _formula(self, measure: Measure, schema: Schema) -> Formula:
         reads = [*self._actual, *measure.reads()]
@@ -62,59 +74,63 @@ class MetricFamily:
             return None
         return np.array([all_of(self._data, rows, own) for own in self._columns])
 
-    def reduce(self, rows: pl.DataFrame, cells: Groups) -> list[list[Floats]]:
-        """Per measure and statistic, an array of models by cells. The rows come cell by cell."""
-        shape, stored = (len(self._columns), len(cells)), rows.to_dict()
-        results = [[np.full(shape, s.neutral) for s in f.statistics] for f in self._formulas]
+    def reduce(self, rows: pl.DataFrame, cells: Groups) -> Stacks:
+        """The rows come cell by cell."""
+        stored, results = rows.to_dict(), []
         for types, models in self._stacks.items():
-            formulas = self._plans[types]
-            statistics = [statistic for formula in formulas for statistic in formula.statistics]
-            terms = [
-                s.term.cast(pl.Float64).fill_null(s.neutral).alias(f"{i}")
-                for i, s in enumerate(statistics)
-                if s.term is not None
-            ]
-            for block in blocks(len(models), BATCH_ROWS // len(rows)):
-                stack = models[block]
-                found = iter(
-                    self._stacked(stored, stack).lazy().select(terms).collect(engine="in-memory")
-                )
-                for formula, arrays in zip(formulas, results, strict=True):
+            for block in blocks(len(models), self.rows_per_query // len(rows)):
+                stack, merged = models[block], []
+                query = self._stacked(stored, stack).lazy().select(self._terms[types])
+                terms = iter(query.collect(engine="in-memory").get_columns())
+                for formula in self._plans[types]:
                     values = [
-                        _of_rows(s, found, (len(stack), len(rows))) for s in formula.statistics
+                        _of_rows(s, terms, (len(stack), len(rows))) for s in formula.statistics
                     ]
-                    for array, merged in zip(arrays, formula.merge(values, cells), strict=True):
-                        array[stack] = merged
+                    merged.append(formula.merge(values, cells))
+                results.append((stack, merged))
         return results
 
     def _stacked(self, stored: Mapping[str, pl.Series], models: Sequence[int]) -> pl.DataFrame:
         columns = {name: [stored[name]] * len(models) for name in self._common}
         for i, names in enumerate(zip(*(self._columns[model] for model in models), strict=True)):
             columns[input_name(i)] = [stored[name] for name in names]
-        return pl.DataFrame(
-            [pl.concat(parts, rechunk=True).alias(name) for name, parts in columns.items()]
-        )
+        return pl.DataFrame({name: _end_to_end(parts) for name, parts in columns.items()})
 
     def assemble(
-        self, batches: Sequence[BatchStatistics], cells: Sequence[Groups]
+        self, batches: Sequence[tuple[Stacks, Flags | None]], cells: Sequence[Groups]
     ) -> dict[tuple[str, str], MetricStatistics]:
-        """Join the results of all batches, whose rows make these `cells`."""
-        values, flags = zip(*batches, strict=True)
-        present = np.concatenate(flags, axis=-1) if self._misses_rows else None
+        """Join each batch's stacks, and who has each of its `cells`."""
+        edges = np.cumsum([0, *map(len, cells)])
+        flags = [has for _, has in batches if has is not None]
+        present = np.concatenate(flags, axis=-1) if flags else None
+        sizes = np.concatenate([own.sizes for own in cells], dtype=np.float64)[None]
+        if (sizes == sizes[0, 0]).all():
+            sizes = np.broadcast_to(sizes[0, 0], sizes.shape)
+        (models, found), *others = [stack for stacks, _ in batches for stack in stacks] or [
+            ([], [])
+        ]
+
+        def joined(measure: int, place: int, statistic: Statistic) -> Floats:
+            if statistic.term is None and statistic.kind == "count" and self._has_columns.all():
+                return sizes
+            if not others and len(models) == len(self._columns):
+                return found[measure][place]
+            values = np.empty((len(self._columns), edges[-1]))
+            values[~self._has_columns] = statistic.neutral
+            for (stacks, _), (start, stop) in zip(batches, pairwise(edges), strict=True):
+                for stack, merged in stacks:
+                    values[stack, start:stop] = merged[measure][place]
+            return values
+
         return {
             measure.key: MetricStatistics(
                 formula,
-                [
-                    parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-                    for parts in zip(*own, strict=True)
-                ],
+                [joined(i, place, statistic) for place, statistic in enumerate(formula.statistics)],
                 self._has_columns,
                 present,
                 self._row_inputs(measure, cells) if formula.needs_rows else None,
             )
-            for measure, formula, own in zip(
-                self._measures, self._formulas, zip(*values, strict=True), strict=True
-            )
+            for i, (measure, formula) in enumerate(zip(self._measures, self._formulas, strict=True))
         }
 
     def _row_inputs(self, measure: Measure, cells: Sequence[Groups]) -> RowInputs:
@@ -131,6 +147,10 @@ class MetricFamily:
         ]
         common = rows.select(as_list([FOLD, *self._common])).with_columns(pl.Series(CELL, numbers))
         return RowInputs(measure.name, common, own, self._actual)
+
+
+def _end_to_end(parts: Sequence[pl.Series]) -> pl.Series:
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
 
 def _of_rows(statistic: Statistic, terms: Iterator[pl.Series], shape: tuple[int, int]) -> Floats:

@@ -62,19 +62,41 @@ class Formula:
         """Whether a small change to some rows moves the score by a small amount."""
         return not self.needs_rows and all(s.kind != "max" for s in self.statistics)
 
+    @property
+    def is_additive(self) -> bool:
+        return all(s.kind in ("count", "sum") for s in self.statistics)
+
+    @cached_property
+    def terms(self) -> list[pl.Expr]:
+        """Of the statistics that have one, as Float64 without nulls."""
+        return [
+            s.term.cast(pl.Float64).fill_null(s.neutral)
+            for s in self.statistics
+            if s.term is not None
+        ]
+
     @cached_property
     def _reads(self) -> list[int]:
         return sorted({int(name.removeprefix(_STATISTIC)) for name in self.score.meta.root_names()})
 
-    def evaluate(self, totals: Sequence[Floats]) -> pl.Series:
-        """The scores, flat, for statistics whose shapes broadcast together."""
-        arrays = np.broadcast_arrays(*totals)
-        columns = [pl.Series(f"{_STATISTIC}{i}", arrays[i].ravel()) for i in self._reads]
-        return pl.DataFrame(columns).select(self.score).to_series()
+    def evaluate(self, totals: Sequence[Floats], shape: tuple[int, ...]) -> pl.Series:
+        """The scores, flat, for statistics that broadcast to this shape."""
+        columns, constants = [], {}
+        for i in self._reads:
+            name, values = f"{_STATISTIC}{i}", np.broadcast_to(totals[i], shape)
+            # A count that is the same everywhere need not be written out for a long table.
+            if any(values.strides) or i or len(self._reads) == 1 or values.size < 50_000:
+                columns.append(pl.Series(name, values.ravel()))
+            else:
+                constants[name] = pl.lit(values.flat[0], pl.Float64)
+        rows = pl.DataFrame(columns)
+        return (
+            (rows.with_columns(**constants) if constants else rows).select(self.score).to_series()
+        )
 
     def scores(self, totals: Sequence[Floats]) -> Floats:
         shape = np.broadcast_shapes(*(values.shape for values in totals))
-        return as_floats(self.evaluate(totals)).reshape(shape)
+        return as_floats(self.evaluate(totals, shape)).reshape(shape)
 
     def gradient(self, totals: Sequence[Floats], sizes: Sequence[Floats]) -> dict[int, Floats]:
         """By statistic: how the scores move with it. `sizes` are the statistics' magnitudes."""
@@ -108,11 +130,11 @@ def as_floats(scores: pl.Series) -> Floats:
     """NaN for null."""
     if not is_number(scores.dtype):
         raise ValueError(f"a score of type {scores.dtype} is not a number to average. Use score().")
-    return scores.cast(pl.Float64).to_numpy()
+    return (scores if scores.dtype == pl.Float64 else scores.cast(pl.Float64)).to_numpy()
 
 
 def decompose(measure: Measure, actual: str, schema: Schema, *, is_complete: bool) -> Formula:
-    """`schema` has the columns that it reads; `is_complete` that none of them misses a value."""
+    """`schema` has the columns that it reads. `is_complete`: all are in `Forecasts.complete`."""
     # A caller's function may read variables that change between calls.
     plan = _decompose if measure.by_name else _decompose.__wrapped__
     return plan(measure, actual, schema, is_complete and measure.by_name)
@@ -120,11 +142,11 @@ def decompose(measure: Measure, actual: str, schema: Schema, *, is_complete: boo
 
 @lru_cache(maxsize=1024)
 def _decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool) -> Formula:
-    columns = {name: typed(name, dtype) for name, dtype in schema}
+    columns = {name: typed(pl.col(name), dtype, is_clean=is_complete) for name, dtype in schema}
     inputs = [columns[name] for name in map(input_name, range(len(columns))) if name in columns]
     options = tuple((key, columns.get(value, value)) for key, value in measure.options)
     measure, y = replace(measure, options=options), columns.get(actual, pl.col(actual))
-    recorder = _Recorder(is_complete)
+    recorder = _Recorder(is_complete, keeps_nan=measure.by_name and measure.metric.floats)
     with contextlib.suppress(_NeedsRowsError):
         score = measure.expression(y, inputs, recorder)
         if _is_decomposed(score, recorder.statistics):
@@ -150,8 +172,8 @@ class _NeedsRowsError(Exception):
 class _Recorder(Whole):
     """A window that notes what it is asked to reduce, and answers with that statistic's column."""
 
-    def __init__(self, is_complete: bool) -> None:
-        self.is_complete = is_complete
+    def __init__(self, is_complete: bool, keeps_nan: bool) -> None:
+        self.is_complete, self.keeps_nan = is_complete, keeps_nan
         self.statistics: list[Statistic] = []
         self._count = 0
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID
-from .._data.arrays import Integers
+from .._data.arrays import Integers, pack, physical
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import unknown
-from .._expr.columns import as_list, columns_read
+from .._expr.columns import as_list, columns_read, to_expr
+from .._expr.inputs import needs_one_pass
 
 ByArgument: TypeAlias = str | pl.Expr | Sequence[str | pl.Expr] | None
 MODEL, GROUP = "model", "__tsm_group"
@@ -38,12 +41,26 @@ class Grouping:
             _check_name(data, name)
         if len(names) == len(given) and all(map(data.is_per_fold, names)):
             return cls._of_folds(data, names)
-        has_selector = any(isinstance(k, pl.Expr) and k.meta.has_multiple_outputs() for k in given)
-        rows = data.read(data.columns if has_selector else reads or [ID])
-        columns = [v for key in given for v in rows.select(key)]
-        refuse_repeated_names([values.name for values in columns])
-        keys, codes = factorize(pl.DataFrame(columns))
-        return cls(keys, of_rows=codes)
+        exprs = [to_expr(key) for key in given]
+        reads = data.columns if any(expr.meta.has_multiple_outputs() for expr in exprs) else reads
+
+        def of_rows(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
+            columns = [values for expr in exprs for values in rows.select(expr)]
+            refuse_repeated_names([values.name for values in columns])
+            return factorize(pl.DataFrame(height=len(rows)).with_columns(columns))
+
+        if any(map(needs_one_pass, exprs)):
+            keys, codes = of_rows(data.read(reads or [ID]))
+            return cls(keys, of_rows=codes)
+        parts = data.map(lambda batch: of_rows(batch.rows), reads)
+        keys, codes = factorize(pl.concat(own for own, _ in parts))
+        numbers = np.split(codes, np.cumsum([len(own) for own, _ in parts]))
+        return cls(
+            keys,
+            of_rows=np.concatenate(
+                [n.take(own) for n, (_, own) in zip(numbers, parts, strict=False)]
+            ),
+        )
 
     @classmethod
     def _of_folds(cls, data: Forecasts, names: list[str]) -> "Grouping":
@@ -72,6 +89,14 @@ def by_entries(by: ByArgument) -> list[str | pl.Expr]:
 
 def factorize(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
     """The distinct rows in order, and the number of each row among them."""
+    if all(v.dtype.to_python() in (int, date) and not v.has_nulls() for v in rows) and len(rows):
+        key = pack(*map(physical, rows))
+        if key.max() <= 4 * len(key):
+            # Few enough to be counted off, which beats hashing.
+            firsts = np.full(key.max() + 1, -1)
+            firsts[key] = np.arange(len(key))
+            numbers = np.cumsum(firsts >= 0, dtype=np.uint32) - 1
+            return rows[firsts[firsts >= 0]], numbers.astype(np.min_scalar_type(numbers[-1]))[key]
     keys = rows.lazy().unique().sort(pl.all(), nulls_last=True).collect()
     numbered = keys.lazy().with_row_index(GROUP)
     found = rows.lazy().join(

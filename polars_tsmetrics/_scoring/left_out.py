@@ -47,7 +47,7 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
         counts = np.array(list(lost.values()))
         main = np.where(counts.sum(axis=0) == sizes, counts.argmax(axis=0), -1)
         found = [
-            (reason, int(rows.sum()), np.count_nonzero(rows), np.count_nonzero(main == i))
+            (reason, int(rows.sum()), int((rows > 0).sum()), int((main == i).sum()))
             for i, (reason, rows) in enumerate(lost.items())
             if rows.any()
         ]

@@ -12,7 +12,7 @@ from .averages import beatable
 from .scores import Scores
 
 # Pairs are worked on in blocks of about so many values.
-_BLOCK_VALUES = 500_000
+_BLOCK_VALUES = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,11 @@ def fraction_won(counts: Floats) -> Floats:
 
 
 def for_pairs(
-    scores: Scores, pairs: Integers, answer: Callable[[Pairs], dict[str, NDArray[Any]]]
+    scores: Scores,
+    pairs: Integers,
+    answer: Callable[[Pairs], dict[str, NDArray[Any]]],
+    *,
+    reads_cells: bool = False,
 ) -> dict[str, NDArray[Any]]:
     """The answer for these `pairs` of models' places. `scores` holds all models in one contest."""
     table = scores.table
@@ -74,7 +78,10 @@ def for_pairs(
         own, n = Scores(table, scores.measure, pairs[block]), len(pairs[block])
         return answer(Pairs(own, np.arange(n), np.zeros(n, int), np.ones(n, int)))
 
-    parts = in_threads(in_own_contests, blocks(len(pairs), _BLOCK_VALUES // (2 * len(table.cells))))
+    is_product = not scores.measure.parts and table.of(scores.measure).can_multiply(table.series)
+    per_series = is_product and not reads_cells
+    width = len(table.series if per_series else table.cells)
+    parts = in_threads(in_own_contests, blocks(len(pairs), _BLOCK_VALUES // (2 * width)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

@@ -93,7 +93,8 @@ def _concat_metric(
         )
         if (statistics.has_columns[order] != first.has_columns).any():
             raise ValueError(
-                f"the tables differ in which models have the columns for {name}. Give all partitions the same columns."
+                f"the tables differ in which models have the columns for {name}. Give all "
+                "partitions the same columns."
             )
         values.append([np.broadcast_to(v, shape)[order] for v in statistics.values])
         present.append(

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Integers, quietly
+from .._data.arrays import Floats, Integers, in_threads, quietly
 from .._data.availability import count_actuals
 from .._data.forecasts import Forecasts
 from .averages import log_ratio, ranks, ratio_of
@@ -71,7 +73,12 @@ def rank_models(first: Scores, others: Sequence[Measure], *, skill: bool = True)
             *["n_series"] * (measure.name == "n_series"),
         ]
     )
-    columns |= {other.name: Scores(table, other, shown.contests).average for other in others}
+    averages = in_threads(
+        lambda m: Scores(table, m, shown.contests).average,
+        others,
+        size=len(table.cells) * len(table.models),
+    )
+    columns |= {other.name: average for other, average in zip(others, averages, strict=True)}
     order = distances = shown.distance.reshape(shape)
     extra = {}
     if not is_common:
@@ -119,21 +126,23 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
     table = replace(table, options=replace(table.options, weight=None))
     contests = None if table.options.common_rows else own_contests(table)
     n_models, n_groups, by_name = len(table.models), len(table.keys), np.argsort(table.models)
-    place = pl.Series((by_name * n_groups + np.arange(n_groups)[:, None]).ravel()).cast(
-        pl.get_index_type()
-    )
-    columns = [pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups))]
-    for measure in measures:
-        scores = Scores(table, measure, contests)
-        if measure is measures[0]:
-            n = scores.of_contestants(scores.leaves[-1].group_totals[0])
-            columns.append(pl.Series("n", n.ravel()).cast(pl.Int64).gather(place))
-        values = scores.leaves[0].pooled
-        if measure.parts:
-            values = as_column(
-                "", scores.combine([leaf.pooled_floats for leaf in scores.leaves]).ravel()
-            )
-        columns.append(values.gather(place).alias(measure.name))
+    each = [Scores(table, measure, contests) for measure in measures]
+
+    def in_order(values: NDArray[Any]) -> NDArray[Any]:
+        return values.reshape(n_models, n_groups)[by_name].T.ravel()
+
+    def column_of(scores: Scores) -> pl.Series:
+        name, leaves = scores.measure.name, scores.leaves
+        if len(leaves) == 1 and leaves[0].pooled.dtype != pl.Float64:
+            return leaves[0].pooled.gather(in_order(np.arange(n_models * n_groups))).alias(name)
+        return as_column(name, in_order(scores.combine([leaf.pooled_floats for leaf in leaves])))
+
+    n = each[0].of_contestants(each[0].leaves[-1].group_totals[0])
+    columns = [
+        pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups)),
+        pl.Series("n", in_order(n).astype(np.int64)),
+        *in_threads(column_of, each, size=n.size),
+    ]
     return with_keys(table.keys, np.repeat(np.arange(n_groups), n_models), columns)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._data.arrays import Flags, Floats, Integers
+from .._data.arrays import Flags, Floats, Groups, Integers
 from .averages import geometric_mean, ratio_of, weighted_mean, weighted_median, won
 from .formulas import as_floats
 from .measures import Measure
@@ -83,7 +83,12 @@ class Scores:
 
     @property
     def n_series(self) -> Floats:
-        return self.table.groups_of_series.sum(self.counted)
+        groups, counted = self.table.groups_of_series, self.counted
+        return (
+            np.broadcast_to(groups.sizes, (*counted.shape[:2], len(groups)))
+            if counted.all()
+            else groups.sum(counted)
+        )
 
     @cached_property
     def n_rows(self) -> Floats:
@@ -92,7 +97,7 @@ class Scores:
 
     @property
     def serves_every_pair(self) -> bool:
-        """Whether each pair would have the same rows, series and averages in a contest of its own."""
+        """Whether each pair would get the same rows, series and averages on its own."""
         return self.measure.average != "rank" and all(
             leaf.treats_all_alike for leaf in (*self.leaves, *self._losses)
         )
@@ -137,7 +142,7 @@ class LeafScores:
 
     @cached_property
     def series_totals(self) -> list[Floats]:
-        return self.statistics.formula.merge(self.of_cells, self.table.series)
+        return self._merged(self.table.series)
 
     @property
     def n_rows(self) -> Floats:
@@ -164,6 +169,8 @@ class LeafScores:
 
     @cached_property
     def group_totals(self) -> list[Floats]:
+        if self.table.weights is None:
+            return self._merged(self.table.groups_of_cells)
         return self.statistics.formula.merge(self.weighted_cells, self.table.groups_of_cells)
 
     @cached_property
@@ -180,8 +187,8 @@ class LeafScores:
         """Per contest and group. Without a logarithm for every series, a geometric mean pools."""
         if self.leaf.average != "geometric":
             return np.array(self.leaf.average == "pooled")
-        has_no_log = ((self.n_rows > 0) & ~(self._unadjusted > 0)).any(axis=1, keepdims=True)
-        return self.table.groups_of_series.max(has_no_log)
+        has_no_log = (self.n_rows > 0) & ~(self._unadjusted > 0)
+        return np.asarray(self.table.groups_of_series.max(has_no_log).any(axis=1, keepdims=True))
 
     @cached_property
     def average(self) -> Floats:
@@ -216,3 +223,8 @@ class LeafScores:
     def _unadjusted(self) -> Floats:
         scores = self.statistics.evaluate(self.members, self.table.series, self.series_totals)
         return as_floats(scores).reshape(*self.members.shape, -1)
+
+    def _merged(self, groups: Groups) -> list[Floats]:
+        if self.members.shape[1] == 2 and self.statistics.can_multiply(groups):
+            return self.statistics.of_pairs(self.members, groups)
+        return self.statistics.formula.merge(self.of_cells, groups)

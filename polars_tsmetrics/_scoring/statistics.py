@@ -40,21 +40,57 @@ class MetricStatistics:
 
     def on_shared_cells(self, contests: Integers) -> list[Floats]:
         """Arrays of contests by members by cells, with only the cells that all members have."""
-        is_all = contests.shape == (1, len(self.has_columns)) and (np.diff(contests) == 1).all()
-        values = [v[None] if is_all or len(v) == 1 else v[contests] for v in self.values]
-        if self.present is None:
+        is_all = contests.ravel().tolist() == list(range(len(self.has_columns)))
+        values = [
+            v[None] if len(v) == 1 else v.reshape(*contests.shape, -1) if is_all else v[contests]
+            for v in self.values
+        ]
+        if self.present is None or contests.shape[1] == 1:
             return values
         shared = self.present[contests].all(axis=1, keepdims=True)
         statistics = zip(self.formula.statistics, values, strict=True)
         return [np.where(shared, v, statistic.neutral) for statistic, v in statistics]
 
+    def can_multiply(self, groups: Groups) -> bool:
+        """Whether `of_pairs` applies: NaN times 0 is not 0, and padding must stay small."""
+        fits = len(groups) * groups.sizes.max() <= 4 * groups.bounds[-1]
+        return bool(self.present is not None and self._is_finite_sums and fits)
+
+    def of_pairs(self, pairs: Integers, groups: Groups) -> list[Floats]:
+        """As `on_shared_cells` and then a merge, many times faster for pairs among many models.
+
+        One model's statistics times another's presence is a matrix product within each group.
+        """
+        if groups not in self._padded:
+            arrays = (np.asarray(v) for v in (self.present, *self.values))
+            self._padded[groups] = [groups.padded(v).transpose(1, 2, 0).copy() for v in arrays]
+        (present, *values), results = self._padded[groups], []
+        firsts, place = np.unique(pairs[:, 0], return_inverse=True)
+        low, high = pairs[:, 1].min(), pairs[:, 1].max() + 1
+        for own in values:
+            both = np.empty((len(pairs), 2, len(groups)))
+            for member, (first, second) in enumerate([(own, present), (present, own)]):
+                products = first[..., firsts].transpose(0, 2, 1).copy() @ second[..., low:high]
+                both[:, member] = products[:, place, pairs[:, 1] - low].T
+            results.append(both)
+        return results
+
+    @cached_property
+    def _is_finite_sums(self) -> bool:
+        return self.formula.is_additive and all(np.isfinite(v).all() for v in self.values)
+
+    @cached_property
+    def _padded(self) -> dict[Groups, list[Floats]]:
+        return {}
+
     def evaluate(self, contests: Integers, groups: Groups, totals: Sequence[Floats]) -> pl.Series:
-        """The flat scores of each contest, member and group, whose merged statistics are `totals`."""
+        """The scores by contest, member and group, flat. `totals` are the groups' statistics."""
         if self.rows is None:
-            shape = (*contests.shape, len(groups))
-            return self.formula.evaluate([np.broadcast_to(values, shape) for values in totals])
+            return self.formula.evaluate(totals, (*contests.shape, len(groups)))
         everywhere = np.ones((len(contests), len(groups.codes)), bool)
-        shared = everywhere if self.present is None else self.present[contests].all(axis=1)
+        shared = (
+            everywhere if self.present is None else np.asarray(self.present[contests].all(axis=1))
+        )
         lines = [
             (m, cells) for members, cells in zip(contests, shared, strict=True) for m in members
         ]

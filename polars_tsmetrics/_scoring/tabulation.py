@@ -1,8 +1,8 @@
 """The one pass over the rows, which gives the sufficient statistics of every metric and model."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,10 +16,10 @@ from .._data.frames import with_history_columns
 from .._data.panel import Batch
 from .._expr.columns import as_list
 from .._ingest.frames import require
-from .families import BatchStatistics, MetricFamily
+from .families import MetricFamily, Stacks
 from .grouping import GROUP, Grouping, factorize
 from .measures import Measure
-from .statistics import N_WEIGHTS, WEIGHT, SufficientStatistics
+from .statistics import N_WEIGHTS, WEIGHT, MetricStatistics, SufficientStatistics
 
 # What cells are kept apart by: `by` alone, also the series, also the fold, or everything.
 Detail: TypeAlias = Literal["group", "series", "fold", "row"]
@@ -42,11 +42,14 @@ def by_groups(
         return answer(tabulate(data, measures, grouping, detail))
 
     def turn(groups: slice) -> pl.DataFrame:
-        keep = (codes >= groups.start) & (codes < groups.stop)
-        some = Grouping(grouping.keys[groups], of_rows=codes[keep] - groups.start)
-        return answer(tabulate(data.filter(keep), measures, some, detail))
+        rows = np.flatnonzero((codes >= groups.start) & (codes < groups.stop))
+        sizes = np.diff(np.searchsorted(rows, data.rows.by_run.bounds))
+        # Folds without a row in these groups stay, empty: that saves rebuilding their table.
+        some = data.rows.take(rows, data.rows.runs.with_columns(pl.Series(SIZE, sizes)))
+        own = Grouping(grouping.keys[groups], of_rows=codes[rows] - groups.start)
+        return answer(tabulate(replace(data, rows=some), measures, own, detail))
 
-    return pl.concat(in_threads(turn, blocks(n_groups, math.ceil(n_groups / n_turns))))
+    return pl.concat(in_threads(turn, blocks(n_groups, n_groups // n_turns)))
 
 
 def tabulate(
@@ -64,7 +67,7 @@ def tabulate(
         )
     families = [MetricFamily(data, members, columns) for columns, members in alike.items()]
 
-    def of_batch(batch: Batch) -> tuple[pl.DataFrame, Groups, list[BatchStatistics]]:
+    def of_batch(batch: Batch) -> tuple[pl.DataFrame, Groups, list[tuple[Stacks, Flags | None]]]:
         flags = [family.present(batch.rows) for family in families]
         cells, table = _cells(data, batch, grouping, detail, [f for f in flags if f is not None])
         rows = batch.rows if cells.order is None else batch.rows[cells.order]
@@ -79,8 +82,10 @@ def tabulate(
 
     reads = [name for family in families for name in family.reads]
     reads += [*as_list(data.options.weight), *[data.roles.time] * (detail in ("fold", "row"))]
-    tables, cells, found = zip(*data.map(of_batch, reads), strict=True)
-    metrics = {}
+    tables, cells, found = zip(
+        *data.map(of_batch, reads, min(family.rows_per_query for family in families)), strict=True
+    )
+    metrics: dict[tuple[str, str], MetricStatistics] = {}
     for family, parts in zip(families, zip(*found, strict=True), strict=True):
         metrics |= family.assemble(parts, cells)
     return SufficientStatistics(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, nan_to
+from .._expr.columns import IntoColumn, is_clean, nan_to
 from .._expr.view import View, error, metric, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
@@ -160,4 +160,6 @@ class Percentage(View):
 
 def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
     # 0 / 0 is an exact forecast; inf / inf has the limit 1.
+    if is_clean(y):
+        return nan_to((f - y).abs() / size, 0.0)
     return pl.when(f == y).then(0.0).otherwise(nan_to((f - y).abs() / size, 1.0))

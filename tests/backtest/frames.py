@@ -34,3 +34,19 @@ def make(seed=0, n_series=4, cutoffs=(20, 22, 24), horizon=4, length=30):
 
 def shuffled(frame, seed=0):
     return frame.sample(fraction=1, shuffle=True, seed=seed)
+
+
+class Source:
+    """A lazy source that notes the columns and the number of rows of each scan, and can change."""
+
+    def __init__(self, rows):
+        self.rows, self.reads = rows, []
+
+    def scan(self):
+        return pl.io.plugins.register_io_source(self._read, schema=self.rows.schema)
+
+    def _read(self, columns, predicate, n_rows, _):
+        rows = self.rows.select(columns or self.rows.columns).head(n_rows or len(self.rows))
+        rows = rows if predicate is None else rows.filter(predicate)
+        self.reads.append((set(rows.columns), len(rows)))
+        yield from rows.iter_slices(50)

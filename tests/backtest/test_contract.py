@@ -57,6 +57,17 @@ def backtest(models=("a", "b"), baseline="b", cv=CV, **settings):
     return tsm.Backtest(cv, history=HISTORY, models=models, baseline=baseline, **settings)
 
 
+UNTESTED = {
+    # In some block of cutoffs, a model calls no fall.
+    ("model_bias", "none: a score is infinite or missing"),
+    # No forecast is exact, and each model's intervals have one width.
+    *(
+        (name, "none: the gap does not vary")
+        for name in ("accuracy", "interval_width_80", "dispersion")
+    ),
+}
+
+
 def assert_one_verdict(bt, metric):
     ranks = dict(bt.leaderboard(metric).select("model", "rank").rows())
     for a, b, ratio, won, p_value, _ in (
@@ -69,7 +80,10 @@ def assert_one_verdict(bt, metric):
             sign,
         )
         assert (test["p_value"], test["series_won"]) == close((p_value, won), rel=1e-6)
-        if p_value is not None:
+        # Twelve cutoffs that do not overlap allow a test of any gap that is finite and varies.
+        if (metric, test["test"]) in UNTESTED:
+            assert p_value is None
+        else:
             assert test["lower"] <= test["difference"] <= test["upper"]
             assert (p_value < 0.05) == (test["lower"] * test["upper"] > 0)
     contenders = [ranks[model] for model in bt.contenders(metric)]

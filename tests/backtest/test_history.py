@@ -5,12 +5,11 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
 
 from ..checks import close
-from .frames import make, shuffled
+from .frames import make
 
 
 def one_miss(history, at, miss=2, metric="mase", **options):

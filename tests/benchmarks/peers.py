@@ -4,6 +4,7 @@ import re
 import tempfile
 import time
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
@@ -63,6 +64,32 @@ def our_question(ask, n_models=4, n_cutoffs=1, horizon=28):
     """One more question to a Backtest that has been asked before."""
     cv, history = backtest(100_000, 100, n_cutoffs, n_models, horizon)
     return partial(ask, tsm.Backtest(cv, history=history, season_length=7)), None
+
+
+def our_building(ask, shape, lacking=0.0, **options):
+    """A question with the building. Each model may lack some of the rows, at random."""
+    cv, history = backtest(*shape)
+    rng, models = np.random.default_rng(0), cv.select(r"^m\d+$").columns
+    if lacking:
+        cv = cv.with_columns(
+            pl.when(pl.Series(rng.random(len(cv)) > lacking)).then(m) for m in models
+        )
+    return lambda: ask(tsm.Backtest(cv, history=history, season_length=7, **options)), None
+
+
+def our_tuning():
+    """One turn of a loop: a candidate beside a baseline, on a Backtest that stands."""
+    cv, history = backtest(1000, 200, n_models=2)
+    bt = tsm.Backtest(cv.drop("m1"), history=history, season_length=7)
+    return lambda: bt.with_models(m1=cv["m1"]).score("mase"), lambda scores: scores["mase"]
+
+
+def their_tuning():
+    from utilsforecast.losses import mase
+
+    cv, history = backtest(1000, 200, n_models=2)
+    work = partial(mase, cv, ["m0", "m1"], 7, history)
+    return work, lambda table: table.sort("unique_id")["m0", "m1"].to_numpy().ravel()
 
 
 def utilsforecast(shape, order="sorted by series"):
@@ -209,10 +236,17 @@ CASES = [
     *[
         (work, "utilsforecast", partial(our_backtest, *args), partial(utilsforecast, *args))
         for work, args in {
+            **{f"`Backtest.score`, {n:,} series": ((n, 200, 1),) for n in (1, 100, 1000, 10_000)},
             **{f"`Backtest.score`, 100,000 series, {order}": (ONE, order) for order in ORDERS},
             "`Backtest.score`, 10,000 series × 12 cutoffs": (MANY,),
         }.items()
     ],
+    (
+        "`with_models`, then `mase`, 1,000 series",
+        "utilsforecast's `mase`",
+        our_tuning,
+        their_tuning,
+    ),
     (
         "The whole report, 100,000 series",
         "utilsforecast's `evaluate`",
@@ -233,6 +267,25 @@ CASES = [
             partial(our_question, lambda bt: bt.leaderboard("mase"), 24, *shape),
         )
         for label, shape in {"1 cutoff of 28 steps": (1, 28), "4 cutoffs of 7": (4, 7)}.items()
+    ],
+    *[
+        (
+            f"{work}, building included",
+            "our `leaderboard`",
+            partial(our_building, methodcaller(method, "mase"), shape, **options),
+            partial(our_building, methodcaller("leaderboard", "mase"), shape),
+        )
+        for work, method, shape, options in [
+            ("`contenders`, 24 models, 4 cutoffs of 7", "contenders", (100_000, 100, 4, 24, 7), {}),
+            *(
+                (f"{work}, 120 models, {n:,} series", method, (n, 200, 12, 120, 7), options)
+                for work, method, options in [
+                    ("`pairwise`", "pairwise", {}),
+                    ('`rows="own"`', "leaderboard", {"rows": "own", "lacking": 0.1}),
+                ]
+                for n in (10, 1000)
+            ),
+        ]
     ],
     ("`hierarchy`, WRMSSE at M5's size", "pandas", our_wrmsse, pandas_wrmsse),
     ("`mae`, lazy", "scikit-learn", partial(expression, MAE), SK_MAE),
@@ -284,7 +337,7 @@ def measure(case, side):
     answer = None if read is None else np.asarray(read(result), float)
     del result
     first = time.perf_counter() - start
-    best = first if first > 30 else best_time(work, min(max(int(5 / first), 2), 15))
+    best = first if first > 30 else best_time(work, min(max(int(5 / first), 2), 50))
     return best, (peak - before) / 1e6, answer
 
 
@@ -299,8 +352,7 @@ def main(only=""):
         if answer is not None and right is not None:
             np.testing.assert_allclose(answer, right, rtol=1e-8, atol=1e-10, err_msg=work)
         times = (
-            f"{1000 * ours:,.0f}",
-            f"{1000 * theirs:,.0f}",
+            *(f"{1000 * seconds:,.{int(seconds < 0.01)}f}" for seconds in (ours, theirs)),
             f"{theirs / ours:.{2 if theirs < ours else 1}f}×",
         )
         row(work, peer, *times, f"{our_mb:,.0f}", f"{their_mb:,.0f}")

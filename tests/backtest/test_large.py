@@ -1,0 +1,126 @@
+"""Data in many batches, or too large for memory, gives the same answers as small data."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_tsmetrics as tsm
+from polars_tsmetrics._ingest import scans
+
+from ..checks import close
+from .frames import Source, make, shuffled
+
+CV, HISTORY = make(n_series=30, cutoffs=(12, 16, 20, 24))
+CV = CV.with_columns(value=pl.col("y").abs(), b=pl.when(pl.row_index() % 11 > 0).then("b"))
+HISTORY = HISTORY.sample(fraction=0.9, seed=1).with_columns(region=pl.col("unique_id").str.tail(1))
+ORDERS = {
+    "by series": lambda frame: frame.sort("unique_id", "^cutoff$", "ds"),
+    "by series, backwards": lambda frame: frame.sort(
+        "unique_id", descending=True, maintain_order=True
+    ),
+    "by time": lambda frame: frame.sort("ds"),
+    "a file per period": lambda frame: frame.sort(
+        pl.col("ds") // 10, "unique_id", "^cutoff$", "ds"
+    ),
+    "shuffled": shuffled,
+}
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    """No test can afford a frame that is really too large."""
+    monkeypatch.setattr(scans, "MOST_VALUES", 600)
+
+
+def answers(bt):
+    frames = [
+        bt.score(["mase", "r2", "mdae", "direction_accuracy"]),
+        bt.leaderboard(["rmse", "wape", "coverage"], "horizon"),
+        bt.leaderboard("mae", "region"),
+        bt.pairwise("rmsse"),
+        bt.left_out(),
+        bt.to_frame(),
+        bt.history,
+        bt.filter(pl.col("horizon") > 2).with_models(d=pl.col("a") + 1).leaderboard(),
+        bt.aggregate("region", steps=2).leaderboard("mase"),
+    ]
+    return [frame.lazy().collect() for frame in frames]
+
+
+@pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
+@pytest.mark.parametrize("cv", [CV, CV.remove(unique_id="s3").drop("y")], ids=["all", "some"])
+def test_a_scan_that_is_read_in_parts(little_memory, order, cv):
+    options = {"weight": "value", "season_length": 2, "rows": "common"}
+    parts = tsm.Backtest(order(cv).lazy(), history=order(HISTORY).lazy(), **options)
+    whole = tsm.Backtest(cv, history=HISTORY, **options)
+    for ours, right in zip(answers(parts), answers(whole), strict=True):
+        assert_frame_equal(ours, right, rel_tol=1e-7)
+
+
+@pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
+def test_faults_are_found_across_parts(little_memory, order):
+    for row in (0, 200, -1):
+        with pytest.raises(ValueError, match="more than one row of the forecasts"):
+            tsm.Backtest(pl.concat([order(CV), CV[row]]).lazy())
+        with pytest.raises(ValueError, match="more than one row of the history"):
+            tsm.Backtest(CV, history=pl.concat([order(HISTORY), HISTORY[row]]).lazy())
+    with pytest.raises(ValueError, match="has a null"):
+        tsm.Backtest(pl.concat([order(CV), CV[0].with_columns(ds=None)]).lazy())
+
+
+def test_a_large_scan_in_order_is_read_once_more_per_question(little_memory):
+    source = Source(ORDERS["by series"](CV).drop_nulls())
+    bt = tsm.Backtest(source.scan(), models=["a", "c"])
+    assert len(source.reads) == 1
+    bt.leaderboard(["mae", "smape"])
+    assert source.reads[1:] == [({"y", "a", "c"}, len(source.rows))]
+
+
+CHANGES = [
+    lambda rows: pl.concat([rows, rows.with_columns(pl.col("ds", "cutoff") + 50, y=0.0)]),
+    lambda rows: rows.with_columns(pl.col("a") + (pl.row_index() == 300)),
+    lambda rows: rows[[1, 0, *range(2, len(rows))]],
+    lambda rows: rows.head(100),
+]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("most", [600, 10**6])
+@pytest.mark.parametrize("order", ["by series", "by time"])
+def test_a_source_that_changes_gives_the_old_answer_or_an_error(monkeypatch, order, most, change):
+    monkeypatch.setattr(scans, "MOST_VALUES", most)
+    source = Source(ORDERS[order](CV))
+    bt = tsm.Backtest(source.scan(), history=HISTORY)
+    before = bt.leaderboard("mase").collect()
+    source.rows = change(source.rows)
+    if (order, most) == ("by series", 600) and change is not CHANGES[0]:
+        with pytest.raises(ValueError, match="source of the forecasts has changed"):
+            bt.leaderboard("mase")
+    else:
+        assert_frame_equal(bt.leaderboard("mase").collect(), before)
+
+
+@pytest.mark.parametrize("order", ["by series", "by time", "shuffled"])
+def test_many_batches_and_many_groups(order):
+    """Enough rows for several batches, and for the horizons to be scored in turns."""
+    n_series, length, horizon = 9000, 70, 28
+    rng = np.random.default_rng(0)
+    y = rng.uniform(50, 150, (n_series, length + horizon))
+    errors = rng.normal(size=(4, n_series, horizon))
+    series, ds = (axis.ravel() for axis in np.indices(y.shape))
+    history = pl.DataFrame({"unique_id": series, "ds": ds, "y": y.ravel()}).cast({"unique_id": str})
+    models = {f"m{i}": pl.col("y") + own.ravel() for i, own in enumerate(errors)}
+    cv = history.filter(pl.col("ds") >= length).with_columns(**models)
+    bt = tsm.Backtest(ORDERS[order](cv), history=ORDERS[order](history))
+    scaled = np.abs(errors) / np.abs(np.diff(y[:, :length])).mean(axis=1, keepdims=True)
+    board = bt.leaderboard(
+        ["mase", "wape", *["mae", "mse", "rmse", "bias", "smape", "mape"]], "horizon"
+    )
+    board = board.sort("model", "horizon")
+    assert board["mase"].to_list() == close(scaled.mean(axis=1).ravel().tolist())
+    wape = 100 * np.abs(errors).sum(axis=1) / y[:, length:].sum(axis=0)
+    assert board["wape"].to_list() == close(wape.ravel().tolist())
+    assert bt.leaderboard("mase").sort("model")["mase"].to_list() == close(
+        scaled.mean(axis=(1, 2)).tolist()
+    )
