@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .namespace import Metrics, actual
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Backtest", "Metrics", "Model", "ScoreTable", "actual", "higher", "lower", "plot"]
 
 if TYPE_CHECKING:

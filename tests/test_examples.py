@@ -82,4 +82,4 @@ def test_gradient_descent(run):
 def test_dask_partitions():
     # The example compares the cluster's scores with a single machine's, and raises if they differ.
     output = subprocess.check_output([sys.executable, EXAMPLES / "dask_partitions.py"], timeout=300)
-    assert b"4,000 scores match" in output
+    assert b"Contenders: Mean7, Mean6." in output and b"p-values and contenders match" in output

@@ -54,7 +54,7 @@ class Rows:
         return pl.when(weight != 0).then(values), weight
 
     def _kept(self, terms: pl.Expr) -> pl.Expr:
-        return pl.when(self.present).then(terms)
+        return terms if self.window.is_complete else pl.when(self.present).then(terms)
 
     def _weighted(self, terms: pl.Expr) -> pl.Expr:
         terms = terms.cast(pl.Float64)

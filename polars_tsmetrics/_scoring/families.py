@@ -15,10 +15,12 @@ from .._data.availability import all_of
 from .._data.columns import FOLD
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list
-from .formulas import Formula, Schema, Statistic, decompose, input_name
+from .arithmetic import Recipe, compute, recipe_of
+from .formulas import Formula, Schema, Statistic, as_floats, decompose, input_name
 from .measures import Measure
 from .statistics import CELL, MetricStatistics, RowInputs
 
+_TERM = "__tsm_term "
 # A query computes about so many values, which then stay in the processor's cache.
 _QUERY_VALUES = 1_000_000
 # Of one batch: for each stack of models, every measure's statistics as arrays of models by cells.
@@ -54,7 +56,10 @@ class MetricFamily:
         }
         self._formulas = next(iter(self._plans.values()))
         self._terms = {
-            own: [term.alias(f"{i}") for i, term in enumerate(t for f in formulas for t in f.terms)]
+            own: [
+                term.alias(f"{_TERM}{i}")
+                for i, term in enumerate(t for f in formulas for t in f.terms)
+            ]
             for own, formulas in self._plans.items()
         }
 
@@ -80,21 +85,34 @@ class MetricFamily:
         for types, models in self._stacks.items():
             for block in blocks(len(models), self.rows_per_query // len(rows)):
                 stack, merged = models[block], []
-                query = self._stacked(stored, stack).lazy().select(self._terms[types])
-                terms = iter(query.collect(engine="in-memory").get_columns())
+                terms = iter(self._terms_of(stored, stack, types))
                 for formula in self._plans[types]:
-                    values = [
-                        _of_rows(s, terms, (len(stack), len(rows))) for s in formula.statistics
-                    ]
+                    values = [_of_rows(s, terms, len(rows)) for s in formula.statistics]
                     merged.append(formula.merge(values, cells))
                 results.append((stack, merged))
         return results
 
-    def _stacked(self, stored: Mapping[str, pl.Series], models: Sequence[int]) -> pl.DataFrame:
-        columns = {name: [stored[name]] * len(models) for name in self._common}
-        for i, names in enumerate(zip(*(self._columns[model] for model in models), strict=True)):
-            columns[input_name(i)] = [stored[name] for name in names]
-        return pl.DataFrame({name: _end_to_end(parts) for name, parts in columns.items()})
+    def _terms_of(
+        self, stored: Mapping[str, pl.Series], models: Sequence[int], types: tuple[pl.DataType, ...]
+    ) -> list[Floats]:
+        """Each term as an array of models by rows; of one row, if it is the same for all."""
+        common = {name: stored[name] for name in self._common}
+        inputs = enumerate(zip(*(self._columns[model] for model in models), strict=True))
+        own = {input_name(i): [stored[name] for name in names] for i, names in inputs}
+        terms = [s.term for f in self._plans[types] for s in f.statistics if s.term is not None]
+        recipes = [recipe for term in terms if (recipe := recipe_of(term)) is not None]
+        if len(recipes) == len(terms):
+            known: dict[Recipe, Floats] = {name: _as_rows([v]) for name, v in common.items()}
+            known |= {name: _as_rows(parts) for name, parts in own.items()}
+            return [compute(recipe, known) for recipe in recipes]
+        parts = {name: [values] * len(models) for name, values in common.items()} | own
+        stacked = pl.LazyFrame({name: _end_to_end(each) for name, each in parts.items()})
+        found = (
+            stacked.with_columns(self._terms[types])
+            .select(f"^{_TERM}.*$")
+            .collect(engine="in-memory")
+        )
+        return [values.to_numpy().reshape(len(models), -1) for values in found]
 
     def assemble(
         self, batches: Sequence[tuple[Stacks, Flags | None]], cells: Sequence[Groups]
@@ -114,7 +132,7 @@ class MetricFamily:
             if statistic.term is None and statistic.kind == "count" and self._has_columns.all():
                 return sizes
             if not others and len(models) == len(self._columns):
-                return found[measure][place]
+                return np.broadcast_to(found[measure][place], (len(models), edges[-1]))
             values = np.empty((len(self._columns), edges[-1]))
             values[~self._has_columns] = statistic.neutral
             for (stacks, _), (start, stop) in zip(batches, pairwise(edges), strict=True):
@@ -153,9 +171,13 @@ def _end_to_end(parts: Sequence[pl.Series]) -> pl.Series:
     return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
 
-def _of_rows(statistic: Statistic, terms: Iterator[pl.Series], shape: tuple[int, int]) -> Floats:
+def _as_rows(columns: Sequence[pl.Series]) -> Floats:
+    arrays = [as_floats(values) for values in columns]
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
+
+
+def _of_rows(statistic: Statistic, terms: Iterator[Floats], n_rows: int) -> Floats:
     """A statistic of each model and row. `terms` gives the computed ones in turn."""
     if statistic.term is None:
-        return np.broadcast_to(float(statistic.kind == "count"), (1, shape[1]))
-    values = next(terms).to_numpy()
-    return values.reshape(shape) if values.size > 1 else np.broadcast_to(values, shape)
+        return np.broadcast_to(float(statistic.kind == "count"), (1, n_rows))
+    return next(terms)

@@ -19,6 +19,7 @@ from .._data.arrays import Floats, Groups
 from .._expr.columns import all_present, is_number, number, typed
 from .._expr.inputs import needs_one_pass
 from .._expr.windows.base import Whole
+from .arithmetic import Arithmetic, Recipe, compute, recipe_of
 from .measures import Measure
 
 # An "extreme" is a maximum that only tells whether values vary, and never moves a score.
@@ -52,6 +53,8 @@ class Formula:
     """The first counts the rows."""
     score: pl.Expr
     """Reads the statistics or, with `needs_rows`, reduces a group's rows."""
+    recipe: Recipe | None = None
+    """The same for arrays, if the score is plain arithmetic."""
     needs_rows: bool = False
     """For a median and the like, which have no statistics beyond the count."""
     per_fold: bool = False
@@ -81,22 +84,19 @@ class Formula:
 
     def evaluate(self, totals: Sequence[Floats], shape: tuple[int, ...]) -> pl.Series:
         """The scores, flat, for statistics that broadcast to this shape."""
-        columns, constants = [], {}
-        for i in self._reads:
-            name, values = f"{_STATISTIC}{i}", np.broadcast_to(totals[i], shape)
-            # A count that is the same everywhere need not be written out for a long table.
-            if any(values.strides) or i or len(self._reads) == 1 or values.size < 50_000:
-                columns.append(pl.Series(name, values.ravel()))
-            else:
-                constants[name] = pl.lit(values.flat[0], pl.Float64)
-        rows = pl.DataFrame(columns)
-        return (
-            (rows.with_columns(**constants) if constants else rows).select(self.score).to_series()
-        )
+        arrays = (np.broadcast_to(totals[i], shape).ravel() for i in self._reads)
+        columns = [
+            pl.Series(f"{_STATISTIC}{i}", v) for i, v in zip(self._reads, arrays, strict=True)
+        ]
+        return pl.DataFrame(columns).select(self.score).to_series()
 
-    def scores(self, totals: Sequence[Floats]) -> Floats:
-        shape = np.broadcast_shapes(*(values.shape for values in totals))
-        return as_floats(self.evaluate(totals, shape)).reshape(shape)
+    def scores(self, totals: Sequence[Floats], shape: tuple[int, ...] | None = None) -> Floats:
+        """As numbers, with NaN for null."""
+        shape = shape or np.broadcast_shapes(*(values.shape for values in totals))
+        if self.recipe is None:
+            return as_floats(self.evaluate(totals, shape)).reshape(shape)
+        known: dict[Recipe, Floats] = {f"{_STATISTIC}{i}": v for i, v in enumerate(totals)}
+        return np.broadcast_to(compute(self.recipe, known), shape)
 
     def gradient(self, totals: Sequence[Floats], sizes: Sequence[Floats]) -> dict[int, Floats]:
         """By statistic: how the scores move with it. `sizes` are the statistics' magnitudes."""
@@ -142,7 +142,8 @@ def decompose(measure: Measure, actual: str, schema: Schema, *, is_complete: boo
 
 @lru_cache(maxsize=1024)
 def _decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool) -> Formula:
-    columns = {name: typed(pl.col(name), dtype, is_clean=is_complete) for name, dtype in schema}
+    read = Arithmetic.column if is_complete else pl.col
+    columns = {name: typed(read(name), dtype, is_clean=is_complete) for name, dtype in schema}
     inputs = [columns[name] for name in map(input_name, range(len(columns))) if name in columns]
     options = tuple((key, columns.get(value, value)) for key, value in measure.options)
     measure, y = replace(measure, options=options), columns.get(actual, pl.col(actual))
@@ -150,7 +151,8 @@ def _decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool)
     with contextlib.suppress(_NeedsRowsError):
         score = measure.expression(y, inputs, recorder)
         if _is_decomposed(score, recorder.statistics):
-            return Formula(tuple(recorder.statistics), score)
+            recipe = recipe_of(score) if recorder.keeps_nan else None
+            return Formula(tuple(recorder.statistics), score, recipe)
     has_all = all_present(*map(number, [y, *inputs] if measure.needs_actuals else inputs))
     count = Statistic("count", None if is_complete else has_all.fill_null(False))
     score = measure.expression(y, inputs, Whole())
@@ -221,4 +223,4 @@ class _Recorder(Whole):
 
 
 def _column(statistic: int) -> pl.Expr:
-    return pl.col(f"{_STATISTIC}{statistic}")
+    return Arithmetic.column(f"{_STATISTIC}{statistic}")

@@ -132,10 +132,14 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
         return values.reshape(n_models, n_groups)[by_name].T.ravel()
 
     def column_of(scores: Scores) -> pl.Series:
-        name, leaves = scores.measure.name, scores.leaves
-        if len(leaves) == 1 and leaves[0].pooled.dtype != pl.Float64:
-            return leaves[0].pooled.gather(in_order(np.arange(n_models * n_groups))).alias(name)
-        return as_column(name, in_order(scores.combine([leaf.pooled_floats for leaf in leaves])))
+        measure, leaf = scores.measure, scores.leaves[0]
+        if measure.by_name and measure.metric.floats:
+            return as_column(
+                measure.name, in_order(scores.combine([own.pooled for own in scores.leaves]))
+            )
+        # A count, a rating or a caller's function keeps its own type.
+        values = leaf.statistics.evaluate(leaf.members, table.groups_of_cells, leaf.group_totals)
+        return values.gather(in_order(np.arange(len(values)))).alias(measure.name)
 
     n = each[0].of_contestants(each[0].leaves[-1].group_totals[0])
     columns = [

@@ -10,12 +10,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.arrays import Flags, Floats, Groups, Integers
 from .averages import geometric_mean, ratio_of, weighted_mean, weighted_median, won
-from .formulas import as_floats
 from .measures import Measure
 from .statistics import SufficientStatistics
 
@@ -174,13 +172,9 @@ class LeafScores:
         return self.statistics.formula.merge(self.weighted_cells, self.table.groups_of_cells)
 
     @cached_property
-    def pooled(self) -> pl.Series:
-        """The flat scores of each group's rows together, in the metric's own type."""
-        return self.statistics.evaluate(self.members, self.table.groups_of_cells, self.group_totals)
-
-    @property
-    def pooled_floats(self) -> Floats:
-        return as_floats(self.pooled).reshape(*self.members.shape, -1)
+    def pooled(self) -> Floats:
+        """The scores of each group's rows together."""
+        return self.statistics.scores(self.members, self.table.groups_of_cells, self.group_totals)
 
     @cached_property
     def is_pooled(self) -> Flags:
@@ -194,7 +188,7 @@ class LeafScores:
     def average(self) -> Floats:
         table, leaf = self.table, self.leaf
         if leaf.average == "pooled":
-            return self.pooled_floats
+            return self.pooled
         combine = _AVERAGES.get(leaf.average, weighted_mean)
         average = combine(self.of_series, table.weights, table.groups_of_series)
         if not self.is_pooled.any():
@@ -204,7 +198,7 @@ class LeafScores:
                 f"{leaf.name} is 0, negative or undefined for some series, so it has no geometric "
                 'mean. Pass average="pooled", "median" or "rank", or leave it unset.'
             )
-        return np.where(self.is_pooled, self.pooled_floats, average)
+        return np.where(self.is_pooled, self.pooled, average)
 
     @property
     def treats_all_alike(self) -> bool:
@@ -221,8 +215,7 @@ class LeafScores:
 
     @cached_property
     def _unadjusted(self) -> Floats:
-        scores = self.statistics.evaluate(self.members, self.table.series, self.series_totals)
-        return as_floats(scores).reshape(*self.members.shape, -1)
+        return self.statistics.scores(self.members, self.table.series, self.series_totals)
 
     def _merged(self, groups: Groups) -> list[Floats]:
         if self.members.shape[1] == 2 and self.statistics.can_multiply(groups):

@@ -16,7 +16,7 @@ from .._data.arrays import Flags, Floats, Groups, Integers, in_threads, physical
 from .._data.availability import present
 from .._data.columns import FOLD
 from .._data.forecasts import Options
-from .formulas import Formula
+from .formulas import Formula, as_floats
 from .grouping import GROUP
 from .measures import Measure
 
@@ -82,6 +82,13 @@ class MetricStatistics:
     @cached_property
     def _padded(self) -> dict[Groups, list[Floats]]:
         return {}
+
+    def scores(self, contests: Integers, groups: Groups, totals: Sequence[Floats]) -> Floats:
+        """As `evaluate`, in an array with NaN for null."""
+        shape = (*contests.shape, len(groups))
+        if self.rows is None:
+            return self.formula.scores(totals, shape)
+        return as_floats(self.evaluate(contests, groups, totals)).reshape(shape)
 
     def evaluate(self, contests: Integers, groups: Groups, totals: Sequence[Floats]) -> pl.Series:
         """The scores by contest, member and group, flat. `totals` are the groups' statistics."""

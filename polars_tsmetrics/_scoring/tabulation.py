@@ -24,7 +24,7 @@ from .statistics import N_WEIGHTS, WEIGHT, MetricStatistics, SufficientStatistic
 # What cells are kept apart by: `by` alone, also the series, also the fold, or everything.
 Detail: TypeAlias = Literal["group", "series", "fold", "row"]
 # Groups are scored a few at a time where their cells would hold more scores than this.
-MOST_SCORES = 4_000_000
+MOST_SCORES = 6_000_000
 
 
 def by_groups(
@@ -82,9 +82,8 @@ def tabulate(
 
     reads = [name for family in families for name in family.reads]
     reads += [*as_list(data.options.weight), *[data.roles.time] * (detail in ("fold", "row"))]
-    tables, cells, found = zip(
-        *data.map(of_batch, reads, min(family.rows_per_query for family in families)), strict=True
-    )
+    size = min(family.rows_per_query for family in families)
+    tables, cells, found = zip(*data.map(of_batch, reads, size), strict=True)
     metrics: dict[tuple[str, str], MetricStatistics] = {}
     for family, parts in zip(families, zip(*found, strict=True), strict=True):
         metrics |= family.assemble(parts, cells)
