@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from ._inference.significance import ERRORS
 from ._scoring.defaults import only_one
 from ._scoring.grouping import GROUP, Grouping, factorize
 from ._scoring.measures import Measure
-from ._scoring.partitions import concat_statistics, settings_of
+from ._scoring.partitions import concat_statistics, refuse_short_histories, settings_of, zeros_reach
 from ._scoring.ranking import rank_models, score_groups
 from ._scoring.scores import Scores
 from ._scoring.statistics import SufficientStatistics
@@ -48,9 +48,10 @@ class ScoreTable:
         measures: Sequence[Measure],
         series: pl.DataFrame,
         settings: Mapping[str, object],
+        reaches: Sequence[tuple[Any, Any] | None],
     ) -> None:
         self._table, self._measures = table, {measure.name: measure for measure in measures}
-        self._series, self._settings = series, settings
+        self._series, self._settings, self._reaches = series, settings, reaches
 
     @classmethod
     def _of(cls, data: Forecasts, measures: Sequence[Measure]) -> "ScoreTable":
@@ -61,6 +62,7 @@ class ScoreTable:
             [m.without_function() for m in measures],
             data.series,
             settings_of(data, measures, table),
+            [zeros_reach(data)],
         )
 
     @classmethod
@@ -85,8 +87,10 @@ class ScoreTable:
                     f"the tables differ in {name}: {first._settings.get(name)} against "
                     f"{part._settings.get(name)}. Make them all with the same arguments."
                 )
+        reaches = [reach for part in parts for reach in part._reaches]
+        refuse_short_histories(reaches)
         table, series = concat_statistics([(part._table, part._series) for part in parts])
-        return cls(table, list(first._measures.values()), series, first._settings)
+        return cls(table, list(first._measures.values()), series, first._settings, reaches)
 
     @property
     def models(self) -> list[str]:
@@ -177,8 +181,7 @@ class ScoreTable:
         self, metric: str | None, by: str | Sequence[str] | None, across: Across | None
     ) -> tuple[Scores, Axis]:
         table, measure = self._by(by), only_one(self._find(metric or self.metrics[0]))
-        by_series = set(self._series.columns[1:]) <= set(table.keys.columns)
-        axis = choose_axis(table.cells, across, by_series=by_series)
+        axis = choose_axis(table.cells, self._series.columns[1:], table.keys.columns, across)
         if axis == "time" and ERRORS.key not in table.metrics:
             raise ValueError(
                 f"a test within one forecast of each series needs the rows. {_NEEDS_ROWS}"

@@ -10,7 +10,7 @@ from .._calendar.calendar import Calendar
 from .._calendar.columns import ID
 from .._data.arrays import Groups
 from .._data.at_cutoff import with_scales
-from .._data.availability import complete_columns
+from .._data.availability import finite_columns
 from .._data.columns import (
     CUTOFF,
     CUTOFF_NAME,
@@ -63,7 +63,7 @@ def summable(data: Forecasts, extra: Iterable[str]) -> pl.LazyFrame:
     roles = data.roles
     own = (c for m in data.models.values() for c in (_point_of(m), *m.samples) if c)
     given = [name for name in (roles.actual, HORIZON, NOT_BEGUN) if name in data.schema]
-    return data.read([ID, *as_list(roles.run), roles.time, *given, *own, *extra]).lazy()
+    return data.read([ID, *as_list(roles.fold_column), roles.time, *given, *own, *extra]).lazy()
 
 
 def add_up(
@@ -118,7 +118,7 @@ def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataF
     used = {
         roles.actual,
         roles.time,
-        roles.run,
+        roles.fold_column,
         HORIZON,
         CUTOFF_NAME,
         SEASON_NAME,
@@ -162,7 +162,7 @@ class Sums:
 
     def as_forecasts(self, data: Forecasts) -> Forecasts:
         roles = replace(data.roles, series=tuple(self.keys), season=None)
-        run, series = as_list(roles.run), self.series.select(ID, *self.keys).sort(ID)
+        run, series = as_list(roles.fold_column), self.series.select(ID, *self.keys).sort(ID)
         others = self.series.drop(self.keys).lazy()
         rows = (
             self.rows.sort(ID, *run, roles.time).join(others, ID, maintain_order="left").collect()
@@ -192,8 +192,8 @@ class Sums:
             seasons=self.seasons,
             reference=REFERENCE if REFERENCE in rows else reference,
             models=models,
-            offered=models,
-            complete=complete_columns(panel, panel.schema),
+            all_models=models,
+            finite=finite_columns(panel, panel.schema),
             summed=self.summed,
         )
         try:
@@ -209,7 +209,7 @@ class Sums:
 def with_sum_scales(data: Forecasts) -> Forecasts:
     # Sums in another order differ in their last digits, which must not count as a direction.
     return with_scales(
-        replace(data, complete=data.complete - {SCALE, SQUARED_SCALE}), precision=pl.Float32()
+        replace(data, finite=data.finite - {SCALE, SQUARED_SCALE}), precision=pl.Float32()
     )
 
 

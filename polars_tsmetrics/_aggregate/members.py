@@ -24,7 +24,7 @@ def without_own_history(data: Forecasts, group: pl.Series) -> pl.DataFrame:
 
     That history is of another sum than the fold's, so it can give it no scale and no last actual.
     """
-    table, run = data.folds.table, as_list(data.roles.run)
+    table, run = data.folds.table, as_list(data.roles.fold_column)
     folds = table.select(ID, *run, CUTOFF, group.gather(table[ID]).alias(_GROUP))
     runs = folds.group_by(_GROUP, *run).agg(pl.min(CUTOFF))
     lacking = runs.clear()
@@ -53,7 +53,7 @@ def rows_due(data: Forecasts, group: pl.Series, axis: Calendar) -> pl.DataFrame 
 
     A series is due in a fold that it has rows in, or folds before and after, for all of its life.
     """
-    table, run = data.folds.table, as_list(data.roles.run)
+    table, run = data.folds.table, as_list(data.roles.fold_column)
     table = table.with_columns(axis.position(pl.col(end)).alias(end) for end in (FIRST, LAST))
     table = table.with_columns(group.gather(table[ID]).alias(_GROUP))
     runs = table.group_by(_GROUP, *run).agg(pl.min(FIRST), pl.max(LAST), when=pl.min(KNOWN))

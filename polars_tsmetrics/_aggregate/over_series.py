@@ -35,7 +35,7 @@ def sum_series(
     weight = [pl.when(pl.col(w).count() > 0).then(pl.sum(w)) for w in as_list(data.options.weight)]
     others = [name for name in members.columns if name not in (ID, data.options.weight)]
     calendar, axis = _calendar(data, group), _axis(data)
-    run, time = as_list(data.roles.run), data.roles.time
+    run, time = as_list(data.roles.fold_column), data.roles.time
     regroup = pl.lit(group).gather(pl.col(ID)).alias(ID)
 
     reference = data.reference if isinstance(data.reference, str) else None

@@ -117,7 +117,7 @@ def _sum_forecasts(
     data: Forecasts, bins: _Bins, *extra: pl.Expr
 ) -> tuple[pl.LazyFrame, pl.DataFrame]:
     """The sums of the bins that their fold covers whole, and the keys of the others."""
-    calendar, time, keys = data.calendar, data.roles.time, [ID, *as_list(data.roles.run)]
+    calendar, time, keys = data.calendar, data.roles.time, [ID, *as_list(data.roles.fold_column)]
     # Series that share a cutoff share a fold, even if one starts late or ends early.
     together = [*keys[1:], CUTOFF]
     folds = data.folds.table.select(
@@ -144,7 +144,7 @@ def _sum_forecasts(
 def _nothing_whole(data: Forecasts) -> str:
     first, last, size = data.folds.table.top_k(1, by=SIZE).select(FIRST, LAST, SIZE).row(0)
     across = " To sum across folds that follow one another, drop their column." * bool(
-        data.roles.run
+        data.roles.fold_column
     )
     return (
         f"no fold covers a whole period or block: the longest has {counted(size, 'row')}, from "

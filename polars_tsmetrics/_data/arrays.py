@@ -163,7 +163,7 @@ class Groups:
             codes[self.order] = codes.copy()
         return codes
 
-    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+    def broadcast(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each group's value, for each of its elements."""
         if self.order is None:
             return values if self._size == 1 else np.repeat(values, self.sizes, axis=-1)
@@ -176,7 +176,7 @@ class Groups:
             # One value stands for all, as the count of rows does where none is missing.
             sums = values[..., :1] * np.asarray(self._size or self.sizes, np.float64)
             return np.broadcast_to(sums, (*values.shape[:-1], len(self)))
-        if self._take_turns:
+        if self._is_interleaved:
             turns = values.reshape(*values.shape[:-1], -1, len(self))
             return np.asarray(np.ones(turns.shape[-2]) @ turns)
         values = self._sorted(values).astype(np.float64, copy=False)
@@ -217,7 +217,7 @@ class Groups:
         return int(self.sizes[0]) if len(self) and (self.sizes == self.sizes[0]).all() else None
 
     @cached_property
-    def _take_turns(self) -> bool:
+    def _is_interleaved(self) -> bool:
         """Whether the elements go round the groups in order, as the periods of each series do."""
         if self.order is None or not self._size:
             return False

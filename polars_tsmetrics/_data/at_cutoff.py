@@ -22,7 +22,7 @@ def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> For
     history, folds = data.history, data.folds.table
     if history is None:
         return data
-    found = fold_scales(history, folds, cutoffs_are_exact=data.roles.run_is == "cutoff")
+    found = fold_scales(history, folds, cutoffs_are_exact=data.roles.fold_kind == "cutoff")
     last = found[LAST_KNOWN].to_numpy()
     last_step = np.where(np.isnan(last), _NEVER, found[LAST_STEP].to_numpy())
     is_stale = last_step < folds[KNOWN].to_numpy()
@@ -47,7 +47,7 @@ def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> For
             data.rows.parts,
             pl.DataFrame(folds.to_dict() | {v.name: v for v in (*columns, found[TRIMMED])}),
         ),
-        complete=data.complete | ({SCALE, SQUARED_SCALE} if usable else set()),
+        finite=data.finite | ({SCALE, SQUARED_SCALE} if usable else set()),
     )
 
 

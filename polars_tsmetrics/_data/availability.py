@@ -27,12 +27,12 @@ def present(values: pl.Series) -> Flags:
 def all_of(data: Forecasts, rows: pl.DataFrame, names: Iterable[str]) -> Flags:
     """Where the rows have all these columns."""
     flags = np.ones(len(rows), bool)
-    for name in (name for name in names if name not in data.complete):
+    for name in (name for name in names if name not in data.finite):
         flags &= present(rows.get_column(name))
     return flags
 
 
-def complete_columns(rows: Panel, names: Iterable[str]) -> frozenset[str]:
+def finite_columns(rows: Panel, names: Iterable[str]) -> frozenset[str]:
     """Those of the columns that hold only finite numbers."""
     whole = [
         name for name in as_list(names) if name in rows.schema and rows.schema[name].is_numeric()
@@ -50,7 +50,7 @@ def point_columns(data: Forecasts) -> dict[str, list[str]]:
 
 def count_actuals(data: Forecasts) -> int:
     actual = data.roles.actual
-    if actual in data.complete:
+    if actual in data.finite:
         return len(data.rows)
     if actual not in data.schema:
         return 0
@@ -70,9 +70,9 @@ def fraction_of_zeros(data: Forecasts) -> float:
 class Availability:
     """A row is "offered" if it has an actual and some model's forecast, and "shared" with all."""
 
-    n_offered: int
+    n_scorable: int
     n_shared: int
-    n_series_offered: int
+    n_series_scorable: int
     n_series_shared: int
     n_forecasts: dict[str, int]
     """Per model: its forecasts, with an actual or without."""
@@ -85,7 +85,7 @@ class Availability:
     ) -> "Availability":
         """`columns` are what each model must have for a row; by default its point forecast."""
         own, actual = columns or point_columns(data), data.roles.actual
-        unsure = {actual, *itertools.chain(*own.values())} - data.complete
+        unsure = {actual, *itertools.chain(*own.values())} - data.finite
         if actual not in data.schema:
             data = data.with_columns(
                 [pl.repeat(None, len(data.rows), dtype=pl.Float64, eager=True).alias(actual)]

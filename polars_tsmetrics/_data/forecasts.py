@@ -77,16 +77,16 @@ class Forecasts:
     """The caller's column or number to judge directions against."""
     models: dict[str, Model]
     """The models to score."""
-    offered: dict[str, Model]
+    all_models: dict[str, Model]
     """Every model that the rows hold."""
     options: Options
     is_lazy: bool
     """Whether the caller gets results as lazy frames."""
-    complete: frozenset[str] = frozenset()
+    finite: frozenset[str] = frozenset()
     """The columns that are known to hold only finite numbers, or only usable scales."""
     set_aside: Mapping[str, str] = field(default_factory=dict)
     """The numeric columns that are no model, each with the reason."""
-    unanswered: Mapping[str, str] = field(default_factory=dict)
+    ambiguities: Mapping[str, str] = field(default_factory=dict)
     """For each column that depends on something which the data leaves open: the question."""
     summed: Summed | None = None
 
@@ -101,7 +101,7 @@ class Forecasts:
     @property
     def is_one_long_run(self) -> bool:
         """Whether nothing states the cutoffs, and the series are too long for one each."""
-        return self.roles.run is None and self.folds.longest_sequence > LONGEST_HORIZON
+        return self.roles.fold_column is None and self.folds.longest_sequence > LONGEST_HORIZON
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -136,8 +136,8 @@ class Forecasts:
     def per_fold(self, name: str, folds: pl.DataFrame | None = None) -> pl.Series:
         """A column with one value for each of the `folds`, by default all."""
         folds = self.rows.runs if folds is None else folds
-        if name in self.unanswered:
-            raise ValueError(self.unanswered[name])
+        if name in self.ambiguities:
+            raise ValueError(self.ambiguities[name])
         if name in self.roles.series:
             return self.series[name].gather(folds[ID])
         return folds[name] if name in folds else folds[CUTOFF].alias(name)
@@ -153,9 +153,9 @@ class Forecasts:
         types = {name: self.schema[name] for name in wanted if name in self.schema}
         types |= {name: self.per_fold(name).dtype for name in wanted if name in self.rows.runs}
         if others := [name for name in wanted if name not in types]:
-            stored, complete = self.reader(others)
+            stored, add_derived = self.reader(others)
             empty = pl.DataFrame(schema={name: self.schema[name] for name in stored})
-            types |= complete(
+            types |= add_derived(
                 Batch(empty, self.rows.runs.clear(), slice(0, 0), slice(0, 0))
             ).rows.schema
         return types
@@ -164,8 +164,8 @@ class Forecasts:
         self, function: Callable[[Batch], _Result], names: Iterable[str], size: int = BATCH_ROWS
     ) -> list[_Result]:
         """The function's result for each batch of whole series, with at least these columns."""
-        stored, complete = self.reader(names)
-        return self.rows.map(lambda batch: function(complete(batch)), stored, size)
+        stored, add_derived = self.reader(names)
+        return self.rows.map(lambda batch: function(add_derived(batch)), stored, size)
 
     def reader(self, names: Iterable[str]) -> tuple[list[str], Callable[[Batch], Batch]]:
         """The stored columns to read, and the function that adds the other names to a batch."""
@@ -179,10 +179,12 @@ class Forecasts:
         for name in (name for name in repeated if not self.is_per_fold(name)):
             raise ValueError(unknown("column", name, self.columns))
 
-        def complete(batch: Batch) -> Batch:
+        def add_derived(batch: Batch) -> Batch:
             rows = batch.rows
             if len(stored) < len(wanted):
-                folds = pl.Series(FOLD, batch.by_run.spread(np.arange(len(batch.runs), dtype="u4")))
+                folds = pl.Series(
+                    FOLD, batch.by_run.broadcast(np.arange(len(batch.runs), dtype="u4"))
+                )
                 values = pl.DataFrame([self.per_fold(name, batch.runs) for name in repeated])
                 columns = values[folds].get_columns() if repeated else []
                 if FOLD in wanted:
@@ -192,7 +194,7 @@ class Forecasts:
                 rows = rows.with_columns(**step)
             return replace(batch, rows=rows)
 
-        return stored, complete
+        return stored, add_derived
 
     def _derived(self, names: Sequence[str]) -> dict[str, pl.Expr]:
         """The expressions for those of the columns that follow from others."""
@@ -214,7 +216,7 @@ class Forecasts:
         names = {values.name for values in columns}
         whole = {v.name for v in columns if v.dtype.is_numeric() and is_all_finite(v)}
         rows = self.rows.with_columns(columns)
-        return replace(self, rows=rows, complete=self.complete - names | whole)
+        return replace(self, rows=rows, finite=self.finite - names | whole)
 
     def only(self, ids: pl.Series) -> "Forecasts":
         """The rows of some series."""

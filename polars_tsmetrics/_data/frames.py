@@ -11,6 +11,8 @@ from .._expr.columns import as_list, column
 from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, SCALE, Y
 from .forecasts import Forecasts
 
+_FOUND = "__tsm_found"
+
 
 def public_names(data: Forecasts) -> list[str]:
     """The keys, the cutoff and the horizon, the actual, the models' columns, and the others."""
@@ -19,7 +21,7 @@ def public_names(data: Forecasts) -> list[str]:
     names = [
         *roles.series,
         roles.time,
-        *as_list(roles.run),
+        *as_list(roles.fold_column),
         CUTOFF_NAME,
         HORIZON,
         roles.actual,
@@ -48,10 +50,10 @@ def rows_frame(data: Forecasts) -> pl.DataFrame | pl.LazyFrame:
         wanted: list[str] | None, predicate: pl.Expr | None, n_rows: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
         stored = _stored(data, wanted or names)
-        reads, complete = data.reader(stored)
+        reads, add_derived = data.reader(stored)
         left = len(data.rows) if n_rows is None else n_rows
         for batch in itertools.chain.from_iterable(data.rows.batches(reads)):
-            rows = complete(batch).rows.select(map(column, stored)).rename(stored).head(left)
+            rows = add_derived(batch).rows.select(map(column, stored)).rename(stored).head(left)
             yield rows if predicate is None else rows.filter(predicate)
             if (left := left - len(rows)) == 0:
                 return
@@ -70,7 +72,10 @@ def history_frame(data: Forecasts) -> pl.DataFrame | None:
 
 def folds_frame(data: Forecasts) -> pl.DataFrame:
     folds, columns = data.folds.table, {"scale": SCALE, "last_known": LAST_KNOWN}
-    keys = [*data.roles.series, *(name for name in as_list(data.roles.run) if name in data.columns)]
+    keys = [
+        *data.roles.series,
+        *(name for name in as_list(data.roles.fold_column) if name in data.columns),
+    ]
     table = pl.DataFrame(
         [data.per_fold(name) for name in keys if name != CUTOFF_NAME]
         + [folds[CUTOFF].alias(CUTOFF_NAME)]
@@ -78,14 +83,14 @@ def folds_frame(data: Forecasts) -> pl.DataFrame:
     if data.history is None:
         return table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in columns)
     # Where only the origin is in doubt, so is the last known actual, but hardly the scale.
-    last = pl.lit(None, pl.Float64) if LAST_KNOWN in data.unanswered else folds[LAST_KNOWN]
+    last = pl.lit(None, pl.Float64) if LAST_KNOWN in data.ambiguities else folds[LAST_KNOWN]
     return table.with_columns(scale=data.per_fold(SCALE), last_known=last)
 
 
 def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
     """Bring those of the columns that only the history has to the rows, by series and time.
 
-    One that never changes within a series also holds beyond the history's end.
+    One that never changes within a series also holds where the history has no row.
     """
     history, time = data.history, data.roles.time
     if history is None or not (
@@ -94,22 +99,18 @@ def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
         ]
     ):
         return data
-    past = history.read([TIME, *wanted])
-    rows = data.read([ID, time]).select(ID, pl.col(time).cast(data.calendar.dtype).alias(TIME))
+    step = data.calendar.position(pl.col(TIME)).alias(TIME)
+    past = history.read([TIME, *wanted]).with_columns(step, pl.lit(True).alias(_FOUND))
+    rows = data.read([ID, time]).rename({time: TIME}).select(ID, step)
+    rows = rows.join(
+        past.unique([ID, TIME], keep="last"), [ID, TIME], how="left", maintain_order="left"
+    )
     columns = []
     for name in wanted:
-        values = past.select(ID, name).drop_nulls().unique()
-        if values[ID].is_duplicated().any():
-            step = data.calendar.position(pl.col(TIME)).alias(TIME)
-            found = rows.with_columns(step).join(
-                past.select(ID, step, name).unique([ID, TIME], keep="last"),
-                [ID, TIME],
-                how="left",
-                maintain_order="left",
-            )
-        else:
-            found = rows.join(values, ID, how="left", maintain_order="left")
-        columns.append(found[name])
+        values, per_series = rows[name], past.select(ID, name).unique()
+        if rows[_FOUND].has_nulls() and not per_series[ID].is_duplicated().any():
+            values = rows.select(ID).join(per_series, ID, how="left", maintain_order="left")[name]
+        columns.append(values)
     return data.with_columns(columns)
 
 

@@ -77,7 +77,7 @@ class Model:
 
     @property
     def draws(self) -> str | None:
-        """The column of its sorted samples."""
+        """The column of its samples, as lists without NaN."""
         return f"__tsm_draws {self.name}" if self.samples else None
 
     @property

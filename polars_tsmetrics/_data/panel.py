@@ -22,7 +22,7 @@ Load: TypeAlias = Callable[[Sequence[str]], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Partition:
     """Whole series that fit in memory together. A frame in memory is one part."""
 
     n_rows: int
@@ -45,22 +45,22 @@ class Part:
             [columns[name].alias(name) for name in names]
         )
 
-    def rename(self, names: Mapping[str, str]) -> "Part":
+    def rename(self, names: Mapping[str, str]) -> "Partition":
         def renamed(columns: Mapping[str, Any]) -> dict[str, Any]:
             return {names.get(name, name): value for name, value in columns.items()}
 
         load = partial(_load_renamed, self.load, {new: old for old, new in names.items()})
         finite = frozenset(names.get(name, name) for name in self.finite)
-        return Part(self.n_rows, renamed(self.held), renamed(self.deferred), load, finite)
+        return Partition(self.n_rows, renamed(self.held), renamed(self.deferred), load, finite)
 
-    def take(self, rows: Integers) -> "Part":
+    def take(self, rows: Integers) -> "Partition":
         return self._take(len(rows), partial(np.asarray, rows))
 
-    def take_ranges(self, starts: Integers, sizes: Integers) -> "Part":
+    def take_ranges(self, starts: Integers, sizes: Integers) -> "Partition":
         """As `take`, without keeping an index for every row."""
         return self._take(int(sizes.sum()), partial(ranges, starts, sizes))
 
-    def _take(self, n_rows: int, rows: Callable[[], Integers]) -> "Part":
+    def _take(self, n_rows: int, rows: Callable[[], Integers]) -> "Partition":
         index = rows() if self.held else np.zeros(0)
         held = {name: gather(values, index) for name, values in self.held.items()}
         load = partial(_load_rows, self.load, rows) if self.deferred else self.load
@@ -81,52 +81,48 @@ def columns_of(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
+class _InRuns:
+    runs: pl.DataFrame
+
+    @cached_property
+    def by_run(self) -> Groups:
+        return Groups.of_sizes(self.runs[SIZE].to_numpy())
+
+    def ids(self) -> pl.Series:
+        """The `ID` of each row."""
+        return pl.Series(ID, self.by_run.broadcast(self.runs[ID].to_numpy()))
+
+
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Batch(_InRuns):
     rows: pl.DataFrame
     runs: pl.DataFrame
     row_range: slice
     """Where its rows lie in the panel's."""
     run_range: slice
 
-    @cached_property
-    def by_run(self) -> Groups:
-        return Groups.of_sizes(self.runs[SIZE].to_numpy())
-
-    def ids(self) -> pl.Series:
-        """The `ID` of each row."""
-        return pl.Series(ID, self.by_run.spread(self.runs[ID].to_numpy()))
-
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Panel(_InRuns):
     """Runs of rows, each of one series and in time order. A series' runs lie side by side.
 
     A run is a fold of the forecasts, or a series of the history. Rows hold no series keys.
     """
 
-    parts: Sequence[Part]
+    parts: Sequence[Partition]
     runs: pl.DataFrame
     """A row per run: `ID`, `FIRST`, `LAST`, `SIZE`, and whatever else holds for all its rows."""
 
     @classmethod
     def of(cls, rows: pl.DataFrame, runs: pl.DataFrame) -> "Panel":
-        return cls([Part(len(rows), rows.to_dict())], runs)
+        return cls([Partition(len(rows), rows.to_dict())], runs)
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
         return self.parts[0].schema
 
-    @cached_property
-    def by_run(self) -> Groups:
-        return Groups.of_sizes(self.runs[SIZE].to_numpy())
-
     def __len__(self) -> int:
         return sum(part.n_rows for part in self.parts)
-
-    def ids(self) -> pl.Series:
-        """The `ID` of each row."""
-        return pl.Series(ID, self.by_run.spread(self.runs[ID].to_numpy()))
 
     def read(self, names: Sequence[str]) -> pl.DataFrame:
         return pl.concat(part.read(names) for part in self.parts)

@@ -13,11 +13,11 @@ class Roles:
     series: tuple[str, ...]
     season: str | None = None
     """The column that gives each series' season."""
-    run: str | None = None
-    """The column that tells a series' runs of forecasts apart."""
-    run_is: Literal["cutoff", "issued", "horizon", "fold"] | None = None
+    fold_column: str | None = None
+    """The column that tells a series' folds apart."""
+    fold_kind: Literal["cutoff", "issued", "horizon", "fold"] | None = None
 
     @property
-    def fold(self) -> list[str]:
-        """The columns that tell one run of forecasts from another."""
-        return [*self.series, *as_list(self.run)]
+    def fold_keys(self) -> list[str]:
+        """The columns that tell one fold from another."""
+        return [*self.series, *as_list(self.fold_column)]

@@ -97,7 +97,7 @@ class _Scales:
             return self._add_up(misses, np.minimum(self._begin + lag, self._actuals.stops), stop)
         before = self._row_a_season(-1)
         misses = np.where(
-            before >= self._actuals.by_series.spread(self._begin), y - y[before], np.nan
+            before >= self._actuals.by_series.broadcast(self._begin), y - y[before], np.nan
         )
         sums, stride = np.zeros((3, len(stop))), self._history.stride
         for phase in np.unique(self._known % stride):
@@ -112,7 +112,7 @@ class _Scales:
         first = actuals.steps.take(self._begin, mode="clip") + self._season
         before, after = self._row_a_season(-1), self._row_a_season(1)
         misses = y - np.where(before >= 0, y[before], 0)
-        misses[actuals.steps < self._actuals.by_series.spread(first)] = 0
+        misses[actuals.steps < self._actuals.by_series.broadcast(first)] = 0
         # A row is missed again a season later, if no row stands there.
         echoes = np.where(after >= 0, 0, y)
         echoed = actuals.stop_after(series, self._known - self._season[series])
@@ -140,14 +140,14 @@ class _Scales:
             places = np.arange(len(places))
         if isinstance(unit := self._actuals.calendar.unit, OpenDays) and self._by_weekday.any():
             days = self._actuals.evaluate(unit.days.read(pl.col(TIME).cast(unit.days.dtype)))
-            places = np.where(self._actuals.by_series.spread(self._by_weekday), days, places)
+            places = np.where(self._actuals.by_series.broadcast(self._by_weekday), days, places)
             lags = np.where(self._by_weekday, 7, lags)
         # One rising key for all series, with long pauses cut short so that it cannot overflow.
         too_far = int(lags.max()) + 1
         gaps = np.minimum(np.diff(places, prepend=places[0]), too_far)
         gaps[self._actuals.starts] = too_far
         key = np.cumsum(gaps)
-        wanted = key + way * self._actuals.by_series.spread(lags)
+        wanted = key + way * self._actuals.by_series.broadcast(lags)
         row = np.searchsorted(key, wanted)
         return np.where(key.take(row, mode="clip") == wanted, row, -1)
 

@@ -1,5 +1,6 @@
 """What counts as separate evidence in a test: series, cutoffs, or the times of one forecast."""
 
+from collections.abc import Collection
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -19,11 +20,13 @@ DETAIL: dict[Axis, Detail] = {"series": "series", "cutoff": "fold", "time": "row
 _MOST_SERIES = 0.9
 
 
-def choose_axis(folds: pl.DataFrame, across: Across | None, *, by_series: bool) -> Axis:
-    """`folds` has `ID`, `CUTOFF` and `LAST`. With `by_series`, no group holds two series."""
+def choose_axis(
+    folds: pl.DataFrame, series: Collection[str], by: Collection[str], across: Across | None
+) -> Axis:
+    """`folds` has `ID`, `CUTOFF` and `LAST`. `series` and `by` are the names of the keys."""
     one_of("across", across, Across)
     n_series = folds[ID].n_unique()
-    one_series = by_series or n_series == 1
+    one_series = set(series) <= set(by) or n_series == 1
     if across == "series" or (across is None and not one_series and not shares_calendar(folds)):
         return "series"
     return "time" if one_series and folds.n_unique([ID, CUTOFF]) == n_series else "cutoff"

@@ -14,13 +14,13 @@ from .._data.forecasts import Forecasts
 from .._expr.arguments import unknown
 from .._scoring.averages import log_ratio
 from .._scoring.grouping import GROUP, MODEL, Grouping, with_keys
-from .._scoring.measures import Measure, lenient
+from .._scoring.measures import Measure, allow_fallback
 from .._scoring.pairs import Pairs, all_pairs, for_pairs, fraction_won
 from .._scoring.ranking import as_column, rank_models, require_ranking
 from .._scoring.scores import Scores
 from .._scoring.tabulation import by_groups, tabulate
 from .axes import DETAIL, Across, Axis, choose_axis, periods_of
-from .significance import ERRORS, TESTS, gap_tests
+from .significance import ERRORS, gap_tests
 
 SIGNIFICANT = 0.05
 _COMPARED = ["difference", "lower", "upper", "p_value", "n", "test", "series_won", "periods_won"]
@@ -28,8 +28,7 @@ _COUNTS = ["n", "rows", "n_series", "n_periods"]
 
 
 def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
-    by_series = set(data.roles.series) <= set(grouping.keys.columns)
-    return choose_axis(data.folds.table, across, by_series=by_series)
+    return choose_axis(data.folds.table, data.roles.series, grouping.keys.columns, across)
 
 
 def measures_to_test(measures: Sequence[Measure], axis: Axis) -> list[Measure]:
@@ -94,7 +93,7 @@ def pair_gaps(
         pl.Series(GROUP, np.repeat(np.arange(n_groups), len(pairs))),
         models.gather(np.tile(pairs[:, 0], n_groups)).alias(MODEL),
         models.gather(np.tile(pairs[:, 1], n_groups)).alias("rival"),
-        pl.Series("test", TESTS).gather(found.pop("test")),
+        pl.Series("test", found.pop("test").tolist(), pl.String),
     ]
     columns += [
         pl.Series(n, v.astype(np.int64)) if n in _COUNTS else as_column(n, v)
@@ -176,4 +175,6 @@ def _period_wins(pairs: Pairs, axis: Axis) -> Floats:
     # Pooled, a period is won by the smaller loss, even if it has no volume to divide by.
     measure = scores.measure.loss if scores.measure.average == "pooled" else scores.measure
     table, groups = scores.table.split(periods_of(scores.table, axis))
-    return pairs.count_wins(Scores(table, lenient(measure), scores.contests).distance, groups)
+    return pairs.count_wins(
+        Scores(table, allow_fallback(measure), scores.contests).distance, groups
+    )

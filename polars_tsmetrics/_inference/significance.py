@@ -13,32 +13,21 @@ from .._scoring.pairs import Pairs
 from .._scoring.scores import Scores
 from .._scoring.statistics import SufficientStatistics
 from .axes import Axis, periods_of
-from .influence import Influence, influence
+from .influence import Influence, influence_of
 from .standard_errors import drifts, over_series, over_time
 
 # Each model's errors, which show whether one long forecast drifts.
 ERRORS = Measure("__tsm_errors", CATALOGUE["bias"])
 # A standard error below this fraction of the scores is rounding.
 _NOISE = 1e-9
-TESTS = (
-    "none: a score is infinite or missing",
-    "none: one series holds nearly all the weight",
-    "none: the errors of one long forecast drift together; run more cutoffs",
-    "none: one period cannot tell a better model from a lucky one; run more cutoffs",
-    "none: most rows are of one cutoff; run more cutoffs",
-    "none: too few cutoffs for how far they overlap; run more",
-    "none: the gap does not vary",
-    "paired t-test over series",
-    "cosine test over time",
-)
 
 
 def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
-    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test`'s place in `TESTS`."""
+    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test` or why there is none."""
     from scipy import special
 
     scores, contest = pairs.scores, pairs.contest
-    found = influence(scores, axis)
+    found = influence_of(scores, axis)
     variance = (
         over_series(found)
         if axis == "series"
@@ -46,35 +35,38 @@ def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
     )
 
     def squared_error(block: slice) -> Floats:
-        return variance.groups.sum(np.subtract(*pairs.sides(variance.components, block)) ** 2)
+        return variance.groups.sum(np.subtract(*pairs.sides(variance.projections, block)) ** 2)
 
-    error = np.sqrt(pairs.in_blocks(squared_error, variance.components.shape[-1]))
+    error = np.sqrt(pairs.in_blocks(squared_error, variance.projections.shape[-1]))
     ours, theirs = pairs.sides(scores.distance)
     n = found.groups.sum(found.weight > 0)[contest, 0]
-    is_finite = np.logical_and(*pairs.sides(np.isfinite(found.groups.sum(found.pull))))
-    is_untested = np.isnan(variance.freedom)[contest, 0]
-    is_one_sided = is_untested & (found.groups.max(found.weight)[contest, 0] > 2 / 3)
-    is_across_series = np.full(n.shape, axis == "series")
-    reasons = [
-        ~(np.isfinite(ours - theirs) & is_finite & (n > 0)),
-        is_untested & is_across_series,
-        np.logical_or(*pairs.sides(_drifting(scores, found, axis))),
-        is_one_sided & (n == 1),
-        is_one_sided,
-        is_untested,
-        error <= _NOISE * np.maximum(np.abs(ours), np.abs(theirs)),
-    ]
-    test = np.argmax([*reasons, is_across_series, ~is_across_series], axis=0)
-    error = np.where(test < len(reasons), np.nan, error)
+    is_finite = np.logical_and(*pairs.sides(np.isfinite(found.groups.sum(found.values))))
+    is_untested = np.isnan(variance.df)[contest, 0]
+    one_dominates = is_untested & (found.groups.max(found.weight)[contest, 0] > 2 / 3)
+    obstacles = {
+        "a score is infinite or missing": ~(np.isfinite(ours - theirs) & is_finite & (n > 0)),
+        "one series holds nearly all the weight": is_untested & (axis == "series"),
+        "the errors of one long forecast drift together; run more cutoffs": np.logical_or(
+            *pairs.sides(_drifting(scores, found, axis))
+        ),
+        "one period cannot tell a better model from a lucky one; run more cutoffs": n == 1,
+        "most rows are of one cutoff; run more cutoffs": one_dominates,
+        "too few cutoffs for how far they overlap; run more": is_untested,
+        "the gap does not vary": error <= _NOISE * np.maximum(np.abs(ours), np.abs(theirs)),
+    }
+    name = "paired t-test over series" if axis == "series" else "cosine test over time"
+    first = np.argmax([*obstacles.values(), np.ones(n.shape, bool)], axis=0)
+    test = np.array([*(f"none: {why}" for why in obstacles), name], object)[first]
+    error = np.where(first < len(obstacles), np.nan, error)
 
     # A gap counts only as far as both the whole and its blocks show it.
     gap = ours - theirs
     centre = gap if found.centre is None else np.subtract(*pairs.sides(found.centre))
     low, high = np.minimum(gap, centre), np.maximum(gap, centre)
-    distinct, place = np.unique(variance.freedom[:, 0], return_inverse=True)
+    distinct, place = np.unique(variance.df[:, 0], return_inverse=True)
     margin = special.stdtrit(distinct, 0.975)[place.reshape(-1, n.shape[1])][contest] * error
     statistic = np.maximum(np.maximum(low, -high), 0) / error
-    p_value = 2 * special.stdtr(variance.freedom[contest, 0], -statistic)
+    p_value = 2 * special.stdtr(variance.df[contest, 0], -statistic)
     return {"lower": low - margin, "upper": high + margin, "p_value": p_value, "n": n, "test": test}
 
 

@@ -14,21 +14,21 @@ _DRIFT = 1 / 3
 
 @dataclass(frozen=True, eq=False)
 class Variance:
-    """A gap's variance is the sum of the squared differences of two members' `components`."""
+    """A gap's variance is the sum of the squared differences of two members' `projections`."""
 
-    components: Floats
+    projections: Floats
     groups: Groups
-    """The components of each group."""
-    freedom: Floats
+    """The projections of each group."""
+    df: Floats
     """Per contest and group: the degrees of freedom, or NaN where there can be no test."""
 
 
 def over_series(found: Influence) -> Variance:
     """With equal weights, the usual standard error of a mean, on n - 1 degrees of freedom."""
     effective = 1 / found.groups.sum(found.weight**2)
-    freedom = np.where(np.round(effective) >= 2, effective - 1, np.nan)
-    components = found.pull * found.groups.spread(np.sqrt(effective / freedom))
-    return Variance(components, found.groups, freedom)
+    df = np.where(np.round(effective) >= 2, effective - 1, np.nan)
+    projections = found.values * found.groups.broadcast(np.sqrt(effective / df))
+    return Variance(projections, found.groups, df)
 
 
 def over_time(found: Influence, overlap: Floats) -> Variance:
@@ -38,18 +38,18 @@ def over_time(found: Influence, overlap: Floats) -> Variance:
     fold's own to strictly before its last target.
     """
     count = _n_cosines(found.weight, found.groups, overlap)
-    components = _cosine_transform(found.pull, found.weight, found.groups, count)
-    *shape, n_groups, width = components.shape
+    projections = _cosine_transform(found.values, found.weight, found.groups, count)
+    *shape, n_groups, width = projections.shape
     groups = Groups.of_sizes(np.full(n_groups, width))
-    return Variance(components.reshape(*shape, -1), groups, np.where(count > 0, count, np.nan))
+    return Variance(projections.reshape(*shape, -1), groups, np.where(count > 0, count, np.nan))
 
 
 def drifts(errors: Floats, groups: Groups) -> Flags:
     """Whether slow swings hold so much of the errors that their rows are not separate evidence."""
     is_finite = np.isfinite(errors)
     n = groups.sum(is_finite)
-    weight = np.nan_to_num(is_finite / groups.spread(n))
-    mean = groups.spread(groups.sum(np.where(is_finite, errors, 0)) / n)
+    weight = np.nan_to_num(is_finite / groups.broadcast(n))
+    mean = groups.broadcast(groups.sum(np.where(is_finite, errors, 0)) / n)
     swings = np.where(is_finite, errors - mean, 0)
     count = _n_cosines(weight, groups, np.ones(1))
     slow = (_cosine_transform(swings, weight, groups, count) ** 2).sum(axis=-1) * count

@@ -13,7 +13,7 @@ def with_actuals(data: Forecasts, history: History) -> Forecasts:
     """All of them if the frame has none. With `gaps="zero"`, a null without a row there is 0."""
     actual, zeros = data.roles.actual, data.gaps == "zero"
     has_column = actual in data.schema
-    if has_column and (not zeros or actual in data.complete):
+    if has_column and (not zeros or actual in data.finite):
         return data
     step = data.calendar.position(pl.col(data.roles.time))
     ids, steps = (

@@ -16,7 +16,7 @@ from .._data.frames import public_names, public_rows, with_history_columns
 from .._data.models import Model
 from .._data.panel import Batch
 from .._data.series import series_ids
-from .._expr.columns import as_list, is_number, is_pattern, is_text, to_expr
+from .._expr.columns import as_list, column, is_number, is_pattern, is_text, to_expr
 from .._expr.words import counted, describe
 from .frames import Frame, require, require_numbers, without_null_keys
 from .layouts import recognise
@@ -51,7 +51,7 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
         )
     chosen: Sequence[str | Model] = [name for name in data.models if name != options.weight]
     if "models" in given:
-        every = [n for n in data.offered if n not in (*data.set_aside, options.weight)]
+        every = [n for n in data.all_models if n not in (*data.set_aside, options.weight)]
         chosen = as_entries(given["models"]) or every
     data = with_chosen_models(replace(data, options=options), chosen)
     aside = {
@@ -71,29 +71,39 @@ def with_models(data: Forecasts, frame: Frame | None, columns: Mapping[str, Any]
     new = []
     for values in added:
         stored = PATTERN_PREFIX + values.name if is_pattern(values.name) else values.name
+        if (
+            (model := data.all_models.get(values.name))
+            and model.point
+            and not values.dtype.is_nested()
+        ):
+            stored = model.point
         if stored not in (*data.schema, HORIZON, CUTOFF_NAME):
             new.append(values)
         elif not data.read([stored]).to_series().equals(values):
             raise ValueError(
-                f"the backtest has a column {values.name!r} already, with other values. "
+                f"the backtest has a model or a column {values.name!r} already, with other values. "
                 "Give the new model another name."
             )
     # Intervals and quantiles may belong to a model that is there already.
-    earlier = {m.point: data.schema[m.point] for m in data.offered.values() if m.point == m.name}
+    earlier = {m.point: data.schema[m.point] for m in data.all_models.values() if m.point == m.name}
     owners = {
         name: dtype for name, dtype in earlier.items() if any(v.name.startswith(name) for v in new)
     }
     found = recognise(owners | {values.name: values.dtype for values in new})
     found = {
-        n: _joined(data.offered.get(n), m) for n, m in found.items() if set(m.columns) - set(owners)
+        n: _joined(data.all_models.get(n), m)
+        for n, m in found.items()
+        if set(m.columns) - set(owners)
     }
-    repeated = [values.name for values in added if values.name in data.offered]
+    repeated = [values.name for values in added if values.name in data.all_models]
     if not found and not repeated:
         raise ValueError(
             "there is no model to add. Pass a frame with the keys and a numeric column per model, "
             'or name expressions: with_models(Half=pl.col("ETS") / 2).'
         )
-    data = replace(data.with_columns(new), offered=data.offered | found, summed=_detached(data))
+    data = replace(
+        data.with_columns(new), all_models=data.all_models | found, summed=_detached(data)
+    )
     data = with_chosen_models(data, as_list([*data.models, *found, *repeated]))
     check_options(data, named=False)
     return data
@@ -102,16 +112,15 @@ def with_models(data: Forecasts, frame: Frame | None, columns: Mapping[str, Any]
 def filtered(
     data: Forecasts, predicates: Sequence[Any], constraints: Mapping[str, Any]
 ) -> Forecasts:
-    tests = [
-        t for given in predicates for t in (given if isinstance(given, list | tuple) else [given])
-    ]
+    tests = [test for given in predicates for test in _each_test(given)]
     reads = [
         name for test in tests if isinstance(test, str | pl.Expr) for name in _reads(data, test)
     ]
-    source = with_history_columns(data, [*reads, *constraints])
-    rows = public_rows(source, [*reads, *constraints]).with_row_index(_ROW)
-    keep = np.zeros(len(data.rows), bool)
-    keep[rows.filter(*predicates, **constraints)[_ROW].to_numpy()] = True
+    names = as_list([*reads, *constraints]) or [data.roles.time]
+    rows = public_rows(with_history_columns(data, names), names)
+    tests += [column(name) == value for name, value in constraints.items()]
+    passes = pl.all_horizontal(pl.lit(True), *tests).fill_null(False)
+    keep = rows.with_columns(passes.alias(_ROW))[_ROW].to_numpy()
     if not keep.any():
         raise ValueError("no row of the backtest passes the filter. See to_frame() for its rows.")
     data = data.filter(keep)
@@ -119,6 +128,14 @@ def filtered(
     if summed and summed.partial is not None:
         summed = replace(summed, partial=summed.partial.filter(pl.col(ID).is_in(ids.implode())))
     return replace(data, history=data.history and data.history.only(ids), summed=summed)
+
+
+def _each_test(given: Any) -> list[Any]:
+    """Polars takes predicates one by one or in a collection, and masks as a list or an array."""
+    if isinstance(given, str | pl.Expr | pl.Series | bool):
+        return [given]
+    items = list(given)
+    return [pl.Series(items)] if items and isinstance(items[0], bool | np.bool_) else items
 
 
 def _detached(data: Forecasts) -> Summed | None:
@@ -149,7 +166,8 @@ def _joined(earlier: Model | None, model: Model) -> Model:
 def _reads(data: Forecasts, expr: str | pl.Expr) -> list[str]:
     meta = to_expr(expr).meta
     names = meta.root_names()
-    return public_names(data) if meta.has_multiple_outputs() or not names else names
+    by_place = meta.has_multiple_outputs() or not names or "cs." in str(expr)
+    return as_list([*public_names(data), *names]) if by_place else names
 
 
 def _along_rows(data: Forecasts, name: str, values: Any) -> pl.Series:
@@ -179,14 +197,14 @@ def _checked(data: Forecasts, values: pl.Series) -> pl.Series:
 
 def _aligned(data: Forecasts, frame: pl.DataFrame) -> list[pl.Series]:
     """The frame's forecasts along the backtest's rows; null where it has none."""
-    roles, dtype = data.roles, data.calendar.dtype
+    roles = data.roles
     for name in (*roles.series, roles.time):
         require(frame.columns, name, "key")
-    runs = [n for n in (roles.run, CUTOFF_NAME, HORIZON) if n is not None and n in frame.columns][
-        :1
-    ]
+    runs = [
+        n for n in (roles.fold_column, CUTOFF_NAME, HORIZON) if n is not None and n in frame.columns
+    ][:1]
     if not runs and data.folds.overlap:
-        run = roles.run if roles.run in data.columns else HORIZON
+        run = roles.fold_column if roles.fold_column in data.columns else HORIZON
         raise ValueError(
             "the backtest forecasts some targets from several cutoffs, and the frame does not say "
             f"which of them it is from. Keep its column {run!r}."
@@ -215,7 +233,7 @@ def _aligned(data: Forecasts, frame: pl.DataFrame) -> list[pl.Series]:
         )
     # The backtest's other columns, and the history's, are no forecasts in this frame either.
     others = {*data.columns, *(data.history.rows.schema if data.history else ())}
-    others -= {name for model in data.offered.values() for name in model.columns} - set(
+    others -= {name for model in data.all_models.values() for name in model.columns} - set(
         data.set_aside
     )
     spare = {n: t for n, t in spare_columns(data, frame.schema).items() if n not in others}

@@ -18,7 +18,7 @@ def column_roles(data: Forecasts) -> pl.DataFrame:
     """`column`, `role` and `reason`: of the forecasts' columns, then the history's others."""
     roles = data.roles
     found: dict[str, tuple[str, str]] = {}
-    for name, model in data.offered.items():
+    for name, model in data.all_models.items():
         found |= dict.fromkeys(
             model.columns, ("set aside", f"{name!r} is not among the models to score")
         )
@@ -38,10 +38,10 @@ def column_roles(data: Forecasts) -> pl.DataFrame:
         found |= dict.fromkeys(
             as_list(model.point), ("model", f"it is the point forecast of {name!r}")
         )
-    gives = ", and gives the cutoffs" * (roles.run_is == "horizon")
+    gives = ", and gives the cutoffs" * (roles.fold_kind == "horizon")
     found[HORIZON] = ("horizon", f"it tells how far ahead each forecast is{gives}")
-    if roles.run and roles.run_is in _RUNS:
-        found[roles.run] = (roles.run_is, _RUNS[roles.run_is])
+    if roles.fold_column and roles.fold_kind in _RUNS:
+        found[roles.fold_column] = (roles.fold_kind, _RUNS[roles.fold_kind])
     found |= dict.fromkeys(roles.series, ("series", "it names the series"))
     found[roles.time] = ("time", "it is the time that is forecast")
     found[roles.actual] = ("actual", "forecasts are scored against it")

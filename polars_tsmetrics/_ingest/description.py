@@ -103,7 +103,7 @@ def _cutoffs(data: Forecasts) -> str:
     count = "one per series" if data.folds.one_per_series else f"{len(cutoffs):,}"
     shown = _range(cutoffs) if len(cutoffs) == 1 else f"{count}, {_range(cutoffs)}"
     hint = "; for one-step forecasts, add a column horizon=1" * data.is_one_long_run
-    return shown + _ORIGINS[data.roles.run_is] + hint
+    return shown + _ORIGINS[data.roles.fold_kind] + hint
 
 
 def _horizons(data: Forecasts) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
 from .._data.at_cutoff import with_scales
-from .._data.availability import complete_columns
+from .._data.availability import finite_columns
 from .._data.columns import FOLD, HORIZON, REFERENCE, Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
@@ -33,7 +33,7 @@ def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Setti
     roles = given.roles(source)
     needed = [roles.actual, HORIZON, roles.season, given.options.weight]
     needed += given.reference_columns(source.collect_schema())
-    wide, models = widen(source, [*roles.fold, roles.time], long, needed)
+    wide, models = widen(source, [*roles.fold_keys, roles.time], long, needed)
     data = read_forecasts(wide, past, given, models)
     return replace(data, is_lazy=isinstance(source, pl.LazyFrame))
 
@@ -46,7 +46,7 @@ def read_forecasts(
     past = None if past is None else _events_as_numbers(past, given.actual)
     roles, schema = given.roles(source), source.collect_schema()
     has_actuals, references = roles.actual in schema, given.reference_columns(schema)
-    if has_actuals or (past is None and roles.run is None):
+    if has_actuals or (past is None and roles.fold_column is None):
         require_numbers(source, roles.actual, "actual")
 
     forecasts, earlier = _in_order(source, past, roles)
@@ -65,10 +65,10 @@ def read_forecasts(
         gaps=given.gaps,
         reference=None,
         models={},
-        offered=models or {},
+        all_models=models or {},
         options=given.options,
         is_lazy=isinstance(source, pl.LazyFrame),
-        complete=complete_columns(rows, [roles.actual]),
+        finite=finite_columns(rows, [roles.actual]),
     )
     data = with_found_models(data, given.models, references)
     if history is not None:
@@ -79,7 +79,7 @@ def read_forecasts(
     data = _with_reference(data, given.reference)
     check_options(data, named=given.models is not None)
     ask_about_sales_table(data, took_actuals=not has_actuals)
-    return with_scales(replace(data, unanswered=open_questions(data)))
+    return with_scales(replace(data, ambiguities=open_questions(data)))
 
 
 def _events_as_numbers(frame: Frame, actual: str) -> Frame:
@@ -91,7 +91,7 @@ def _in_order(
     source: Frame, past: Frame | None, roles: Roles
 ) -> tuple[SortedRows, SortedRows | None]:
     keys = Keys(
-        roles.series, roles.run, roles.time, time_type(source, past, roles), "the forecasts"
+        roles.series, roles.fold_column, roles.time, time_type(source, past, roles), "the forecasts"
     )
     try:
         forecasts = read_rows(source, keys)
@@ -157,9 +157,11 @@ def _with_reference(data: Forecasts, reference: IntoColumn | None) -> Forecasts:
     if not isinstance(reference, pl.Expr):
         return replace(data, reference=reference)
     time, reads = data.roles.time, reference.meta.root_names()
+    # Named after the expression, so that partitions with other references can be told apart.
+    name = f"{REFERENCE} {reference}"
     # A shift must not reach into another fold or, where rows come by horizon, another horizon.
-    within = [ID, HORIZON] if data.roles.run_is == "horizon" else [FOLD]
+    within = [ID, HORIZON] if data.roles.fold_kind == "horizon" else [FOLD]
     if not reference.meta.is_row_separable():
         reference = reference.over(within, order_by=time)
-    values = data.read([*within, time, *reads]).with_columns(reference.alias(REFERENCE))
-    return replace(data.with_columns([values[REFERENCE]]), reference=REFERENCE)
+    values = data.read([*within, time, *reads]).with_columns(reference.alias(name))
+    return replace(data.with_columns([values[name]]), reference=name)

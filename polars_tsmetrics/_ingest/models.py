@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._data.availability import complete_columns
+from .._data.availability import finite_columns
 from .._data.columns import CUTOFF_NAME, HORIZON, KNOWN_NAME, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, Model, free_name
@@ -29,14 +29,14 @@ _NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\
 
 def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[str]) -> Forecasts:
     """Find the models from the columns' names. The columns in `taken` have a role already."""
-    if data.offered:
-        entries = as_entries(asked) or data.offered
+    if data.all_models:
+        entries = as_entries(asked) or data.all_models
         return with_chosen_models(data, [m.name if isinstance(m, Model) else m for m in entries])
     spare, given = spare_columns(data, data.rows.schema), as_entries(asked)
     claimed = {name for m in given or () if isinstance(m, Model) for name in m.columns}
     found = recognise({name: dtype for name, dtype in spare.items() if name not in claimed})
     if given is not None:
-        return with_chosen_models(replace(data, offered=found), given)
+        return with_chosen_models(replace(data, all_models=found), given)
     taken = {*taken, *as_list(data.options.weight), *as_list(data.roles.season)}
     features = dict.fromkeys(_USUAL_FEATURES, "its name says that it holds weights")
     if data.history is not None:
@@ -46,7 +46,7 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
             refuse_numbers_as_text(data.rows.parts[0].read([name]).to_series())
     free = [name for name, model in found.items() if model.point is None or name not in taken]
     chosen = [name for name in free if found[name].point not in features] or free
-    data = with_chosen_models(replace(data, offered=found), chosen)
+    data = with_chosen_models(replace(data, all_models=found), chosen)
     used = {c.removeprefix(PATTERN_PREFIX) for model in data.models.values() for c in model.columns}
     aside = [n for n, dtype in spare.items() if is_number(dtype) and n not in used | taken]
     reasons = {name: features.get(name, "it is a part of another model's output") for name in aside}
@@ -55,25 +55,25 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
 
 def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Forecasts:
     """Score these, and the baseline."""
-    models = _resolve(data.rows.schema, data.offered, chosen, data.options.baseline)
+    models = _resolve(data.rows.schema, data.all_models, chosen, data.options.baseline)
     columns = [name for model in models.values() for name in model.columns]
     for model in models.values():
         _check_columns(data, model)
-    data = replace(data, models=models, offered=data.offered | models)
+    data = replace(data, models=models, all_models=data.all_models | models)
     if plain := {name: free_name(name, ()) for name in columns if is_pattern(name)}:
-        offered = {name: model.renamed(plain) for name, model in data.offered.items()}
+        offered = {name: model.renamed(plain) for name, model in data.all_models.items()}
         models, columns = (
             {name: offered[name] for name in models},
             [plain.get(n, n) for n in columns],
         )
-        data = replace(data, rows=data.rows.rename(plain), models=models, offered=offered)
-    unsure = [name for name in columns if name not in data.complete]
-    return replace(data, complete=data.complete | complete_columns(data.rows, unsure))
+        data = replace(data, rows=data.rows.rename(plain), models=models, all_models=offered)
+    unsure = [name for name in columns if name not in data.finite]
+    return replace(data, finite=data.finite | finite_columns(data.rows, unsure))
 
 
 def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
     """Those that may hold forecasts."""
-    used = {data.roles.actual, data.roles.time, *data.roles.fold, HORIZON}
+    used = {data.roles.actual, data.roles.time, *data.roles.fold_keys, HORIZON}
     return {
         name: dtype
         for name, dtype in schema.items()

@@ -18,34 +18,34 @@ from .sorting import Keys, SortedRows, resorted
 
 
 def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
-    if roles.run is None or roles.run_is != "cutoff":
+    if roles.fold_column is None or roles.fold_kind != "cutoff":
         return
     folds = forecasts.panel.runs
-    early = folds[FIRST] <= folds[roles.run].cast(folds[FIRST].dtype)
+    early = folds[FIRST] <= folds[roles.fold_column].cast(folds[FIRST].dtype)
     if early.any():
         fold = folds.filter(early).head(1).join(forecasts.series, ID)
-        at = describe(fold.select(*roles.fold, pl.col(FIRST).alias(roles.time)))
+        at = describe(fold.select(*roles.fold_keys, pl.col(FIRST).alias(roles.time)))
         raise ValueError(
             f"a forecast is at or before its cutoff, at {at}. The cutoff is the last time that "
             f"the model saw: keep only the rows with a later {roles.time!r}. If the column tells "
-            f"when the forecast was made, pass issued={roles.run!r}."
+            f"when the forecast was made, pass issued={roles.fold_column!r}."
         )
 
 
 def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tuple[Panel, Roles]:
     """The rows in folds, which have `ORIGIN`, `KNOWN` and `CUTOFF`."""
-    rows, unknown_at_origin = forecasts.panel, roles.run_is == "issued"
-    if roles.run_is == "horizon":
+    rows, unknown_at_origin = forecasts.panel, roles.fold_kind == "issued"
+    if roles.fold_kind == "horizon":
         unknown_at_origin = bool((physical(rows.runs[HORIZON]) <= 0).any())
-        rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, run=RUN)
+        rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, fold_column=RUN)
     origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
     known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
     if rows.schema.get(KNOWN_NAME) == rows.schema[roles.time]:
         until = rows.read([KNOWN_NAME]).to_series().gather(rows.by_run.firsts)
         known = pl.min_horizontal(known, calendar.position(pl.lit(until)))
     cutoff = calendar.time_at(pl.col(KNOWN))
-    if roles.run and roles.run_is == "cutoff":
-        cutoff = pl.col(roles.run).cast(calendar.dtype)
+    if roles.fold_column and roles.fold_kind == "cutoff":
+        cutoff = pl.col(roles.fold_column).cast(calendar.dtype)
     folds = (
         rows.runs.with_columns(_origin(roles, calendar).alias(ORIGIN))
         .with_columns(known.alias(KNOWN))
@@ -56,14 +56,14 @@ def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tup
 
 def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
     first, last = (calendar.position(pl.col(end)) for end in (FIRST, LAST))
-    if roles.run_is == "horizon":
+    if roles.fold_kind == "horizon":
         return pl.col(RUN)
-    if roles.run and roles.run_is == "issued":
-        return calendar.holding(pl.col(roles.run))
-    if roles.run and roles.run_is == "cutoff":
-        return pl.min_horizontal(calendar.position(pl.col(roles.run)), first - 1)
+    if roles.fold_column and roles.fold_kind == "issued":
+        return calendar.holding(pl.col(roles.fold_column))
+    if roles.fold_column and roles.fold_kind == "cutoff":
+        return pl.min_horizontal(calendar.position(pl.col(roles.fold_column)), first - 1)
     # A series that only lacks the first rows of what most series forecast shares their origin.
-    runs = as_list(roles.run)
+    runs = as_list(roles.fold_column)
     usual = over(first.median(), runs).cast(pl.Int64)
     is_usual = first == usual
     is_shared = over(is_usual.mean() >= 0.5, runs)

@@ -21,7 +21,7 @@ _ANOTHER_UNIT, _SAMPLE = 3, 50_000
 
 
 def open_questions(data: Forecasts) -> dict[str, str]:
-    """For `Forecasts.unanswered`: these are asked only by the calls that read such a column."""
+    """For `Forecasts.ambiguities`: these are asked only by the calls that read such a column."""
     if data.history is None:
         return {}
     if doubt := _about_the_history(data, data.history):
@@ -68,16 +68,16 @@ def ask_before_sharing(data: Forecasts, columns: Mapping[str, Sequence[str]] | N
     if data.options.rows is not None or len(data.models if columns is None else columns) < 2:
         return
     found = Availability.of(data, columns)
-    lost, offered, what = found.n_offered - found.n_shared, found.n_offered, "rows"
+    lost, offered, what = found.n_scorable - found.n_shared, found.n_scorable, "rows"
     if lost <= _MOST_ROWS_LOST * offered:
-        offered, what = found.n_series_offered, "series"
+        offered, what = found.n_series_scorable, "series"
         lost = offered - found.n_series_shared
         if lost <= _MOST_SERIES_LOST * offered:
             return
     blamed = [f"{name!r} lacks {found.n_lacking[name]:,}" for name in found.to_blame()]
     raise ValueError(
         f"scoring all models on the same rows would lose {lost:,} of {offered:,} {what}. Of "
-        f"{found.n_offered:,} rows, {listed(blamed, most=5)}. Name the models to score with "
+        f"{found.n_scorable:,} rows, {listed(blamed, most=5)}. Name the models to score with "
         'models=[...], or pass rows="common" to accept the loss, or rows="own" to compare each '
         "pair of models on the rows that they share."
     )
@@ -96,7 +96,7 @@ def _about_the_history(data: Forecasts, history: History) -> str | None:
     place = np.full(len(data.series), -1)
     place[history.spans[ID].to_numpy()] = np.arange(len(history.spans))
     place = place[folds[ID].to_numpy()]
-    if data.roles.run_is == "horizon":
+    if data.roles.fold_kind == "horizon":
         early = folds[KNOWN].to_numpy() + 1 < history.spans[FIRST_STEP].to_numpy()[place]
         if early[place >= 0].mean() > MOST_ABSENT:
             return (

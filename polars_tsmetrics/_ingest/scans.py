@@ -18,7 +18,7 @@ import polars as pl
 
 from .._calendar.columns import ID, SIZE
 from .._data.arrays import blocks, changes, in_threads
-from .._data.panel import Load, Panel, Part
+from .._data.panel import Load, Panel, Partition
 from .._data.series import list_series, series_ids
 from .._expr.columns import column, is_all_finite
 from .frames import Frame, no_rows
@@ -26,8 +26,10 @@ from .sorting import Keys, SortedRows, merge_runs, sort_each_row, sort_rows
 
 # The most values to work on at a time: about 130 MB.
 MOST_VALUES = 16_000_000
+# The rows that a scan hands over at a time.
+_PIECE = 100_000
 # Odd, so that no bit of a value is lost in the product.
-_PLACES = np.arange(1, 200_000, 2, dtype=np.uint64)
+_PLACES = np.arange(1, 2 * _PIECE, 2, dtype=np.uint64)
 
 
 def read_rows(
@@ -51,7 +53,7 @@ def _chunks(source: pl.LazyFrame, keys: Keys, size: int) -> Iterator[pl.DataFram
     """About `size` rows at a time. None ends within a stretch of rows of one series."""
     pieces: list[pl.DataFrame] = []
     n_rows = 0
-    for piece in source.collect_batches(chunk_size=min(size, len(_PLACES))):
+    for piece in source.collect_batches(chunk_size=min(size, _PIECE)):
         if (
             n_rows >= size
             and (cut := _first_other_series(piece, pieces[-1][-1:], keys)) is not None
@@ -79,7 +81,7 @@ class _Rescan:
         self._next: tuple[int, Sequence[str]] | None = None
         self._pieces: Iterator[pl.DataFrame] = iter(())
 
-    def part(self, start: int, rows: Part) -> Part:
+    def part(self, start: int, rows: Partition) -> Partition:
         """Stands for these rows, which the source has from `start` on."""
         values = list(rows.held.values())
         prints = dict(zip(rows.held, in_threads(_fingerprint, values), strict=True))
@@ -117,29 +119,31 @@ def _fingerprint(values: pl.Series) -> int:
     is_plain = values.dtype in (pl.Float64, pl.Int64) and not values.has_nulls()
     bits, total, start = values if is_plain else values.hash(), 0, 0
     for chunk in bits.get_chunks():
-        for block in blocks(len(chunk), len(_PLACES)):
+        for block in blocks(len(chunk), _PIECE):
             own = chunk[block].to_numpy().view(np.uint64)
             total += int(np.einsum("i,i", own, _PLACES[: len(own)])) + 2 * start * int(own.sum())
             start += len(own)
     return total % 2**64
 
 
-def _deferred(rows: Part, load: Load) -> Part:
+def _deferred(rows: Partition, load: Load) -> Partition:
     numbers = (v for v in rows.held.values() if v.dtype.is_numeric() and is_all_finite(v))
-    return Part(rows.n_rows, {}, rows.schema, load, frozenset(values.name for values in numbers))
+    return Partition(
+        rows.n_rows, {}, rows.schema, load, frozenset(values.name for values in numbers)
+    )
 
 
 class _File:
     """Rows in a temporary file, which lasts as long as this object."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Partition) -> None:
         self._folder = tempfile.TemporaryDirectory(
             prefix="polars_tsmetrics-", ignore_cleanup_errors=True
         )
         self._path = Path(self._folder.name, "rows.arrow")
         rows = part.read(list(part.schema))
         rows.write_ipc(self._path, record_batch_size=50_000)
-        self.part = _deferred(Part(len(rows), rows.to_dict()), pl.DataFrame)
+        self.part = _deferred(Partition(len(rows), rows.to_dict()), pl.DataFrame)
 
     def load(self, start: int, n: int, names: Sequence[str]) -> pl.DataFrame:
         return (
@@ -154,7 +158,7 @@ def _read_large(
     listed: pl.DataFrame | None,
     size: int,
 ) -> SortedRows:
-    stored: list[Part | _File] = []
+    stored: list[Partition | _File] = []
     runs, own_series, times, unlisted, start = [], [], [], [], 0
     for chunk in chunks:
         found = sort_rows(chunk, keys, listed)
@@ -177,11 +181,11 @@ def _read_large(
             for table, ids in zip(runs, numbers, strict=True)
         ]
     distinct = pl.concat(times).unique().sort()
-    parts = [part for part in stored if isinstance(part, Part)]
+    parts = [part for part in stored if isinstance(part, Partition)]
     if len(parts) == len(stored) and all(a[ID][-1] < b[ID][0] for a, b in pairwise(runs)):
         panel = Panel(parts, pl.concat(runs, rechunk=True))
     else:
-        files = [_File(part) if isinstance(part, Part) else part for part in stored]
+        files = [_File(part) if isinstance(part, Partition) else part for part in stored]
         panel = _merge(
             [Panel([f.part], table) for f, table in zip(files, runs, strict=True)],
             files,
@@ -205,7 +209,7 @@ def _merge(
     sizes = sum(np.bincount(c.runs[ID], c.by_run.sizes, minlength=len(series)) for c in chunks)
     cuts = np.flatnonzero(changes((np.cumsum(sizes) - sizes) // size))
     finite = frozenset.intersection(*(file.part.finite for file in files))
-    parts: list[Part] = []
+    parts: list[Partition] = []
     tables = []
     for low, high in pairwise([*cuts, len(series)]):
         loads: list[Load] = []
@@ -217,7 +221,7 @@ def _merge(
                 loads.append(partial(file.load, start, end - start))
                 runs.append(chunk.runs[first:stop])
         table = pl.concat(runs, rechunk=True)
-        pieces = Part(
+        pieces = Partition(
             int(table[SIZE].sum()), {}, files[0].part.deferred, partial(_load_all, loads), finite
         )
         merged = merge_runs(Panel([pieces], table), keys)

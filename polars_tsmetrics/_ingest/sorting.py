@@ -10,7 +10,7 @@ import polars as pl
 
 from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .._data.arrays import Groups, Integers, blocks, changes, in_threads, pack, physical, sort_order
-from .._data.panel import Panel, Part, columns_of, runs_of
+from .._data.panel import Panel, Partition, columns_of, runs_of
 from .._data.series import list_series, series_ids
 from .._expr.columns import as_list
 from .._expr.words import describe
@@ -36,14 +36,14 @@ class Keys:
     """What messages call the frame."""
 
     @property
-    def fold(self) -> list[str]:
+    def fold_keys(self) -> list[str]:
         return [*self.series, *as_list(self.run)]
 
 
 class RepeatedKeyError(ValueError):
     def __init__(self, rows: pl.DataFrame, keys: Keys) -> None:
         self.rows, self.keys = rows, keys
-        self.at = describe(rows.select(*keys.fold, keys.time))
+        self.at = describe(rows.select(*keys.fold_keys, keys.time))
         super().__init__(f"more than one row of {keys.frame} has {self.at}.")
 
 
@@ -67,7 +67,7 @@ def sort_rows(
 ) -> SortedRows:
     """Keep only the given `series`, if any. Columns not in `hold` are sorted when they are read."""
     n_given = len(frame)
-    frame = without_null_keys(frame, [*keys.fold, keys.time], keys.frame)
+    frame = without_null_keys(frame, [*keys.fold_keys, keys.time], keys.frame)
     times = frame[keys.time].cast(keys.time_type)
     starts = _run_starts(frame, keys)
     unlisted = frame[[*keys.series, keys.time]]
@@ -81,7 +81,7 @@ def sort_rows(
     columns = {name: values for name, values in frame.to_dict().items() if name not in keys.series}
     held = {name: values for name, values in columns.items() if hold is None or name in hold}
     deferred = {name: values.dtype for name, values in columns.items() if name not in held}
-    part = unsorted = Part(
+    part = unsorted = Partition(
         len(frame), held, deferred, partial(columns_of, frame) if deferred else pl.DataFrame
     )
     bounds = None if starts is None else np.append(starts, len(frame))
@@ -89,7 +89,7 @@ def sort_rows(
         unlisted = unlisted.clear()
     else:
         is_listed = ids.is_not_null().to_numpy()
-        kept = is_listed if bounds is None else Groups(bounds).spread(is_listed)
+        kept = is_listed if bounds is None else Groups(bounds).broadcast(is_listed)
         unlisted, part = unlisted.filter(~kept), part.take(np.flatnonzero(kept))
         ids, times = ids.drop_nulls(), times.filter(kept)
         bounds = None if bounds is None else Groups.of_sizes(np.diff(bounds)[is_listed]).bounds
@@ -148,7 +148,7 @@ def resorted(rows: Panel, keys: Keys, before: SortedRows) -> Panel:
 
 def _run_starts(frame: pl.DataFrame, keys: Keys) -> Integers | None:
     """The rows at which a key changes or time turns back; None if that is most of them."""
-    time, fold = frame[keys.time], [frame[key] for key in keys.fold]
+    time, fold = frame[keys.time], [frame[key] for key in keys.fold_keys]
 
     def among(rows: slice) -> Integers:
         after = slice(rows.start + 1, min(rows.stop + 1, len(frame)))
@@ -200,7 +200,7 @@ def _distinct(times: pl.Series, runs: Integers | None) -> pl.Series:
 
 
 def sort_each_row(
-    part: Part, ids: Integers, keys: Keys, series: pl.DataFrame, distinct: pl.Series
+    part: Partition, ids: Integers, keys: Keys, series: pl.DataFrame, distinct: pl.Series
 ) -> Panel:
     fold, times = ids, part.read([keys.time]).to_series().cast(keys.time_type)
     if keys.run is not None:
@@ -246,7 +246,7 @@ def _on_grid(
     return order, sizes[sizes > 0]
 
 
-def _with_run(runs: pl.DataFrame, part: Part, keys: Keys, bounds: Integers) -> pl.DataFrame:
+def _with_run(runs: pl.DataFrame, part: Partition, keys: Keys, bounds: Integers) -> pl.DataFrame:
     return runs if keys.run is None else runs.hstack(part.read([keys.run])[bounds[:-1]])
 
 

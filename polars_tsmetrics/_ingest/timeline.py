@@ -19,7 +19,10 @@ from .sorting import SortedRows
 
 def time_type(source: Frame, past: Frame | None, roles: Roles) -> pl.DataType:
     """Check the history's columns, and find the type in which all times can be compared."""
-    names = [roles.time, *as_list(roles.run if roles.run_is in ("cutoff", "issued") else None)]
+    names = [
+        roles.time,
+        *as_list(roles.fold_column if roles.fold_kind in ("cutoff", "issued") else None),
+    ]
     schema = source.collect_schema()
     types = {f"{name!r} in the forecasts": schema[name] for name in names}
     if past is not None:
@@ -40,8 +43,10 @@ class Timeline:
         self._times = pl.concat(rows.times for rows in self._frames).unique().sort()
         self._spans = pl.concat(rows.panel.runs[ID, FIRST, LAST, SIZE] for rows in self._frames)
         self._cutoffs = self._times.clear()
-        if roles.run and roles.run_is == "cutoff":
-            self._cutoffs = forecasts.panel.runs[roles.run].unique().cast(self._times.dtype).sort()
+        if roles.fold_column and roles.fold_kind == "cutoff":
+            self._cutoffs = (
+                forecasts.panel.runs[roles.fold_column].unique().cast(self._times.dtype).sort()
+            )
 
     def calendar(self, every: str | int | None, gaps: Gaps | None) -> Calendar:
         times, spans = self._times, self._spans

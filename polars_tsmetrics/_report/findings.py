@@ -21,7 +21,7 @@ from .._inference.comparisons import (
 from .._scoring.defaults import has_scales, one_measure, with_companions
 from .._scoring.grouping import GROUP, MODEL, Grouping
 from .._scoring.left_out import left_out
-from .._scoring.measures import Measure, lenient
+from .._scoring.measures import Measure, allow_fallback
 from .._scoring.names import MetricsArgument, measures
 from .._scoring.ranking import leaderboard, pooled_scores
 from .._scoring.scores import Scores
@@ -86,7 +86,7 @@ class Findings:
     verdict: Verdict
     choice: Choice
     losses: Losses
-    n_offered: int
+    n_scorable: int
     """The rows with an actual and some model's forecast."""
 
     @classmethod
@@ -94,12 +94,12 @@ class Findings:
         measure = one_measure(data, metric)
         columns = with_companions(data, measure)
         if knows_direction(data) and data.direction_reference is not None:
-            extra = measures(data, "direction_accuracy", asked=False)
+            extra = measures(data, "direction_accuracy", requested=False)
             columns += [m for m in extra if m.name != measure.name]
         standings = Standings.of(*scores_to_test(data, columns), columns[1:], wins=True)
         zeros = fraction_of_zeros(data)
         choice = Choice(metric is not None, metric is None and has_scales(data), zeros)
-        own = {name: measure.leaves[-1].columns(model) for name, model in data.models.items()}
+        own = {name: measure.components[-1].columns(model) for name, model in data.models.items()}
         to_blame = Availability.of(
             data, {name: names for name, names in own.items() if names}
         ).to_blame()
@@ -111,7 +111,7 @@ class Findings:
             _verdict(data, measure, standings),
             choice,
             losses,
-            Availability.of(data).n_offered,
+            Availability.of(data).n_scorable,
         )
 
     @property
@@ -124,7 +124,10 @@ class Findings:
         forecast = data.models[leader].forecast
         name = "mae" if forecast and not self.measure.quantiles else "wis"
         size = {"size": lambda y, f: y.mae(0)}
-        chosen = [*measures(data, {"error": name}, asked=False), *measures(data, size, asked=False)]
+        chosen = [
+            *measures(data, {"error": name}, requested=False),
+            *measures(data, size, requested=False),
+        ]
         table = pooled_scores(data, chosen, Grouping.of(data, ID)).filter(model=leader)
         totals = {"error": pl.col("error") * pl.col("n"), "volume": pl.col("size") * pl.col("n")}
         shares = {name: (total / total.sum()).fill_nan(None) for name, total in totals.items()}
@@ -134,7 +137,7 @@ class Findings:
 
     def scores_of(self, ids: pl.Series) -> pl.DataFrame:
         """Per `ID`: the leader's `score`, and the `best` model."""
-        data, measure = self.data.only(ids), lenient(replace(self.measure, name="score"))
+        data, measure = self.data.only(ids), allow_fallback(replace(self.measure, name="score"))
         board = leaderboard(data, [measure], Grouping.of(data, ID), skill=False)
         best = board.filter(rank=1).group_by(ID).agg(best=pl.col(MODEL))
         return (
@@ -176,15 +179,15 @@ class Findings:
     def revisions(self) -> tuple[Measure, pl.DataFrame]:
         """The measure of stability, and its leaderboard."""
         data = self.data
-        usable = SCALE not in data.unanswered and has_scales(data)
-        [measure] = measures(data, "scaled_revision" if usable else "revision", asked=False)
+        usable = SCALE not in data.ambiguities and has_scales(data)
+        [measure] = measures(data, "scaled_revision" if usable else "revision", requested=False)
         return measure, leaderboard(data, [measure], skill=False)
 
 
 def knows_direction(data: Forecasts) -> bool:
     """A direction needs a point to start from, and an assumed origin is none."""
-    is_doubtful = SCALE in data.unanswered
-    return data.reference is not None or (data.roles.run is not None and not is_doubtful)
+    is_doubtful = SCALE in data.ambiguities
+    return data.reference is not None or (data.roles.fold_column is not None and not is_doubtful)
 
 
 def _verdict(data: Forecasts, measure: Measure, standings: Standings) -> Verdict:

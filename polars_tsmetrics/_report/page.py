@@ -55,5 +55,5 @@ def _facts(data: Forecasts) -> list[str]:
     return [
         size_of(data),
         counted(len(data.models), "model"),
-        *[cutoffs] * (data.roles.run is not None),
+        *[cutoffs] * (data.roles.fold_column is not None),
     ]

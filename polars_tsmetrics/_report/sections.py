@@ -74,7 +74,7 @@ class Sections:
         for bias in (m for m in found.columns if m.metric.is_percent_bias and self._leader):
             pooled = bias.average == "pooled" or self._data.n_series == 1
             lean = remarks.lean(
-                self._leader, board[bias.name][0], self._found.n_offered, is_pooled=pooled
+                self._leader, board[bias.name][0], self._found.n_scorable, is_pooled=pooled
             )
         return Section(
             "Leaderboard",
@@ -149,7 +149,7 @@ class Sections:
         chart = distributions.coverage_chart(content, rows)
         return Section(
             "Can the intervals be trusted?",
-            remarks.calibration(model, level, inside, self._found.n_offered),
+            remarks.calibration(model, level, inside, self._found.n_scorable),
             tables.coverages(rows),
             to_spec(chart),
         )
@@ -191,7 +191,7 @@ class Sections:
         prediction = Prediction(content)
         parts: list[Part] = [prediction]
         if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
-            parts.append(WindowedError(content, None, one_measure(data, "mae", asked=False)))
+            parts.append(WindowedError(content, None, one_measure(data, "mae", requested=False)))
         if knows_direction(data) and (
             data.direction_reference is not None or not data.folds.one_per_series
         ):

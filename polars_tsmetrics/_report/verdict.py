@@ -151,7 +151,7 @@ def _margin(verdict: Verdict, rival: Rival, role: str) -> str:
     if (
         share is None
         or measure.average == "rank"
-        or (not measure.by_name and measure.metric.better != "lower")
+        or (not measure.is_builtin and measure.metric.better != "lower")
     ):
         return f"{'better' if is_ahead else 'worse'} than {other}"
     if measure.metric.better == "lower":

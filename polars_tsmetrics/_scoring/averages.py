@@ -30,7 +30,7 @@ def weighted_median(scores: Floats, weights: Floats | None, groups: Groups) -> F
     ascending, groups = np.take_along_axis(scores, order, -1), Groups(groups.bounds)
     weights = np.take_along_axis(counted_weights(scores, weights), order, -1)
     total = groups.sum(weights)
-    so_far = groups.cumsum(weights) / groups.spread(total)
+    so_far = groups.cumsum(weights) / groups.broadcast(total)
     low, high = (
         -groups.max(np.where((so_far > 0.5 + edge) & (weights > 0), -ascending, -np.inf))
         for edge in (-1e-9, 1e-9)
@@ -38,14 +38,16 @@ def weighted_median(scores: Floats, weights: Floats | None, groups: Groups) -> F
     return np.where(total > 0, (low + high) / 2, np.nan)
 
 
-def beatable(distances: Floats) -> Floats:
+def win_threshold(distances: Floats) -> Floats:
     """What another distance from perfect must lie below to beat these."""
     return distances * (1 - TIE * np.sign(distances))
 
 
 def won(distances: Floats, rivals: Floats) -> Floats:
     """1 where a distance from perfect is less than the rival's, a half for a tie, else 0."""
-    outcome = 0.5 + 0.5 * (distances < beatable(rivals)) - 0.5 * (rivals < beatable(distances))
+    outcome = (
+        0.5 + 0.5 * (distances < win_threshold(rivals)) - 0.5 * (rivals < win_threshold(distances))
+    )
     return np.where(np.isnan(distances) | np.isnan(rivals), np.nan, outcome)
 
 
@@ -54,7 +56,7 @@ def ranks(distances: Floats) -> Floats:
     order = np.argsort(distances, axis=-1)
     ascending = np.take_along_axis(distances, order, -1)
     places = np.broadcast_to(np.arange(1.0, distances.shape[-1] + 1), distances.shape).copy()
-    places[..., 1:] *= ascending[..., :-1] < beatable(ascending[..., 1:])
+    places[..., 1:] *= ascending[..., :-1] < win_threshold(ascending[..., 1:])
     np.put_along_axis(places, order, np.maximum.accumulate(places, axis=-1), -1)
     return np.where(np.isnan(distances), np.nan, places)
 

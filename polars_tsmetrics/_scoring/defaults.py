@@ -31,8 +31,12 @@ def default_metric(data: Forecasts) -> str:
     return "rmse" if is_intermittent(data) else "mae"
 
 
-def one_measure(data: Forecasts, metric: MetricsArgument | None, *, asked: bool = True) -> Measure:
-    return only_one(measures(data, default_metric(data) if metric is None else metric, asked=asked))
+def one_measure(
+    data: Forecasts, metric: MetricsArgument | None, *, requested: bool = True
+) -> Measure:
+    return only_one(
+        measures(data, default_metric(data) if metric is None else metric, requested=requested)
+    )
 
 
 def default_measures(data: Forecasts, metrics: MetricsArgument | None) -> list[Measure]:
@@ -58,7 +62,7 @@ def with_companions(data: Forecasts, first: Measure) -> list[Measure]:
         names.append("crps")
     if data.levels():
         names.append(f"coverage_{nearest(data.levels()):g}")
-    return [first, *(m for m in measures(data, names, asked=False) if m.name != first.name)]
+    return [first, *(m for m in measures(data, names, requested=False) if m.name != first.name)]
 
 
 def nearest(levels: Collection[float], wanted: float = _USUAL_LEVEL) -> float:

@@ -38,7 +38,7 @@ class MetricFamily:
         self._actual = [data.roles.actual] * any(m.needs_actuals for m in measures)
         self._common = as_list([*self._actual, *(name for m in measures for name in m.reads())])
         self.reads = [*self._common, *itertools.chain(*columns)]
-        self._misses_rows = not all(name in data.complete for own in columns for name in own)
+        self._misses_rows = not all(name in data.finite for own in columns for name in own)
 
         # Direction is judged at a forecast's own precision, so each type has its own plan.
         types = data.types_of(self.reads)
@@ -70,7 +70,7 @@ class MetricFamily:
 
     def _formula(self, measure: Measure, schema: Schema) -> Formula:
         reads = [*self._actual, *measure.reads()]
-        is_complete = not self._misses_rows and self._data.complete.issuperset(reads)
+        is_complete = not self._misses_rows and self._data.finite.issuperset(reads)
         return decompose(measure, self._data.roles.actual, schema, is_complete=is_complete)
 
     def present(self, rows: pl.DataFrame) -> Flags | None:

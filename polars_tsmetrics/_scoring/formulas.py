@@ -44,7 +44,11 @@ class Statistic:
     @property
     def neutral(self) -> float:
         """What a row without a value contributes."""
-        return -math.inf if self.kind in ("max", "extreme") else 0.0
+        return -math.inf if self.is_max else 0.0
+
+    @property
+    def is_max(self) -> bool:
+        return self.kind in ("max", "extreme")
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +119,7 @@ class Formula:
                 # Chan's formula: the comoment within the elements, and that between their means.
                 weight, *sums = (values[j] for j in statistic.around)
                 a, b = (
-                    s / weight - groups.spread(groups.sum(s) / groups.sum(weight)) for s in sums
+                    s / weight - groups.broadcast(groups.sum(s) / groups.sum(weight)) for s in sums
                 )
                 parts[i] = values[i] + np.where(weight == 0, 0, weight * a * b)
         return parts
@@ -123,7 +127,7 @@ class Formula:
     def merge(self, values: Sequence[Floats], groups: Groups) -> list[Floats]:
         """The statistics of each group, from those of its elements."""
         parts = zip(self.statistics, self.contributions(values, groups), strict=True)
-        return [groups.max(v) if statistic.neutral else groups.sum(v) for statistic, v in parts]
+        return [groups.max(v) if statistic.is_max else groups.sum(v) for statistic, v in parts]
 
 
 def as_floats(scores: pl.Series) -> Floats:
@@ -134,10 +138,10 @@ def as_floats(scores: pl.Series) -> Floats:
 
 
 def decompose(measure: Measure, actual: str, schema: Schema, *, is_complete: bool) -> Formula:
-    """`schema` has the columns that it reads. `is_complete`: all are in `Forecasts.complete`."""
+    """`schema` has the columns that it reads. `is_complete`: all are in `Forecasts.finite`."""
     # A caller's function may read variables that change between calls.
-    plan = _decompose if measure.by_name else _decompose.__wrapped__
-    return plan(measure, actual, schema, is_complete and measure.by_name)
+    plan = _decompose if measure.is_builtin else _decompose.__wrapped__
+    return plan(measure, actual, schema, is_complete and measure.is_builtin)
 
 
 @lru_cache(maxsize=1024)
@@ -147,7 +151,7 @@ def _decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool)
     inputs = [columns[name] for name in map(input_name, range(len(columns))) if name in columns]
     options = tuple((key, columns.get(value, value)) for key, value in measure.options)
     measure, y = replace(measure, options=options), columns.get(actual, pl.col(actual))
-    recorder = _Recorder(is_complete, keeps_nan=measure.by_name and measure.metric.floats)
+    recorder = _Recorder(is_complete, keeps_nan=measure.is_builtin and measure.metric.floats)
     with contextlib.suppress(_NeedsRowsError):
         score = measure.expression(y, inputs, recorder)
         if _is_decomposed(score, recorder.statistics):

@@ -31,13 +31,16 @@ _SCHEMA = {
 @quietly
 def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
     """`reason`, `rows`, `series`, and how many of those series are lost `whole`."""
-    table, leaf = tabulate(data, [measure, measure.loss], Grouping(), "series"), measure.leaves[-1]
+    table, component = (
+        tabulate(data, [measure, measure.loss], Grouping(), "series"),
+        measure.components[-1],
+    )
     is_common, names = data.options.common_rows, list(data.models)
     scores = Scores(table, measure, None if is_common else own_contests(table))
-    n_scored = scores.of_contestants(scores.leaves[-1].n_rows).max(axis=1)
+    n_scored = scores.of_contestants(scores.components[-1].n_rows).max(axis=1)
     sizes, lines = table.series.sum(table.column(SIZE)), []
     for contest, members in enumerate(scores.members):
-        lost = _lacking(data, leaf, as_list(names[member] for member in members))
+        lost = _lacking(data, component, as_list(names[member] for member in members))
         lost["skipped by the metric"] = sizes - sum(lost.values()) - n_scored[contest]
         is_weighted = True if table.weights is None else ~np.isnan(table.weights)
         lost["no weight"] = n_scored[contest] * ~np.asarray(is_weighted)
@@ -59,11 +62,13 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
     return result.drop(MODEL) if is_common else result
 
 
-def _lacking(data: Forecasts, leaf: Measure, among: Sequence[str]) -> dict[str, Floats]:
+def _lacking(data: Forecasts, component: Measure, among: Sequence[str]) -> dict[str, Floats]:
     """Per reason and series: the rows for which that is the first thing missing."""
-    own = [columns for name in among if (columns := leaf.columns(data.models[name]))]
-    actual, kind = [data.roles.actual] * leaf.needs_actuals, _kind(leaf)
-    inputs = {f"no {option}": value for option, value in leaf.options if isinstance(value, str)}
+    own = [columns for name in among if (columns := component.columns(data.models[name]))]
+    actual, kind = [data.roles.actual] * component.needs_actuals, _kind(component)
+    inputs = {
+        f"no {option}": value for option, value in component.options if isinstance(value, str)
+    }
 
     def count(batch: Batch) -> dict[str, Floats]:
         rows = batch.rows.with_columns(
@@ -85,11 +90,11 @@ def _lacking(data: Forecasts, leaf: Measure, among: Sequence[str]) -> dict[str, 
     return {reason: np.concatenate([part[reason] for part in parts]) for reason in parts[0]}
 
 
-def _kind(leaf: Measure) -> str:
-    if leaf.level is not None:
+def _kind(component: Measure) -> str:
+    if component.level is not None:
         return "interval"
-    if leaf.quantiles:
+    if component.quantiles:
         return "quantiles"
-    if not leaf.needs_actuals:
+    if not component.needs_actuals:
         return "earlier forecast"
-    return "samples" if leaf.by_name and "samples" in leaf.metric.needs else "forecast"
+    return "samples" if component.is_builtin and "samples" in component.metric.needs else "forecast"

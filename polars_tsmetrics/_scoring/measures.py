@@ -32,10 +32,10 @@ class Measure:
     options: tuple[tuple[str, Any], ...] = ()
     """The metric's keyword arguments, which are the same for every model."""
     function: CustomMetric | None = None
-    parts: tuple["Measure", ...] = ()
+    ratios: tuple["Measure", ...] = ()
     """For a derived measure: those whose ratios to the baseline's it averages."""
     average: Average = "mean"
-    insists: bool = False
+    average_is_explicit: bool = False
     """Whether the caller asked for this average, so that no other may stand in."""
 
     @property
@@ -46,9 +46,9 @@ class Measure:
         return self.metric.label + (f" at {self.quantiles[0]:g}" if at_quantile else "")
 
     @property
-    def leaves(self) -> tuple["Measure", ...]:
+    def components(self) -> tuple["Measure", ...]:
         """What is scored on rows. The last needs the most of them."""
-        return self.parts or (self,)
+        return self.ratios or (self,)
 
     @property
     def key(self) -> tuple[str, str]:
@@ -97,14 +97,14 @@ class Measure:
             names = [model.at(p) for p in ends_of(self.level)]
         elif self.quantiles:
             names = [model.at(p) for p in self.quantiles]
-        elif self.by_name and "samples" in self.metric.needs:
+        elif self.is_builtin and "samples" in self.metric.needs:
             names = [model.draws]
         elif "revision" in self.metric.needs:
             names.append(model.before)
         return None if None in names else [name for name in names if name is not None]
 
     @property
-    def by_name(self) -> bool:
+    def is_builtin(self) -> bool:
         return self.function is None
 
     @property
@@ -126,12 +126,14 @@ class Measure:
         y = Metrics(actual if self.needs_actuals else columns[1], window)
         if self.function:
             score = self.function(y, columns[0])
-            call = Call.behind(score)
-            # The function may have made a view of its own, or be asked for its metric's loss.
-            if call and (call.metric.loss == self.metric.name):
+            if (call := Call.behind(score)) is None:
+                return score
+            if call.metric.loss == self.metric.name:
+                # This measure is the function's `loss`, as MAE is for a function that gives WAPE.
                 return call.again(window, self.metric.name)
-            is_own_view = call and not call.view._window.prefix and call.view._window is not window
-            return call.again(window) if call and is_own_view else score
+            # A function may ignore `y` and start from `pl.col("y").tsm`, which has no window.
+            ignores_window = call.view._window is not window and not call.view._window.prefix
+            return call.again(window) if ignores_window else score
         method: Callable[..., pl.Expr] = getattr(y, self.metric.name)
         if "quantiles" in self.metric.needs:
             return method(dict(zip(self.quantiles, columns, strict=True)), **dict(self.options))
@@ -139,7 +141,7 @@ class Measure:
 
     def without_function(self) -> "Measure":
         """Fit to be pickled, once its formula has been taken."""
-        return self if self.by_name else replace(self, function=_taken)
+        return self if self.is_builtin else replace(self, function=_taken)
 
     def with_inputs(self, data: Forecasts) -> "Measure":
         """Fill in the arguments that the backtest knows, unless they are given."""
@@ -162,20 +164,22 @@ class Measure:
             "quantile": (next(iter(self.quantiles), None), ""),
         }
         options = dict(self.options)
-        for need in (need for need in self.metric.needs if need in known and self.by_name):
+        for need in (need for need in self.metric.needs if need in known and self.is_builtin):
             option, (value, wanted) = need.removeprefix("squared_"), known[need]
             if options.setdefault(option, value) is None:
                 raise ValueError(
                     f"{self.name} needs more input: give Backtest {wanted}. "
                     f"A chart of a frame takes a column as {option}=."
                 )
-        parts = tuple(part.with_inputs(data) for part in self.parts)
-        return replace(self, options=tuple(options.items()), parts=parts)
+        parts = tuple(part.with_inputs(data) for part in self.ratios)
+        return replace(self, options=tuple(options.items()), ratios=parts)
 
 
-def lenient(measure: Measure) -> Measure:
+def allow_fallback(measure: Measure) -> Measure:
     """For a few of the rows, on which the average that the caller asked for may not exist."""
-    return replace(measure, insists=False, parts=tuple(map(lenient, measure.parts)))
+    return replace(
+        measure, average_is_explicit=False, ratios=tuple(map(allow_fallback, measure.ratios))
+    )
 
 
 def _taken(y: Metrics, f: pl.Expr) -> pl.Expr:

@@ -46,12 +46,14 @@ REVISIONS = {
 }
 
 
-def measures(data: Forecasts, metrics: MetricsArgument, *, asked: bool = True) -> list[Measure]:
-    """Metrics that nobody `asked` for keep their own average, and make do with what is shared."""
-    return [measure.with_inputs(data) for measure in parse_metrics(data, metrics, asked=asked)]
+def measures(data: Forecasts, metrics: MetricsArgument, *, requested: bool = True) -> list[Measure]:
+    """Metrics that nobody `requested` keep their own average, and make do with what is shared."""
+    return [
+        measure.with_inputs(data) for measure in parse_metrics(data, metrics, requested=requested)
+    ]
 
 
-def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, asked: bool) -> list[Measure]:
+def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool) -> list[Measure]:
     """As `measures`, before the backtest's scales, baseline and reference are filled in."""
     if isinstance(metrics, Mapping):
         named = list(metrics.items())
@@ -63,27 +65,29 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, asked: bool) -> 
     found: dict[str, Measure] = {}
     for name, metric in named:
         if isinstance(metric, str):
-            made = _named(data, name, metric, asked)
+            made = _named(data, name, metric, requested)
         else:
             made = [_custom(name, metric)]
         for measure in made:
             if measure.name in found and (measure.function or found[measure.name].function):
                 raise ValueError(f"two metrics are named {name!r}. Name them in a dict.")
-            found[measure.name] = _with_average(data, measure, asked)
-    for measure in found.values() if asked else ():
+            found[measure.name] = _with_average(data, measure, requested)
+    for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
             columns = {name: measure.columns(model) for name, model in data.models.items()}
             ask_before_sharing(data, {name: own for name, own in columns.items() if own})
     return list(found.values())
 
 
-def _with_average(data: Forecasts, measure: Measure, asked: bool) -> Measure:
-    given = data.options.average if asked else None
+def _with_average(data: Forecasts, measure: Measure, requested: bool) -> Measure:
+    given = data.options.average if requested else None
     average = given or measure.metric.average
     if average == "pooled" and data.options.weight is not None:
         average = "mean"
-    parts = tuple(replace(part, average=average, insists=bool(given)) for part in measure.parts)
-    return replace(measure, average=average, insists=bool(given), parts=parts)
+    parts = tuple(
+        replace(part, average=average, average_is_explicit=bool(given)) for part in measure.ratios
+    )
+    return replace(measure, average=average, average_is_explicit=bool(given), ratios=parts)
 
 
 def _custom(name: str, function: CustomMetric) -> Measure:
@@ -93,14 +97,14 @@ def _custom(name: str, function: CustomMetric) -> Measure:
     )
 
 
-def _named(data: Forecasts, name: str, written: str, asked: bool) -> list[Measure]:
+def _named(data: Forecasts, name: str, written: str, requested: bool) -> list[Measure]:
     if written in _DERIVED:
         derived, parts = _DERIVED[written]
         if data.options.baseline is None or data.history is None:
             raise ValueError(
                 f"{written} needs more input: give Backtest both baseline= and history=."
             )
-        return [Measure(name, derived, parts=tuple(Measure(name, CATALOGUE[p]) for p in parts))]
+        return [Measure(name, derived, ratios=tuple(Measure(name, CATALOGUE[p]) for p in parts))]
     metric, numbers = _look_up(written)
     if "revision" in metric.needs and data.folds.one_per_series:
         raise ValueError(f"{written} needs forecasts of one target from several cutoffs.")
@@ -111,10 +115,10 @@ def _named(data: Forecasts, name: str, written: str, asked: bool) -> list[Measur
         )
     if not {"interval", "quantile", "quantiles"} & set(metric.needs):
         return [Measure(name, metric)]
-    _require_quantiles(data, written, metric, asked)
+    _require_quantiles(data, written, metric, requested)
     if "quantiles" in metric.needs:
         named = {MEDIAN, *(p for level in numbers for p in ends_of(level))}
-        chosen = tuple(sorted(named)) if numbers else _shared_quantiles(data, written, asked)
+        chosen = tuple(sorted(named)) if numbers else _quantiles_to_score(data, written, requested)
         return [_require_a_model(data, written, Measure(name, metric, quantiles=chosen))]
 
     def at(name: str, number: float) -> Measure:
@@ -158,9 +162,9 @@ def _can_pool(metric: Metric) -> bool:
     return metric.reads in ("window", "group", "fold")
 
 
-def _require_quantiles(data: Forecasts, written: str, metric: Metric, asked: bool) -> None:
+def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested: bool) -> None:
     for model in data.models.values():
-        if asked and model.why_no_quantiles:
+        if requested and model.why_no_quantiles:
             raise ValueError(f"{written} needs quantiles, but {model.why_no_quantiles}")
     first = next(iter(data.models))
     if not (
@@ -195,13 +199,13 @@ def shared_quantiles(data: Forecasts) -> list[float]:
     ]
 
 
-def _shared_quantiles(data: Forecasts, written: str, asked: bool) -> tuple[float, ...]:
+def _quantiles_to_score(data: Forecasts, written: str, requested: bool) -> tuple[float, ...]:
     """Scores over different quantiles cannot be compared."""
     having = [model for model in data.models.values() if model.quantiles or model.samples]
     shared = shared_quantiles(data)
     lost = [q for q in probabilities_of(having) if q not in shared]
     usual = [q for q in lost if 2 * sum(m.at(q) is not None for m in having) >= len(having)]
-    if shared and not (asked and (usual or (lost and shared == [MEDIAN]))):
+    if shared and not (requested and (usual or (lost and shared == [MEDIAN]))):
         return tuple(shared)
     few = [repr(m.name) for m in having if any(m.at(q) is None for q in usual or lost)]
     levels = [f"_{exact(100 - 200 * q):g}" for q in shared if q < MEDIAN and exact(1 - q) in shared]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.arrays import Floats, Groups, Integers, blocks, in_threads
-from .averages import beatable
+from .averages import win_threshold
 from .scores import Scores
 
 # Pairs are worked on in blocks of about so many values.
@@ -38,7 +38,7 @@ class Pairs:
 
     def count_wins(self, distances: Floats, groups: Groups) -> Floats:
         """Among each group's elements: the wins, the losses, and how many could be compared."""
-        limits, has = beatable(distances), ~np.isnan(distances)
+        limits, has = win_threshold(distances), ~np.isnan(distances)
         has_all = has.all()
 
         def count(block: slice) -> Floats:
@@ -78,7 +78,7 @@ def for_pairs(
         own, n = Scores(table, scores.measure, pairs[block]), len(pairs[block])
         return answer(Pairs(own, np.arange(n), np.zeros(n, int), np.ones(n, int)))
 
-    is_product = not scores.measure.parts and table.of(scores.measure).can_multiply(table.series)
+    is_product = not scores.measure.ratios and table.of(scores.measure).can_multiply(table.series)
     per_series = is_product and not reads_cells
     width = len(table.series if per_series else table.cells)
     parts = in_threads(in_own_contests, blocks(len(pairs), _BLOCK_VALUES // (2 * width)))

@@ -3,15 +3,17 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .. import __version__
-from .._calendar.columns import ID
+from .._calendar.columns import ID, LAST
+from .._data.columns import REFERENCE
 from .._data.forecasts import Forecasts
 from .._data.series import list_series, series_ids
-from .._expr.words import describe
+from .._expr.words import describe, time_text
 from .measures import Measure
 from .statistics import MetricStatistics, SufficientStatistics
 
@@ -33,18 +35,39 @@ def settings_of(
         "season_length": data.roles.season or (seasons[0] if seasons.n_unique() == 1 else None),
         "gaps": data.gaps or "missing",
         "trim_zeros": history.trim_zeros if history else None,
-        "reference": data.reference,
+        "reference": str(data.reference).removeprefix(f"{REFERENCE} "),
         "the steps in a block": data.summed and data.summed.block,
     }
     for measure in measures:
-        formula = table.of(measure.leaves[-1]).formula
-        written = [] if measure.by_name else [formula.score, *(s.term for s in formula.statistics)]
+        formula = table.of(measure.components[-1]).formula
+        written = (
+            [] if measure.is_builtin else [formula.score, *(s.term for s in formula.statistics)]
+        )
         facts = (measure.metric.name, measure.metric.better, measure.level, measure.quantiles)
         settings[f"what {measure.name!r} stands for"] = (
             *facts,
             zlib.crc32(str([*map(str, written)]).encode()),
         )
     return settings
+
+
+def zeros_reach(data: Forecasts) -> tuple[Any, Any] | None:
+    """With `gaps="zero"`: the time up to which absent rows are 0, and the last target."""
+    if data.gaps != "zero" or data.history is None:
+        return None
+    return data.history.times.last(), data.folds.table[LAST].max()
+
+
+def refuse_short_histories(reaches: Sequence[tuple[Any, Any] | None]) -> None:
+    """A partition cannot know that the table of sales goes on without its series."""
+    known = [reach for reach in reaches if reach is not None]
+    for end, last_target in known:
+        if end < (latest := min(last_target, max(other for other, _ in known))):
+            raise ValueError(
+                f'with gaps="zero", one partition\'s history ends at {time_text(end)}, so its '
+                f"actuals up to {time_text(latest)} were read as pending and not as 0. Give each "
+                "partition the whole history, or a row of 0 at its last time."
+            )
 
 
 def concat_statistics(

@@ -132,16 +132,18 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
         return values.reshape(n_models, n_groups)[by_name].T.ravel()
 
     def column_of(scores: Scores) -> pl.Series:
-        measure, leaf = scores.measure, scores.leaves[0]
-        if measure.by_name and measure.metric.floats:
+        measure, component = scores.measure, scores.components[0]
+        if measure.is_builtin and measure.metric.floats:
             return as_column(
-                measure.name, in_order(scores.combine([own.pooled for own in scores.leaves]))
+                measure.name, in_order(scores.combine([own.pooled for own in scores.components]))
             )
         # A count, a rating or a caller's function keeps its own type.
-        values = leaf.statistics.evaluate(leaf.members, table.groups_of_cells, leaf.group_totals)
+        values = component.statistics.evaluate(
+            component.members, table.groups_of_cells, component.group_totals
+        )
         return values.gather(in_order(np.arange(len(values)))).alias(measure.name)
 
-    n = each[0].of_contestants(each[0].leaves[-1].group_totals[0])
+    n = each[0].of_contestants(each[0].components[-1].group_totals[0])
     columns = [
         pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups)),
         pl.Series("n", in_order(n).astype(np.int64)),
@@ -168,7 +170,7 @@ def _against_the_field(scores: Scores, own: Floats) -> tuple[Floats, Floats]:
         found = for_pairs(scores, pairs, lambda p: {"log": log_ratio(*p.sides(p.scores.distance))})
         logs[pairs[:, 0], pairs[:, 1]], logs[pairs[:, 1], pairs[:, 0]] = found["log"], -found["log"]
     n = (~np.isnan(logs)).sum(axis=1)
-    has_rivals = scores.leaves[-1].statistics.has_columns.sum() > 1
+    has_rivals = scores.components[-1].statistics.has_columns.sum() > 1
     n = np.where(n > int(has_rivals), n, np.nan)
     # Plus 1, so that noise about 0 counts as the tie that it is.
     order = np.nansum(logs.clip(-_FARTHEST, _FARTHEST), axis=1) / n + 1

@@ -29,16 +29,18 @@ class Scores:
         self.contests = np.arange(len(table.models))[None] if contests is None else contests
         self.members = self.contests
         """As `contests`, with the baseline added last if the measure is relative to it."""
-        if measure.parts and table.options.baseline is not None:
+        if measure.ratios and table.options.baseline is not None:
             baseline = np.full((len(self.contests), 1), table.models.index(table.options.baseline))
             self.members = np.hstack([self.contests, baseline])
-        self.leaves = [LeafScores(table, leaf, self.members) for leaf in measure.leaves]
+        self.components = [
+            ComponentScores(table, component, self.members) for component in measure.components
+        ]
 
     @cached_property
     def average(self) -> Floats:
         if self.measure.average == "rank":
             return weighted_mean(self.series_ranks, self.table.weights, self.table.groups_of_series)
-        return self.combine([leaf.average for leaf in self.leaves])
+        return self.combine([component.average for component in self.components])
 
     @cached_property
     def distance(self) -> Floats:
@@ -50,12 +52,12 @@ class Scores:
     def series_distance(self) -> Floats:
         """Per series, by the measure's loss: a series without volume has a winner too."""
         loss = self.measure.loss
-        return loss.distance(self.combine([leaf.of_series for leaf in self._losses]))
+        return loss.distance(self.combine([component.of_series for component in self._losses]))
 
     @cached_property
     def series_ranks(self) -> Floats:
         """Per series: each model's place, from how it fares against each rival on shared rows."""
-        has_columns = self.leaves[-1].statistics.has_columns
+        has_columns = self.components[-1].statistics.has_columns
         own, n_rivals = self.series_distance, int(has_columns[self.contests[0]].sum()) - 1
         if self.contests.shape[1] == 1 and has_columns.sum() > 1:
             n_rivals = int(has_columns.sum()) - 1
@@ -71,10 +73,10 @@ class Scores:
     @cached_property
     def counted(self) -> Flags:
         """Per series: whether it is behind the average."""
-        leaf = (self._losses if self.measure.average == "rank" else self.leaves)[-1]
+        component = (self._losses if self.measure.average == "rank" else self.components)[-1]
         # A geometric mean has a score for every series with rows, or gives way to pooling.
         takes_all = self.measure.average in ("pooled", "geometric")
-        flags = leaf.n_rows > 0 if takes_all else ~np.isnan(leaf.of_series)
+        flags = component.n_rows > 0 if takes_all else ~np.isnan(component.of_series)
         if self.table.weights is not None:
             flags = flags & ~np.isnan(self.table.weights)
         return self.of_contestants(flags)
@@ -90,31 +92,31 @@ class Scores:
 
     @cached_property
     def n_rows(self) -> Floats:
-        rows = self.of_contestants(self.leaves[-1].n_rows)
+        rows = self.of_contestants(self.components[-1].n_rows)
         return self.table.groups_of_series.sum(rows * self.counted)
 
     @property
     def serves_every_pair(self) -> bool:
         """Whether each pair would get the same rows, series and averages on its own."""
         return self.measure.average != "rank" and all(
-            leaf.treats_all_alike for leaf in (*self.leaves, *self._losses)
+            component.treats_all_alike for component in (*self.components, *self._losses)
         )
 
     def combine(self, of_leaves: Sequence[Floats]) -> Floats:
-        """The measure, from the values of its leaves."""
-        if not self.measure.parts:
+        """The measure, from the values of its components."""
+        if not self.measure.ratios:
             return of_leaves[0]
         return np.asarray(np.mean([ratio_of(v[:, :-1], v[:, -1:]) for v in of_leaves], axis=0))
 
     @cached_property
-    def _losses(self) -> list["LeafScores"]:
+    def _losses(self) -> list["ComponentScores"]:
         loss = self.measure.loss
         if loss is self.measure or loss.key not in self.table.metrics:
-            return self.leaves
-        return [LeafScores(self.table, loss, self.members)]
+            return self.components
+        return [ComponentScores(self.table, loss, self.members)]
 
     def of_contestants(self, values: NDArray[Any]) -> NDArray[Any]:
-        """A leaf's array, without the added baseline."""
+        """A component's array, without the added baseline."""
         whole = np.broadcast_to(values, (*self.members.shape, values.shape[-1]))
         return whole[:, : self.contests.shape[1]]
 
@@ -127,12 +129,12 @@ class Scores:
         return np.asarray(np.nansum(wins, axis=0) / (~np.isnan(wins)).sum(axis=0))
 
 
-class LeafScores:
+class ComponentScores:
     """The scores of a measure that is computed from rows, and not from other measures."""
 
-    def __init__(self, table: SufficientStatistics, leaf: Measure, members: Integers) -> None:
-        self.table, self.leaf, self.members = table, leaf, members
-        self.statistics = table.of(leaf)
+    def __init__(self, table: SufficientStatistics, component: Measure, members: Integers) -> None:
+        self.table, self.measure, self.members = table, component, members
+        self.statistics = table.of(component)
 
     @cached_property
     def of_cells(self) -> list[Floats]:
@@ -153,7 +155,7 @@ class LeafScores:
         scores, groups = self._unadjusted, self.table.groups_of_series
         if self.members.shape[1] == 1 or not (missing := np.isnan(scores)).any():
             return scores
-        evaded = missing & groups.spread(groups.max(~missing))
+        evaded = missing & groups.broadcast(groups.max(~missing))
         return np.where(evaded.any(axis=1, keepdims=True), np.nan, scores)
 
     @cached_property
@@ -161,9 +163,9 @@ class LeafScores:
         """`of_cells`, with each series counted as often as its weight says."""
         if self.table.weights is None:
             return self.of_cells
-        weights = self.table.series.spread(np.nan_to_num(self.table.weights))
+        weights = self.table.series.broadcast(np.nan_to_num(self.table.weights))
         kinds = zip(self.statistics.formula.statistics, self.of_cells, strict=True)
-        return [v if statistic.neutral else weights * v for statistic, v in kinds]
+        return [v if statistic.is_max else weights * v for statistic, v in kinds]
 
     @cached_property
     def group_totals(self) -> list[Floats]:
@@ -179,23 +181,26 @@ class LeafScores:
     @cached_property
     def is_pooled(self) -> Flags:
         """Per contest and group. Without a logarithm for every series, a geometric mean pools."""
-        if self.leaf.average != "geometric":
-            return np.array(self.leaf.average == "pooled")
+        if self.measure.average != "geometric":
+            return np.array(self.measure.average == "pooled")
         has_no_log = (self.n_rows > 0) & ~(self._unadjusted > 0)
+        if self.table.weights is not None:
+            has_no_log &= self.table.weights > 0
         return np.asarray(self.table.groups_of_series.max(has_no_log).any(axis=1, keepdims=True))
 
     @cached_property
     def average(self) -> Floats:
-        table, leaf = self.table, self.leaf
-        if leaf.average == "pooled":
+        table, component = self.table, self.measure
+        if component.average == "pooled":
             return self.pooled
-        combine = _AVERAGES.get(leaf.average, weighted_mean)
+        combine = _AVERAGES.get(component.average, weighted_mean)
         average = combine(self.of_series, table.weights, table.groups_of_series)
         if not self.is_pooled.any():
             return average
-        if leaf.insists:
+        if component.average_is_explicit:
             raise ValueError(
-                f"{leaf.name} is 0, negative or undefined for some series, so it has no geometric "
+                f"{component.name} is 0, negative or undefined for some series, so it has no "
+                "geometric "
                 'mean. Pass average="pooled", "median" or "rank", or leave it unset.'
             )
         return np.where(self.is_pooled, self.pooled, average)
@@ -209,7 +214,7 @@ class LeafScores:
         )
         if all((own[rivals] == own[rivals][:1]).all() for own in flags):
             missing = np.isnan(self._unadjusted[0][rivals])
-            is_mixed = self.leaf.average == "geometric" and self.is_pooled.any()
+            is_mixed = self.measure.average == "geometric" and self.is_pooled.any()
             return bool((missing == missing[:1]).all() and not is_mixed)
         return False
 

@@ -96,7 +96,7 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
     if measure.average != "pooled" and not _is_mean_of_rows(data, measure):
         # A slice may hold one row of a series, on which an RMSE is an MAE and a ratio undefined.
         measure = replace(measure, average="pooled")
-    measure = replace(measure, name="value", insists=False)
+    measure = replace(measure, name="value", average_is_explicit=False)
     is_relative = on_different_rows(data)
     board = leaderboard(data, [measure], Grouping.of(data, key.alias(TIME)), skill=False)
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
@@ -109,7 +109,7 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
 
 
 def _is_mean_of_rows(data: Forecasts, measure: Measure) -> bool:
-    if measure.parts:
+    if measure.ratios:
         return True
     one_row = data.filter(np.arange(len(data.rows)) == 0)
     formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula

@@ -41,6 +41,13 @@ def by_groups(
     if codes is None or n_turns < 2:
         return answer(tabulate(data, measures, grouping, detail))
 
+    # The forecast from the cutoff before lies in another row, and so perhaps in another turn.
+    read = {
+        name for m in measures for model in data.models.values() for name in m.columns(model) or ()
+    }
+    if earlier := [model.before for model in data.models.values() if model.before in read]:
+        data = data.with_columns(data.read(earlier).get_columns())
+
     def turn(groups: slice) -> pl.DataFrame:
         rows = np.flatnonzero((codes >= groups.start) & (codes < groups.stop))
         sizes = np.diff(np.searchsorted(rows, data.rows.by_run.bounds))
@@ -55,21 +62,25 @@ def by_groups(
 def tabulate(
     data: Forecasts, measures: Sequence[Measure], grouping: Grouping, detail: Detail
 ) -> SufficientStatistics:
-    leaves = {leaf.key: leaf for measure in measures for leaf in measure.leaves}
-    if any(leaf.needs_actuals for leaf in leaves.values()):
+    components = {
+        component.key: component for measure in measures for component in measure.components
+    }
+    if any(component.needs_actuals for component in components.values()):
         require(data.schema, data.roles.actual, "actual")
-    data = with_history_columns(data, (name for leaf in leaves.values() for name in leaf.reads()))
+    data = with_history_columns(
+        data, (name for component in components.values() for name in component.reads())
+    )
     # Metrics that read the same columns of each model are computed in one query.
     alike: defaultdict[tuple[tuple[str, ...], ...], list[Measure]] = defaultdict(list)
-    for leaf in leaves.values():
-        alike[tuple(tuple(leaf.columns(model) or ()) for model in data.models.values())].append(
-            leaf
-        )
+    for component in components.values():
+        alike[
+            tuple(tuple(component.columns(model) or ()) for model in data.models.values())
+        ].append(component)
     families = [MetricFamily(data, members, columns) for columns, members in alike.items()]
 
     def of_batch(batch: Batch) -> tuple[pl.DataFrame, Groups, list[tuple[Stacks, Flags | None]]]:
         flags = [family.present(batch.rows) for family in families]
-        cells, table = _cells(data, batch, grouping, detail, [f for f in flags if f is not None])
+        cells = _find_cells(batch, grouping, detail, [has for has in flags if has is not None])
         rows = batch.rows if cells.order is None else batch.rows[cells.order]
         found = [
             (
@@ -78,7 +89,7 @@ def tabulate(
             )
             for family, has in zip(families, flags, strict=True)
         ]
-        return table, cells, found
+        return _describe_cells(data, batch, grouping, detail, cells), cells, found
 
     reads = [name for family in families for name in family.reads]
     reads += [*as_list(data.options.weight), *[data.roles.time] * (detail in ("fold", "row"))]
@@ -92,29 +103,37 @@ def tabulate(
     )
 
 
-def _cells(
-    data: Forecasts, batch: Batch, grouping: Grouping, detail: Detail, flags: list[Flags]
-) -> tuple[Groups, pl.DataFrame]:
-    """The rows of each cell, and the table of the cells."""
-    folds, ids = batch.by_run, batch.runs[ID].to_numpy()
-    group = np.zeros(len(ids), np.uint32)
+def _find_cells(batch: Batch, grouping: Grouping, detail: Detail, present: list[Flags]) -> Groups:
+    """The rows of each cell. `present` tells which models have each row."""
+    starts_cell = np.arange(len(batch.runs)) == 0
     if grouping.of_folds is not None:
-        group = grouping.of_folds[batch.run_range]
-    opens = changes(group) | (detail == "fold") | (changes(ids) & (detail != "group"))
-    keys = [np.arange(len(batch.rows))] * (detail == "row")
-    keys += [] if grouping.of_rows is None else [grouping.of_rows[batch.row_range]]
-    if flags:
-        keys.append(factorize(pl.DataFrame(np.packbits(np.concatenate(flags), axis=0).T))[1])
-    if keys:
-        cells = Groups.of(folds.spread(np.cumsum(opens)), *keys)
-        fold = folds.codes[cells.firsts]
-    else:
-        fold = np.flatnonzero(opens)
-        cells = Groups(np.append(folds.bounds[fold], len(batch.rows)))
+        starts_cell |= changes(grouping.of_folds[batch.run_range])
+    if detail != "group":
+        starts_cell |= changes(batch.runs[ID].to_numpy()) | (detail == "fold")
 
-    group = (
-        group[fold] if grouping.of_rows is None else grouping.of_rows[batch.row_range][cells.firsts]
-    )
+    row_keys = []
+    if detail == "row":
+        row_keys.append(np.arange(len(batch.rows)))
+    if grouping.of_rows is not None:
+        row_keys.append(grouping.of_rows[batch.row_range])
+    if present:
+        patterns = np.packbits(np.concatenate(present), axis=0).T
+        row_keys.append(factorize(pl.DataFrame(patterns))[1])
+    if row_keys:
+        return Groups.of(batch.by_run.broadcast(np.cumsum(starts_cell)), *row_keys)
+    return Groups(np.append(batch.by_run.bounds[:-1][starts_cell], len(batch.rows)))
+
+
+def _describe_cells(
+    data: Forecasts, batch: Batch, grouping: Grouping, detail: Detail, cells: Groups
+) -> pl.DataFrame:
+    ids = batch.runs[ID].to_numpy()
+    fold = np.searchsorted(batch.by_run.bounds, cells.firsts, "right") - 1
+    group = np.zeros(len(cells), np.uint32)
+    if grouping.of_rows is not None:
+        group = grouping.of_rows[batch.row_range][cells.firsts]
+    elif grouping.of_folds is not None:
+        group = grouping.of_folds[batch.run_range][fold]
     columns = [pl.Series(GROUP, group), pl.Series(ID, ids[fold]), pl.Series(SIZE, cells.sizes)]
     if data.options.weight is not None:
         weights = batch.rows[data.options.weight].cast(pl.Float64).to_numpy()
@@ -127,4 +146,4 @@ def _cells(
         last = cells.bounds[1:] - 1 if cells.order is None else cells.order[cells.bounds[1:] - 1]
         times = batch.rows[data.roles.time].gather(last).cast(data.calendar.dtype)
         columns += [batch.runs[CUTOFF].gather(fold), times.alias(LAST)]
-    return cells, pl.DataFrame(columns)
+    return pl.DataFrame(columns)

@@ -24,7 +24,7 @@ def window_measure(
         found = Measure("score", metric_of(metric), function=metric)
     elif (entry := CATALOGUE.get(metric)) and "interval" in entry.needs:
         levels = data.levels() or [80]
-        found = parse_metrics(data, f"{metric}_{level or nearest(levels):g}", asked=False)[0]
+        found = parse_metrics(data, f"{metric}_{level or nearest(levels):g}", requested=False)[0]
     elif entry and {"options", "quantile"} & set(entry.needs):
         # The caller's own arguments apply to the forecast that the chart was given.
         found = Measure(metric, entry)
@@ -32,11 +32,11 @@ def window_measure(
         offered = [m.name for m in CATALOGUE.values() if m.windows and (m.floats or m.unit)]
         if not any(metric == name or metric.startswith(f"{name}_") for name in offered):
             raise ValueError(unknown("metric for a window", metric, offered))
-        found = parse_metrics(data, metric, asked=False)[0]
+        found = parse_metrics(data, metric, requested=False)[0]
     taken = _parameters(found)
     if unexpected := set(options) - set(taken):
         raise TypeError(f"neither the chart nor its metric takes the argument {min(unexpected)!r}.")
-    if found.by_name and "options" in found.metric.needs and "forecast" not in taken:
+    if found.is_builtin and "options" in found.metric.needs and "forecast" not in taken:
         raise ValueError(
             f"{metric} takes no single forecast. Pass a function: lambda y, f: y.{metric}(...)."
         )

@@ -88,7 +88,7 @@ def _having(content: ChartContent, has: Callable[[Model], bool]) -> ChartContent
 
 def coverages(content: ChartContent) -> pl.DataFrame:
     """`model`, `level`, and the `value` in percent of the actuals inside."""
-    chosen = measures(content.data, "coverage", asked=False)
+    chosen = measures(content.data, "coverage", requested=False)
     scores = leaderboard(content.data, chosen, skill=False)
     order = pl.DataFrame({MODEL: content.models})
     scores = order.join(scores, MODEL, maintain_order="left")

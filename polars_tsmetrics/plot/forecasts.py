@@ -131,7 +131,7 @@ def _measure(
     reference: IntoColumn | None,
 ) -> Measure:
     measure = window_measure(content.data, metric, options)
-    if not (measure.by_name and "reference" in measure.metric.needs):
+    if not (measure.is_builtin and "reference" in measure.metric.needs):
         return measure
     column = Reference.of(content.data, reference).column
     return window_measure(content.data, metric, {**options, "reference": column})

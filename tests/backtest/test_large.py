@@ -124,3 +124,11 @@ def test_many_batches_and_many_groups(order):
     assert bt.leaderboard("mase").sort("model")["mase"].to_list() == close(
         scaled.mean(axis=(1, 2)).tolist()
     )
+
+
+def test_a_revision_reaches_into_groups_that_are_scored_in_another_turn():
+    series, cutoff, ahead = (axis.ravel() for axis in np.indices((25_000, 6, 2)))
+    cv = pl.DataFrame({"unique_id": series, "cutoff": cutoff, "ds": cutoff + ahead + 1, "y": 0})
+    bt = tsm.Backtest(cv.with_columns(**{f"m{i}": 3.0 * pl.col("cutoff") for i in range(20)}))
+    scores = bt.score(["revision", "mae"], "horizon").filter(horizon=1)
+    assert scores["n", "revision"].unique().rows() == [(125_000, 3)]

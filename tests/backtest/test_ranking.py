@@ -267,3 +267,9 @@ def test_groups_by_expression():
 def test_without_any_actual_nothing_is_ranked():
     with pytest.raises(ValueError, match="no row has an actual"):
         tsm.Backtest(one_row_each(y=[None], f=[1.0])).leaderboard("mae")
+
+
+@pytest.mark.parametrize("weight", [0, None])
+def test_a_series_without_weight_does_not_void_a_geometric_mean(weight):
+    cv = one_row_each(base=[1, 2, 1], f=[4, 1, 0], w=[1, 1, weight])
+    assert ranked(cv, "relative_mae", baseline="base", weight="w")[1] == close(("f", 2**0.5))

@@ -246,3 +246,25 @@ def test_a_column_that_only_the_history_has():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_rare_label_in_the_history_stays_on_its_rows():
+    history = HISTORY.with_columns(event=pl.when(ds=22).then(pl.lit("promo")))
+    assert tsm.Backtest(CV, history=history).filter(event="promo").to_frame()["ds"].n_unique() == 1
+
+
+def test_a_filter_takes_all_that_polars_does():
+    mask = BT.to_frame()["ds"] > 24
+    for given in (
+        mask,
+        mask.to_numpy(),
+        mask.to_list(),
+        (e for e in [pl.col("ds") > 24]),
+        pl.nth(1) > 24,
+    ):
+        assert_frame_equal(BT.filter(given).to_frame(), BT.to_frame().filter(mask))
+
+
+def test_a_models_name_is_taken_even_if_no_column_has_it():
+    with pytest.raises(ValueError, match="'P' already"):
+        tsm.Backtest(CV, models=tsm.Model("c", name="P")).with_models(P=pl.col("c") + 100)

@@ -119,3 +119,20 @@ def test_tables_that_do_not_join(first, second, message):
 def test_questions_that_a_table_cannot_answer(ask, message):
     with pytest.raises(ValueError, match=message):
         ask(backtest(CV.filter(cutoff=20)).score_table("mae"))
+
+
+def test_partitions_must_agree_on_the_reference_and_on_what_is_pending():
+    parts = [(FIRST, pl.col("c")), (REST, pl.col("c") + 1)]
+    with pytest.raises(ValueError, match="differ in reference"):
+        tsm.ScoreTable.concat(backtest(cv, reference=r).score_table("mae") for cv, r in parts)
+    sales = HISTORY.remove(pl.col("ds") > 25, unique_id="s0")
+
+    def table(cv, history):
+        return tsm.Backtest(cv.drop("y"), history=history, gaps="zero", models="a").score_table(
+            "mae"
+        )
+
+    with pytest.raises(ValueError, match=r"ends at 25.*whole history"):
+        tsm.ScoreTable.concat([table(FIRST, sales.filter(unique_id="s0")), table(REST, sales)])
+    joined = tsm.ScoreTable.concat([table(FIRST, sales), table(REST, sales)])
+    assert_frame_equal(joined.leaderboard(), table(CV, sales).leaderboard())

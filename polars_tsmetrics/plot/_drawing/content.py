@@ -64,7 +64,7 @@ def leading(data: Forecasts, ranked: Sequence[str], most: int) -> list[str]:
 
 def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
     """By a model's place in the frame or, if there are more models than colours, by its rank."""
-    for order in (list(data.offered), list(data.models)):
+    for order in (list(data.all_models), list(data.models)):
         if len(order) <= len(style.PALETTE):
             return style.colours(models, order)
     return style.colours(models, leading(data, ranking_of(data), len(style.PALETTE)))
@@ -72,7 +72,7 @@ def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
 
 def ranking_of(data: Forecasts) -> list[str]:
     """By the default metric or, where that cannot be had, as the frame has them."""
-    if count_actuals(data) == 0 or SCALE in data.unanswered:
+    if count_actuals(data) == 0 or SCALE in data.ambiguities:
         return list(data.models)
     return leaderboard(data, [one_measure(data, None)])[MODEL].to_list()
 
@@ -129,7 +129,7 @@ def _of_frame(
         models=forecast, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
     )
     data = read_forecasts(frame, None, given)
-    offered = list(data.offered)
+    offered = list(data.all_models)
     return ChartContent(data, style.colours(names, offered), is_backtest=False)
 
 
