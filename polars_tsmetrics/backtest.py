@@ -47,22 +47,27 @@ class Backtest(Generic[Result]):
         history: Past actuals, with the same series, time and actual columns. Only rows up to each
             cutoff are used, so the whole data set is safe to pass. It also gives the actuals of
             forecasts that have none.
-        season_length: The lag, in steps, of the naive forecast that scales `mase` and its kin: a
-            number, or a column with one per series. By default the `season_length` column, or 1.
+        season_length: The lag of the naive forecast that scales `mase` and its kin: a number of
+            steps, a column with one per series, or a period such as "1d", "1w" or "1y". By default
+            the `season_length` column, or 1.
         baseline: The model to beat.
         models: What to score: names, or `Model`s. By default, the numeric columns that have no
             other role and are not in the history.
         weight: A column whose mean within a series weights that series among the others.
         actual: The column of actuals.
-        time: The column of target times: dates, datetimes or step numbers.
+        time: The column of target times: dates, datetimes or step numbers. Without one, targets
+            follow from `cutoff` or `issued`, and the horizon.
         series: The column or columns that name a series. One series needs none.
         cutoff: The column with the last time that the model saw. Without one, a `horizon` or
             `fold` column gives the cutoffs, or else each series has one.
         issued: In place of `cutoff`, the column with the time at which a forecast was made. The
             step that holds that time is horizon 0, and was not yet known.
+        horizon: The column with the steps ahead, or one number for all rows. By default "horizon".
+        fold: In place of `cutoff`, the column of fold ids. By default "fold".
+        first_horizon: The horizon of each fold's first target or, without folds, of each series'.
         every: The step, such as "15m", "1d", "1w", "1mo" or a number. By default it is found.
         gaps: What a step without a row means in the history: a "missing" value, a "zero", or
-            nothing, so that lags "skip" it. Unset, it is missing, unless over a fifth are.
+            nothing, so that lags "skip" it. Unset, it is missing, or the scales ask.
         trim_zeros: Whether scales start at a series' first non-zero actual.
         reference: What a direction is judged against. By default, the last actual at the cutoff.
             An expression is evaluated within each series and cutoff, in time order.
@@ -92,6 +97,9 @@ class Backtest(Generic[Result]):
         series: str | Sequence[str] | None = USUAL_SERIES,
         cutoff: str | None = USUAL_CUTOFF,
         issued: str | None = None,
+        horizon: str | int | None = None,
+        fold: str | None = None,
+        first_horizon: int | None = None,
         every: str | int | None = None,
         gaps: Literal["missing", "zero", "skip"] | None = None,
         trim_zeros: bool = True,
@@ -109,6 +117,9 @@ class Backtest(Generic[Result]):
             series=series,
             cutoff=cutoff,
             issued=issued,
+            horizon=horizon,
+            fold=fold,
+            first_horizon=first_horizon,
             every=every,
             gaps=gaps,
             trim_zeros=trim_zeros,
@@ -116,8 +127,10 @@ class Backtest(Generic[Result]):
             rows=rows,
             average=average,
         )
-        past = None if history is None else to_polars(history, "history")
-        self._data: Forecasts = read_forecasts(to_polars(forecasts, "forecasts"), past, settings)
+        past = None if history is None else to_polars(history, "history", time, actual)
+        self._data: Forecasts = read_forecasts(
+            to_polars(forecasts, "forecasts", time), past, settings
+        )
 
     @classmethod
     def from_long(
@@ -147,12 +160,9 @@ class Backtest(Generic[Result]):
             >>> Backtest.from_long(long).score("mae").rows()
             [('a', 1, 1.0), ('b', 1, 5.0)]
         """
-        past = None if history is None else to_polars(history, "history")
-        source, long = (
-            to_polars(forecasts, "forecasts"),
-            LongColumns(model, value, quantile, sample),
-        )
-        return cls._of(read_long(source, past, long, Settings.of(**settings)))
+        given, long = Settings.of(**settings), LongColumns(model, value, quantile, sample)
+        past = None if history is None else to_polars(history, "history", given.time, given.actual)
+        return cls._of(read_long(to_polars(forecasts, "forecasts", given.time), past, long, given))
 
     @classmethod
     def _of(cls, data: Forecasts) -> "Backtest[Result]":
@@ -233,7 +243,7 @@ class Backtest(Generic[Result]):
             >>> bt.with_models(lower=pl.col("f") - 2).score("mae").rows()
             [('f', 2, 2.0), ('lower', 2, 1.0)]
         """
-        source = None if frame is None else to_polars(frame, "the frame")
+        source = None if frame is None else to_polars(frame, "the frame", self._data.roles.time)
         return self._of(with_models(self._data, source, columns))
 
     def __repr__(self) -> str:
@@ -313,8 +323,8 @@ class Backtest(Generic[Result]):
             b: The model to compare it with.
             metric: One metric. By default the one that leads `leaderboard()`.
             by: Groups to test within, as in `score`.
-            across: What counts as separate evidence. By default "time", and "series" only where
-                the series share no calendar.
+            across: What counts as separate evidence. By default "time". Choose "series" only
+                where they share no shocks, as when their step numbers are no common calendar.
 
         Returns:
             A row per group: `difference` (a's distance from a perfect score minus b's, so below 0
@@ -325,19 +335,29 @@ class Backtest(Generic[Result]):
         data, answer = self._data, partial(compare, a=a, b=b)
         return within_groups(data, one_measure(data, metric), Grouping.of(data, by), across, answer)
 
-    def pairwise(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
+    def pairwise(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        across: Literal["series", "time"] | None = None,
+    ) -> pl.DataFrame:
         """`compare` every model with every other.
 
         Returns:
             `model`, `rival`, the `ratio` of their distances from a perfect score (below 1 is in the
             model's favour), `series_won`, `p_value`, and the number `n` of rows that they share.
         """
-        return pairwise(*scores_to_test(self._data, [one_measure(self._data, metric)]))
+        return pairwise(*scores_to_test(self._data, [one_measure(self._data, metric)], across))
 
-    def contenders(self, metric: MetricsArgument | None = None) -> list[str]:
+    def contenders(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        across: Literal["series", "time"] | None = None,
+    ) -> list[str]:
         """The models that cannot be told from the best, best first."""
         return Standings.of(
-            *scores_to_test(self._data, [one_measure(self._data, metric)])
+            *scores_to_test(self._data, [one_measure(self._data, metric)], across)
         ).contenders
 
     def aggregate(
@@ -388,6 +408,7 @@ class Backtest(Generic[Result]):
         *,
         by: ByArgument = None,
         title: str = "Forecast report",
+        across: Literal["series", "time"] | None = None,
     ) -> Path:
         """Write one HTML file, for reading with no network, and return its path.
 
@@ -396,10 +417,11 @@ class Backtest(Generic[Result]):
             metric: What to rank by. By default the metric that leads `leaderboard()`.
             by: Columns or expressions whose segments each get a winner.
             title: The heading of the page.
+            across: As in `compare`.
         """
         from ._report.page import write_report
 
-        return write_report(self._data, Path(path), metric, by, title)
+        return write_report(self._data, Path(path), metric, by, title, across)
 
     def _like_input(self, result: pl.DataFrame) -> Result:
         return cast(Result, result.lazy() if self._data.is_lazy else result)

@@ -135,13 +135,17 @@ class ScoreTable:
         """As `Backtest.compare`, by default on the table's first metric."""
         return compare(*self._to_test(metric, by, across), a, b)
 
-    def pairwise(self, metric: str | None = None) -> pl.DataFrame:
+    def pairwise(
+        self, metric: str | None = None, *, across: Literal["series", "time"] | None = None
+    ) -> pl.DataFrame:
         """As `Backtest.pairwise`."""
-        return pairwise(*self._to_test(metric, None, None))
+        return pairwise(*self._to_test(metric, None, across))
 
-    def contenders(self, metric: str | None = None) -> list[str]:
+    def contenders(
+        self, metric: str | None = None, *, across: Literal["series", "time"] | None = None
+    ) -> list[str]:
         """As `Backtest.contenders`."""
-        return Standings.of(*self._to_test(metric, None, None)).contenders
+        return Standings.of(*self._to_test(metric, None, across)).contenders
 
     def _find(self, metrics: str | Sequence[str] | None) -> list[Measure]:
         found = []

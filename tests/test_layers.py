@@ -11,7 +11,17 @@ import polars_tsmetrics
 
 PACKAGE = Path(polars_tsmetrics.__file__).parent
 LAYERS = [
-    *["_expr", "metrics", "namespace", "_calendar", "_data", "_ingest", "_aggregate", "_scoring"],
+    *[
+        "_expr",
+        "metrics",
+        "namespace",
+        "_arrays",
+        "_calendar",
+        "_data",
+        "_ingest",
+        "_aggregate",
+        "_scoring",
+    ],
     *["_inference", "score_table", "backtest", "plot", "_report"],
 ]
 

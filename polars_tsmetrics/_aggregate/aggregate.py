@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import polars as pl
+import numpy as np
 
+from .._calendar.columns import ID
+from .._calendar.seasons import Seasons
+from .._calendar.units import OpenDays
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import whole_number
@@ -30,8 +33,8 @@ def aggregate(
                 "sums over blocks cannot be summed again once rows or models have changed. "
                 "Call aggregate first, and filter or with_models after it."
             )
-        if season is None and steps is None and data.seasons.n_unique() == 1:
-            season = data.seasons[0] // block
+        if season is None and steps is None and data.seasons.steps.n_unique() == 1:
+            season = data.seasons.steps[0] // block
         return aggregate(data.summed.source, series, every, block * (steps or 1), season)
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
@@ -40,7 +43,7 @@ def aggregate(
             "for blocks of periods, call aggregate(every=...) first."
         )
     # Fewer series make the sum over time cheaper, but series with different steps need it first.
-    series_first = series is not None and (every is None or data.calendar.own is None)
+    series_first = series is not None and (every is None or data.calendar.grids is None)
     if series is not None and series_first:
         data = sum_series(data, attributes(data), series, season)
     if every is not None:
@@ -51,9 +54,14 @@ def aggregate(
         return sum_blocks(data, attributes(data), steps, season)
     if season is None:
         return data
-    seasons = pl.repeat(season, len(data.seasons), dtype=pl.Int64, eager=True)
-    history = data.history and replace(data.history, seasons=seasons)
-    return with_sum_scales(replace(data, seasons=seasons, history=history))
+    week = sum(data.calendar.unit.week) if isinstance(data.calendar.unit, OpenDays) else 0
+    seasons = Seasons.of_steps(np.full(len(data.series), season), np.full(len(data.series), week))
+    history, summed = data.history and replace(data.history, seasons=seasons), data.summed
+    if summed and (epochs := summed.epochs):
+        summed = replace(
+            summed, epochs=replace(epochs, seasons=seasons.of_series(epochs.series[ID]))
+        )
+    return with_sum_scales(replace(data, seasons=seasons, history=history, summed=summed))
 
 
 def at_levels(data: Forecasts, levels: Sequence[Sequence[str]]) -> Iterator[Forecasts]:

@@ -6,24 +6,27 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from .._arrays import Groups
 from .._calendar.calendar import Calendar
-from .._calendar.columns import ID
-from .._data.arrays import Groups
+from .._calendar.columns import ID, TIME
+from .._calendar.seasons import Seasons
 from .._data.at_cutoff import with_scales
 from .._data.availability import finite_columns
 from .._data.columns import (
     CUTOFF,
     CUTOFF_NAME,
+    EPOCH,
+    FOLD,
     HORIZON,
     KNOWN,
     KNOWN_NAME,
-    NO_HISTORY,
     NOT_BEGUN,
     ORIGIN,
     REFERENCE,
     SCALE,
     SEASON_NAME,
     SQUARED_SCALE,
+    WHY,
 )
 from .._data.folds import in_cutoff_order
 from .._data.forecasts import Forecasts, Summed
@@ -63,7 +66,7 @@ def summable(data: Forecasts, extra: Iterable[str]) -> pl.LazyFrame:
     roles = data.roles
     own = (c for m in data.models.values() for c in (_point_of(m), *m.samples) if c)
     given = [name for name in (roles.actual, HORIZON, NOT_BEGUN) if name in data.schema]
-    return data.read([ID, *as_list(roles.fold_column), roles.time, *given, *own, *extra]).lazy()
+    return data.read([ID, FOLD, roles.time, *given, *own, *extra]).lazy()
 
 
 def add_up(
@@ -90,6 +93,27 @@ def add_up(
             paths = _add_paths(rows, keys, data.models[name]).rename({_VALUE: column})
             table = table.join(paths, list(keys), how="left")
     return table, [*sums, *(column for model in models.values() for column in model.samples)]
+
+
+def add_again(
+    sums: pl.LazyFrame, keys: Sequence[str], firsts: dict[str, pl.Expr], names: Sequence[str]
+) -> pl.LazyFrame:
+    """Add up some of what `add_up` gave."""
+    lists = [name for name in names if sums.collect_schema()[name].is_nested()]
+    totals = {name: _total(number(name)) for name in names if name not in lists}
+    table = sums.group_by(keys).agg(pl.sum(COUNT), **firsts, **totals)
+    for name in lists:
+        table = table.join(
+            _add_paths(sums, keys, Model(samples=name)).rename({_VALUE: name}),
+            list(keys),
+            how="left",
+        )
+    return table
+
+
+def dropped_rows(rows: pl.DataFrame, time: str, why: str) -> pl.DataFrame:
+    """For `Summed.dropped`."""
+    return rows.select(ID, pl.col(time).alias(TIME), pl.lit(why).alias(WHY))
 
 
 def _point_of(model: Model) -> str:
@@ -124,6 +148,7 @@ def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataF
         SEASON_NAME,
         KNOWN_NAME,
         data.reference,
+        roles.horizon,
     }
     used |= {*roles.series, *weight, *(c for model in data.models.values() for c in model.columns)}
     names = [
@@ -147,37 +172,37 @@ def constants(rows: pl.LazyFrame, names: Sequence[str], others: Sequence[pl.Expr
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """The parts of a summed backtest. Rows name their series by `ID`."""
+    """The parts of a summed backtest. Rows have the `ID` of their series, and their `FOLD`."""
 
     rows: pl.LazyFrame
     series: pl.DataFrame
     """`ID`, then the keys and the other columns of each series."""
     keys: Sequence[str]
     origins: pl.DataFrame
-    """`ID`, the run, `ORIGIN`, `KNOWN`, `CUTOFF` and `NO_HISTORY` of each fold."""
+    """By `FOLD`: the fold column, `ORIGIN`, `KNOWN`, `CUTOFF` and perhaps `EPOCH`."""
     calendar: Calendar
     history: History | None
-    seasons: pl.Series
+    seasons: Seasons
     summed: Summed
 
     def as_forecasts(self, data: Forecasts) -> Forecasts:
-        roles = replace(data.roles, series=tuple(self.keys), season=None)
+        roles = replace(data.roles, series=tuple(self.keys), season=None, horizon=HORIZON)
         run, series = as_list(roles.fold_column), self.series.select(ID, *self.keys).sort(ID)
         others = self.series.drop(self.keys).lazy()
-        rows = (
-            self.rows.sort(ID, *run, roles.time).join(others, ID, maintain_order="left").collect()
-        )
-        bounds = Groups.of(rows.select(pl.struct(ID, *run).rle_id()).to_series().to_numpy()).bounds
+        rows = self.rows.sort(FOLD, roles.time).join(others, ID, maintain_order="left").collect()
+        bounds = Groups.of(rows[FOLD].to_numpy()).bounds
         heads, times = rows[bounds[:-1]], rows[roles.time].cast(self.calendar.dtype)
-        folds = runs_of(heads[ID].to_numpy(), times, bounds).with_columns(heads[n] for n in run)
-        origins = self.origins.select(ID, *run, ORIGIN, KNOWN, CUTOFF, NO_HISTORY)
-        folds = folds.join(origins, [ID, *run], maintain_order="left")
+        origins = self.origins.select(
+            pl.selectors.by_name(*run, ORIGIN, KNOWN, CUTOFF, EPOCH, require_all=False)
+        )
+        folds = runs_of(heads[ID].to_numpy(), times, bounds).hstack(origins[heads[FOLD]])
+        rows = rows.hstack([folds[name].gather(Groups(bounds).codes) for name in run])
         known, cutoff = self.calendar.time_at(pl.col(KNOWN)), self.calendar.position(pl.col(CUTOFF))
         if folds.select((cutoff > pl.col(KNOWN)).any()).item():
             rows = rows.hstack(folds.select(known.alias(KNOWN_NAME))[Groups(bounds).codes])
         models = summed_models(data)
         own = [name for model in models.values() for name in model.columns]
-        rows = rows.drop(ID, COUNT, strict=False)
+        rows = rows.drop(ID, FOLD, COUNT, strict=False)
         taken = rows.drop(own).with_columns(pl.lit(None).alias(key) for key in self.keys)
         rows, models = with_public_names(taken, rows.select(own).get_columns(), models)
         panel = in_cutoff_order(Panel.of(rows.drop(self.keys), folds))
@@ -185,7 +210,7 @@ class Sums:
         summed = replace(
             data,
             rows=panel,
-            series=_every_id(series, len(self.seasons)),
+            series=_every_id(series, len(self.seasons.table)),
             roles=roles,
             calendar=self.calendar,
             history=self.history,
@@ -195,6 +220,7 @@ class Sums:
             all_models=models,
             finite=finite_columns(panel, panel.schema),
             summed=self.summed,
+            strays=None,
         )
         try:
             ask_before_sharing(summed)
@@ -211,10 +237,6 @@ def with_sum_scales(data: Forecasts) -> Forecasts:
     return with_scales(
         replace(data, finite=data.finite - {SCALE, SQUARED_SCALE}), precision=pl.Float32()
     )
-
-
-def with_history_flag(folds: pl.DataFrame) -> pl.DataFrame:
-    return folds if NO_HISTORY in folds else folds.with_columns(pl.lit(False).alias(NO_HISTORY))
 
 
 def _every_id(series: pl.DataFrame, n: int) -> pl.DataFrame:

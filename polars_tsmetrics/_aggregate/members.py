@@ -1,15 +1,18 @@
-"""Which series belong to a sum at each cutoff and time."""
+"""Which forecasts go into each fold of a sum: each member's latest at or before its cutoff."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 import polars as pl
 
-from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .._data.columns import CUTOFF, KNOWN
+from .._arrays import Flags, Groups, Integers, changes, ranges, search_sorted
+from .._calendar.columns import FIRST, ID, LAST
+from .._data.columns import FOLD, KNOWN
 from .._data.forecasts import Forecasts
-from .._expr.columns import as_list, nan_to, number
 
-STEP, DUE, _GROUP = "__tsm_step", "__tsm_due", "__tsm_group"
-_A_TRIFLE = 0.02
+MEMBER, STEP, DUE = "__tsm_member", "__tsm_step", "__tsm_due"
+_NO_LIMIT = np.iinfo(np.int64).max
 
 
 def lives(data: Forecasts) -> pl.DataFrame:
@@ -19,63 +22,98 @@ def lives(data: Forecasts) -> pl.DataFrame:
     return both.group_by(ID).agg(pl.min(FIRST), pl.max(LAST))
 
 
-def without_own_history(data: Forecasts, group: pl.Series) -> pl.DataFrame:
-    """The `ID` and run of each summed fold that lacks series which the summed history has.
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """A sum has a fold for each cutoff of any member. They are numbered by sum and cutoff."""
 
-    That history is of another sum than the fold's, so it can give it no scale and no last actual.
-    """
-    table, run = data.folds.table, as_list(data.roles.fold_column)
-    folds = table.select(ID, *run, CUTOFF, group.gather(table[ID]).alias(_GROUP))
-    runs = folds.group_by(_GROUP, *run).agg(pl.min(CUTOFF))
-    lacking = runs.clear()
-    if data.history is not None and not data.folds.one_per_series:
-        spans = data.history.spans
-        alive = spans.with_columns(group.gather(spans[ID]).alias(_GROUP)).join(runs, _GROUP)
-        alive = alive.filter(pl.col(CUTOFF).is_between(FIRST, LAST))
-        alive = alive.join(folds.select(ID, *run, is_in=True), [ID, *run], how="left")
-        if alive["is_in"].has_nulls():
-            size = nan_to(number(data.roles.actual), None).abs().mean()
-            sizes = (
-                data.read([ID, data.roles.actual])
-                .lazy()
-                .group_by(ID)
-                .agg(size.alias(SIZE))
-                .collect()
+    folds: pl.DataFrame
+    """The members' folds: `MEMBER`, the sum's `ID`, and `KNOWN` and `LAST` in the sum's steps."""
+    has_origins: bool
+    """If not, each sum has one fold."""
+
+    @cached_property
+    def rounds(self) -> Groups:
+        """The members' folds that are made at each of the sums' cutoffs."""
+        if not self.has_origins:
+            return Groups.of(self.folds[ID].to_numpy())
+        member, owner, known = (self.folds[name].to_numpy() for name in (MEMBER, ID, KNOWN))
+        # A member may be forecast several times within one step.
+        within = Groups.of(member, known)
+        return Groups.of(owner, known, np.arange(len(member)) - within.broadcast(within.firsts))
+
+    @cached_property
+    def owner(self) -> Integers:
+        """The sum of each of the sums' folds."""
+        return self.folds[ID].to_numpy()[self.rounds.firsts]
+
+    @cached_property
+    def known(self) -> Integers:
+        return self._least(self.folds[KNOWN].to_numpy())
+
+    @property
+    def since(self) -> Integers:
+        """Per member's fold: the first fold of the sum that it goes into."""
+        return self.rounds.codes
+
+    @cached_property
+    def until(self) -> Integers:
+        """And the one after the last. A member leaves when those of its last cutoff go on."""
+        leaves = np.minimum(self._least(self._next)[self.since], self._spent)
+        return np.where(self._next < len(self.rounds), self._next, leaves)
+
+    def first_knowing(self, owner: Integers, step: Integers) -> Integers:
+        """The first fold of each sum by whose cutoff the step had passed."""
+        return search_sorted([self.owner, self.known], [owner, step], "left")
+
+    @cached_property
+    def reach(self) -> Integers:
+        """Per fold of a sum: the last step that all its members from other cutoffs still cover."""
+        n, last = len(self.rounds), self.folds[LAST].to_numpy()
+        reach, spent = np.full(n, _NO_LIMIT), np.minimum(self._spent, self.until)
+        alike = Groups.of(self.since, spent)
+        start = self.since[alike.firsts] + 1
+        sizes = spent[alike.firsts] - start
+        np.minimum.at(reach, ranges(start, sizes), np.repeat(-alike.max(-last), sizes))
+        n_spent = np.bincount(spent, minlength=n + 1) - np.bincount(self.until, minlength=n + 1)
+        return np.where((np.cumsum(n_spent)[:-1] > 0) | self._awaits_a_member(), self.known, reach)
+
+    def rows_due(self, born: Integers, ends: Integers) -> pl.DataFrame:
+        """Per `FOLD` of a sum: from which `STEP` on it needs how many rows of living members."""
+        born = np.maximum(born, self.known[self.since] + 1)
+        until = np.minimum(self._spent, self.until)
+        alike = Groups.of(self.since, until, born, ends)
+        start, born, ends = (values[alike.firsts] for values in (self.since, born, ends))
+        sizes = until[alike.firsts] - start
+        edges = pl.concat(
+            pl.DataFrame(
+                {
+                    FOLD: ranges(start, sizes),
+                    STEP: np.repeat(step, sizes),
+                    DUE: np.repeat(change, sizes),
+                }
             )
-            share = pl.col(SIZE).filter(pl.col("is_in").is_null()).sum() / pl.sum(SIZE)
-            shares = alive.drop(SIZE).join(sizes, ID).group_by(_GROUP, *run).agg(share.fill_nan(0))
-            lacking = shares.filter(pl.col(SIZE) > _A_TRIFLE)
-    return lacking.select(pl.col(_GROUP).alias(ID), *run)
-
-
-def rows_due(data: Forecasts, group: pl.Series, axis: Calendar) -> pl.DataFrame | None:
-    """From which step on each sum needs how many rows; None if no row can be absent.
-
-    A series is due in a fold that it has rows in, or folds before and after, for all of its life.
-    """
-    table, run = data.folds.table, as_list(data.roles.fold_column)
-    table = table.with_columns(axis.position(pl.col(end)).alias(end) for end in (FIRST, LAST))
-    table = table.with_columns(group.gather(table[ID]).alias(_GROUP))
-    runs = table.group_by(_GROUP, *run).agg(pl.min(FIRST), pl.max(LAST), when=pl.min(KNOWN))
-    ours = table.join(runs.select(_GROUP, *run, "when"), [_GROUP, *run])
-    active = ours.group_by(ID, _GROUP).agg(since=pl.min("when"), until=pl.max("when"))
-    life = lives(data).select(
-        ID, born=axis.position(pl.col(FIRST)), ends=axis.position(pl.col(LAST))
-    )
-    due = (
-        runs.join(active, _GROUP)
-        .filter(pl.col("when").is_between("since", "until"))
-        .join(life, ID)
-        .with_columns(pl.max_horizontal(FIRST, "born"), pl.min_horizontal(LAST, "ends") + 1)
-        .filter(pl.col(FIRST) < pl.col(LAST))
-    )
-    if (due[LAST] - due[FIRST]).sum() == table[SIZE].sum():
-        return None
-    changes = pl.concat(
-        due.select(
-            *run, pl.col(_GROUP).alias(ID), pl.col(edge).alias(STEP), pl.lit(change).alias(DUE)
+            for step, change in ((born, alike.sizes), (ends + 1, -alike.sizes))
         )
-        for edge, change in ((FIRST, 1), (LAST, -1))
-    )
-    steps = changes.group_by(ID, *run, STEP).agg(pl.sum(DUE)).sort(STEP)
-    return steps.with_columns(pl.col(DUE).cum_sum().over(ID, *run))
+        steps = edges.group_by(FOLD, STEP).agg(pl.sum(DUE)).sort(STEP)
+        return steps.with_columns(pl.col(DUE).cum_sum().over(FOLD))
+
+    @cached_property
+    def _next(self) -> Integers:
+        """Per member's fold: the sum's fold at that member's next cutoff, or else their number."""
+        is_last = np.roll(changes(self.folds[MEMBER].to_numpy()), -1)
+        return np.where(is_last, len(self.rounds), np.roll(self.since, -1))
+
+    @cached_property
+    def _spent(self) -> Integers:
+        """Per member's fold: the first fold of the sum that is past all its targets."""
+        return self.first_knowing(self.folds[ID].to_numpy(), self.folds[LAST].to_numpy())
+
+    def _awaits_a_member(self) -> Flags:
+        """Per fold of a sum: whether a member joins during it, before the others' next cutoff."""
+        n = len(self.rounds)
+        entries = np.append(np.unique(self.since[changes(self.folds[MEMBER].to_numpy())]), n)
+        entry = entries[np.searchsorted(entries, np.arange(n), "right")]
+        return np.asarray(entry < np.minimum(self._least(self._next), self.rounds.max(self._spent)))
+
+    def _least(self, values: Integers) -> Integers:
+        return -self.rounds.max(-values)

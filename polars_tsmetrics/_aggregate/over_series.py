@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID, TIME
-from .._calendar.units import Clock, RowCounts, StepNumbers
-from .._data.columns import CUTOFF, HORIZON, KNOWN, NO_HISTORY, ORIGIN, REFERENCE
+from .._arrays import Integers, changes, ranges
+from .._calendar.calendar import UNIT, Calendar
+from .._calendar.columns import FIRST, ID, LAST, TIME
+from .._calendar.seasons import DAYS, STEPS, Seasons
+from .._calendar.units import Clock, OpenDays, RowCounts, StepNumbers
+from .._data.columns import CUTOFF, EPOCH, FOLD, HORIZON, KNOWN, ORIGIN, REFERENCE
 from .._data.forecasts import Forecasts, Summed
 from .._data.series import list_series, series_ids
 from .._expr.columns import as_list
 from .._expr.words import describe
 from .._ingest.frames import require
-from .assembly import COUNT, Sums, add_up, constants, summable, with_history_flag
-from .histories import sum_histories
-from .members import DUE, STEP, rows_due, without_own_history
+from .assembly import COUNT, Sums, add_again, add_up, constants, dropped_rows, summable
+from .histories import Epochs, sum_histories
+from .members import DUE, MEMBER, STEP, Membership, lives
+
+_UNTIL = "__tsm_until"
 
 
 def sum_series(
@@ -34,51 +39,130 @@ def sum_series(
     )
     weight = [pl.when(pl.col(w).count() > 0).then(pl.sum(w)) for w in as_list(data.options.weight)]
     others = [name for name in members.columns if name not in (ID, data.options.weight)]
-    calendar, axis = _calendar(data, group), _axis(data)
-    run, time = as_list(data.roles.fold_column), data.roles.time
-    regroup = pl.lit(group).gather(pl.col(ID)).alias(ID)
+    calendar, seasons = _calendar(data, group), _seasons(data, group, season)
+    folds = _in_steps_of(calendar, data, group)
+    membership = Membership(folds, data.roles.states_origins)
+    rows, incomplete = _sum_forecasts(data, calendar, membership, group)
 
-    reference = data.reference if isinstance(data.reference, str) else None
-    rows = summable(data, as_list(reference))
-    rows = rows.with_columns(regroup, axis.position(pl.col(time)).alias(STEP))
-    rows = rows.with_columns(pl.col(name).alias(REFERENCE) for name in as_list(reference))
-    firsts = {name: pl.min(name) for name in (time, HORIZON) if name in data.schema}
-    sums, names = add_up(data, rows, [ID, *run, STEP], firsts, [REFERENCE] * bool(reference))
-    if data.gaps != "zero" and (due := rows_due(data, group, axis)) is not None:
-        sums = sums.sort(STEP).join_asof(due.lazy(), on=STEP, by=[ID, *run], check_sortedness=False)
-        is_whole = pl.col(COUNT) >= pl.col(DUE)
-        sums = sums.with_columns(pl.when(is_whole).then(name) for name in names).drop(DUE)
-
+    # Without origins a sum knew only what all members knew; with them it is made by the last.
+    run = as_list(data.roles.fold_column)
+    when = pl.max if data.roles.states_origins else pl.min
     origins = (
-        with_history_flag(data.folds.table)
-        .with_columns(regroup)
-        .group_by(ID, *run)
-        .agg(pl.min(ORIGIN, KNOWN, CUTOFF, FIRST), pl.any(NO_HISTORY))
+        folds.group_by(pl.Series(FOLD, membership.since))
+        .agg(pl.min(ID, KNOWN), when(ORIGIN, CUTOFF, *run))
+        .sort(FOLD)
     )
-    lacks = pl.struct(ID, *run).is_in(without_own_history(data, group).to_struct().implode())
-    origins = origins.with_columns(pl.col(NO_HISTORY) | lacks)
-    if isinstance(calendar.unit, RowCounts):
-        # Rows are counted anew among all the times of a sum's series.
-        known_step = pl.coalesce(
-            calendar.position(pl.col(CUTOFF)), calendar.position(pl.col(FIRST)) - 1
+    history, by_epoch = data.history, None
+    if history is not None:
+        everyone = Epochs.one_per_sum(group.fill_null(0).to_numpy(), len(series))
+        past = sum_histories(data, history.only(known[ID]), everyone, _axis(data))
+        history = replace(
+            history, rows=past, given=None, series=series, calendar=calendar, seasons=seasons
         )
-        origins = origins.with_columns(
-            known_step.alias(KNOWN), pl.col(ORIGIN) - pl.col(KNOWN) + known_step
-        )
-    seasons, history = _seasons(data, group, season), data.history
-    if history and (past := sum_histories(data, group.fill_null(0).to_numpy(), axis)) is not None:
-        history = replace(history, rows=past, series=series, calendar=calendar, seasons=seasons)
-    partial = data.summed.partial if data.summed else None
+        source = data.by_epoch or data
+        epochs, of_fold = _epochs(source, membership)
+        if source.history and (len(epochs.owner) > len(series) or source is not data):
+            past = sum_histories(
+                source, source.history.only(source.folds.table[ID]), epochs, _axis(data)
+            )
+            by_epoch = replace(history, rows=past).renumbered(pl.Series(epochs.owner))
+            origins = origins.with_columns(pl.Series(EPOCH, of_fold, pl.UInt32))
+    earlier = data.summed or Summed()
+    if (before := earlier.dropped) is not None:
+        incomplete = pl.concat([before.with_columns(group.gather(before[ID])), incomplete])
     return Sums(
-        rows=sums.drop(STEP),
+        rows=rows,
         series=constants(members.lazy(), others, weight),
         keys=keys,
         origins=origins,
         calendar=calendar,
         history=history,
         seasons=seasons,
-        summed=Summed(None if partial is None else partial.with_columns(regroup).unique()),
+        summed=Summed(incomplete.drop_nulls(ID).unique(), epochs=by_epoch),
     ).as_forecasts(data)
+
+
+def _in_steps_of(calendar: Calendar, data: Forecasts, group: pl.Series) -> pl.DataFrame:
+    """The members' folds, with the `ID` of their sum and on its calendar."""
+    table, known = data.folds.table, pl.col(KNOWN)
+    if data.calendar.per_series:
+        table = table.with_columns(data.calendar.time_at(known).alias(TIME))
+        known = pl.coalesce(calendar.position(pl.col(TIME)), calendar.position(pl.col(FIRST)) - 1)
+    table = table.with_columns(table[ID].alias(MEMBER), group.gather(table[ID]))
+    return table.with_columns(
+        known.alias(KNOWN),
+        pl.col(ORIGIN) - pl.col(KNOWN) + known,
+        calendar.position(pl.col(LAST)).alias(LAST),
+    )
+
+
+def _sum_forecasts(
+    data: Forecasts, calendar: Calendar, membership: Membership, group: pl.Series
+) -> tuple[pl.LazyFrame, pl.DataFrame]:
+    """A row per `FOLD` of a sum and target; then the targets that no fold has all members for."""
+    time, reference = (
+        data.roles.time,
+        as_list(data.reference if isinstance(data.reference, str) else None),
+    )
+
+    def by_fold(values: Integers) -> pl.Expr:
+        return pl.lit(pl.Series(values)).gather(pl.col(FOLD))
+
+    rows = (
+        summable(data, reference)
+        .with_columns(
+            by_fold(membership.folds[ID].to_numpy()).alias(ID),
+            by_fold(membership.since).alias(FOLD),
+            *(pl.col(name).alias(REFERENCE) for name in reference),
+        )
+        .with_columns(calendar.position(pl.col(time)).alias(STEP))
+    )
+    firsts = {name: pl.min(name) for name in (ID, time, HORIZON) if name in (ID, *data.schema)}
+    is_carried, keys = (membership.until > membership.since + 1).any(), [FOLD, STEP]
+    if is_carried:
+        until = pl.Series(_UNTIL, data.rows.by_run.broadcast(membership.until))
+        rows, keys = rows.with_columns(until), [*keys, _UNTIL]
+    sums, names = add_up(data, rows, keys, firsts, [REFERENCE] * bool(reference))
+    if is_carried:
+        # Forecasts that serve several cutoffs are summed first, and only then repeated.
+        table = sums.collect()
+        since = table[FOLD].to_numpy()
+        passed = membership.first_knowing(table[ID].to_numpy(), table[STEP].to_numpy())
+        sizes = np.minimum(table[_UNTIL].to_numpy(), passed) - since
+        table = table[np.repeat(np.arange(len(table)), sizes)].with_columns(
+            pl.Series(FOLD, ranges(since, sizes))
+        )
+        sums = add_again(table.lazy(), [FOLD, STEP], firsts, names)
+    table = sums.collect()
+    if data.gaps != "zero":
+        life = lives(data)
+        life = life.select(group.gather(life[ID]), FIRST, LAST, life[ID].alias(MEMBER))
+        life = life.select(
+            MEMBER, *(calendar.position(pl.col(end)).alias(end) for end in (FIRST, LAST))
+        )
+        life = membership.folds.select(MEMBER).join(life, MEMBER, maintain_order="left")
+        due = membership.rows_due(life[FIRST].to_numpy(), life[LAST].to_numpy())
+        table = table.sort(STEP).join_asof(due, on=STEP, by=FOLD, check_sortedness=False)
+        table = table.with_columns(
+            pl.when(pl.col(COUNT) >= pl.col(DUE)).then(name) for name in names
+        ).drop(DUE)
+    is_whole = pl.col(STEP) <= by_fold(membership.reach)
+    whole, others = table.filter(is_whole), table.remove(is_whole)
+    lost = others.join(whole, [ID, STEP], how="anti") if len(others) else others
+    return whole.drop(STEP).lazy(), dropped_rows(lost, time, "only some members of the sum")
+
+
+def _epochs(source: Forecasts, membership: Membership) -> tuple[Epochs, Integers]:
+    """For the histories of `source`, which has the members' folds. Then each sum's fold's epoch."""
+    series = source.folds.by_series
+    ids = source.folds.table[ID].to_numpy()[series.firsts]
+    since, until = membership.since[series.firsts], series.max(membership.until)
+    opens = np.append(changes(membership.owner), True)
+    opens[since] = opens[until] = True
+    epoch = np.cumsum(opens) - 1
+    bounds = np.zeros((2, len(source.series)), int)
+    bounds[:, ids] = epoch[since], epoch[until]
+    return Epochs(membership.owner[opens[:-1]], *bounds), epoch[:-1]
 
 
 def _check_keys(data: Forecasts, known: pl.DataFrame, keys: Sequence[str]) -> None:
@@ -103,9 +187,7 @@ def _axis(data: Forecasts) -> Calendar:
         return calendar
     if calendar.dtype.is_temporal():
         return Calendar(calendar.dtype, Clock(calendar.dtype, wall=False))
-    return (
-        Calendar(pl.Int64(), StepNumbers()) if calendar.own is None else replace(calendar, own=None)
-    )
+    return Calendar(calendar.dtype, StepNumbers() if calendar.dtype.is_integer() else calendar.unit)
 
 
 def _calendar(data: Forecasts, group: pl.Series) -> Calendar:
@@ -113,20 +195,29 @@ def _calendar(data: Forecasts, group: pl.Series) -> Calendar:
     if isinstance(calendar.unit, RowCounts):
         marks = calendar.unit.marks.with_columns(group.gather(calendar.unit.marks[ID]))
         return replace(calendar, unit=RowCounts(marks.drop_nulls().unique().sort(ID, TIME)))
-    if calendar.own is None:
+    if calendar.grids is None:
         return calendar
-    grids = calendar.own.table.with_columns(group).drop_nulls().unique().sort(ID)
+    # Members that close on different days still share the days.
+    units = [*calendar.units, *(u.days if isinstance(u, OpenDays) else u for u in calendar.units)]
+    plain = {place: units.index(unit) for place, unit in enumerate(units[len(calendar.units) :])}
+    grids = calendar.grids.with_columns(group).drop_nulls().unique()
+    unit = (
+        pl.when(pl.col(ID).is_duplicated()).then(pl.col(UNIT).replace_strict(plain)).otherwise(UNIT)
+    )
+    grids = grids.with_columns(unit.alias(UNIT)).unique().sort(ID)
     if grids[ID].is_duplicated().any():
         raise ValueError(
-            "cannot add up series that have different steps. Sum them to a common period too, "
-            'as with every="1mo".'
+            "cannot add up series that have different steps, or date them differently. Sum them to "
+            'a common period too, as with every="1mo".'
         )
-    return replace(calendar, own=replace(calendar.own, table=grids.drop(ID)))
+    return Calendar.of(calendar.dtype, units, grids.drop(ID))
 
 
-def _seasons(data: Forecasts, group: pl.Series, season: int | None) -> pl.Series:
-    seasons = data.seasons if season is None else pl.repeat(season, len(group), eager=True)
-    table = pl.DataFrame([group, seasons.alias("season")]).drop_nulls().unique().sort(ID)
-    if table[ID].is_duplicated().any():
+def _seasons(data: Forecasts, group: pl.Series, season: int | None) -> Seasons:
+    seasons = data.seasons if season is None else Seasons.of_steps(np.full(len(group), season))
+    table = seasons.table.with_columns(group).drop_nulls().unique().sort(ID)
+    # Members that close on different days have the same weeks in different numbers of steps.
+    length = pl.when(pl.col(DAYS) > 0, data.calendar.grids is not None).then(DAYS).otherwise(STEPS)
+    if table.select((length.n_unique().over(ID) > 1).any()).item():
         raise ValueError("the series of one sum differ in their season. Pass season_length=.")
-    return table["season"].cast(pl.Int64)
+    return replace(seasons, table=table.group_by(ID, maintain_order=True).max().drop(ID))

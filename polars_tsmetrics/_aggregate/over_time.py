@@ -4,21 +4,23 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from .._arrays import Groups
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.inference import without_closed_days
-from .._calendar.periods import period_calendar, seasons_in
+from .._calendar.periods import period_calendar, refuse_shorter
+from .._calendar.seasons import Seasons
 from .._calendar.units import RowCounts
-from .._data.arrays import Groups
-from .._data.columns import CUTOFF, HORIZON, KNOWN, ORIGIN, Y
+from .._data.columns import CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
 from .._data.forecasts import Forecasts, Summed
 from .._data.history import Actuals, History
 from .._data.panel import Panel, runs_of
 from .._expr.columns import as_list, nan_to
 from .._expr.words import counted, time_text
-from .assembly import COUNT, Sums, add_up, summable, with_history_flag
+from .assembly import COUNT, Sums, add_up, dropped_rows, summable
 from .members import lives
 
 _BIN, _ANCHOR, _BORN, _ENDS = "__tsm_bin", "__tsm_anchor", "__tsm_born", "__tsm_ends"
@@ -45,60 +47,87 @@ class _Bins:
 
 
 def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forecasts:
-    old, table = data.calendar, with_history_flag(data.folds.table)
+    old, table = data.calendar, data.folds.table
     periods = period_calendar(every, old.dtype, table[FIRST].head(1))
-    seasons = seasons_in(periods, old, data.seasons)
+    refuse_shorter(periods, old, len(data.series))
 
-    def of_step(step: pl.Expr) -> pl.Expr:
-        return periods.position(old.time_at(step))
+    def past(source: Forecasts) -> History | None:
+        return _sum_history(
+            source, _periods(source.calendar, periods), source.folds.table.select(ID).unique()
+        )
 
-    def step_before(period: pl.Expr) -> pl.Expr:
-        start = periods.time_at(period)
-        step = old.position(start)
-        return step - (old.time_at(step) >= start).fill_null(False)
-
-    period = pl.col(_BIN)
-    bins = _Bins(of_step, step_before(period) + 1, step_before(period + 1), periods.time_at(period))
-    rows, partial = _sum_forecasts(data, bins)
-    history = _sum_history(data, bins, table.select(ID).unique())
-    calendar = periods
+    rows, dropped = _sum_forecasts(data, _periods(old, periods))
+    history, calendar = past(data), periods
     if data.gaps != "zero":
         times = rows.select(pl.col(data.roles.time).unique()).collect().to_series()
         times = pl.concat([times, *([history.times] if history else [])]).unique().sort()
         calendar = without_closed_days(periods, times, 6) if len(times) else periods
+    seasons = data.seasons.summed_to(calendar, old)
     # The period that holds the first step which was not known is not known either.
     unknown = calendar.position(pl.coalesce(old.time_at(pl.col(KNOWN) + 1), FIRST))
     origin = pl.coalesce(calendar.position(old.time_at(pl.col(ORIGIN))), unknown - 1)
     origins = table.with_columns(origin.alias(ORIGIN), (unknown - 1).alias(KNOWN))
     history = history and replace(history, calendar=calendar, seasons=seasons)
-    sums = Sums(
-        rows, known, data.roles.series, origins, calendar, history, seasons, Summed(partial)
-    )
-    return sums.as_forecasts(data)
+    summed = Summed(dropped, epochs=_of_epochs(data, history, past))
+    return Sums(
+        rows, known, data.roles.series, origins, calendar, history, seasons, summed
+    ).as_forecasts(data)
 
 
 def sum_blocks(data: Forecasts, known: pl.DataFrame, steps: int, season: int | None) -> Forecasts:
     """Blocks stay on the data's calendar, each at its last step, since cutoffs shift them."""
-    calendar, table, end = data.calendar, with_history_flag(data.folds.table), pl.col(_BIN)
 
+    def past(source: Forecasts) -> History | None:
+        phases = source.folds.table.select(ID, (pl.col(KNOWN) % steps).alias(_ANCHOR)).unique()
+        return _sum_history(
+            source,
+            _blocks(source.calendar, steps),
+            phases,
+            fill=steps if data.gaps == "zero" else None,
+        )
+
+    horizon = ((pl.col(_BIN) - pl.col(_ANCHOR)) // steps).alias(HORIZON)
+    rows, dropped = _sum_forecasts(data, _blocks(data.calendar, steps), horizon)
+    own = data.seasons.steps.to_numpy()
+    seasons = Seasons.of_steps(
+        np.where(own % steps, steps, own) if season is None else np.full(len(own), season * steps)
+    )
+    history = past(data)
+    history = history and replace(history, seasons=seasons, stride=steps)
+    summed = Summed(dropped, steps, data, _of_epochs(data, history, past))
+    return Sums(
+        rows, known, data.roles.series, data.folds.table, data.calendar, history, seasons, summed
+    ).as_forecasts(data)
+
+
+def _periods(calendar: Calendar, periods: Calendar) -> _Bins:
+    def of_step(step: pl.Expr) -> pl.Expr:
+        return periods.position(calendar.time_at(step))
+
+    def step_before(period: pl.Expr) -> pl.Expr:
+        start = periods.time_at(period)
+        step = calendar.position(start)
+        return step - (calendar.time_at(step) >= start).fill_null(False)
+
+    period = pl.col(_BIN)
+    return _Bins(of_step, step_before(period) + 1, step_before(period + 1), periods.time_at(period))
+
+
+def _blocks(calendar: Calendar, steps: int) -> _Bins:
     def of_step(step: pl.Expr) -> pl.Expr:
         return step + (pl.col(_ANCHOR) - step) % steps
 
-    bins = _Bins(of_step, end - steps + 1, end, calendar.time_at(end))
-    rows, partial = _sum_forecasts(data, bins, ((end - pl.col(_ANCHOR)) // steps).alias(HORIZON))
-    phases = table.select(ID, (pl.col(KNOWN) % steps).alias(_ANCHOR)).unique()
-    seasons = data.seasons.to_frame("season").select(
-        pl.when(pl.col("season") % steps == 0).then("season").otherwise(steps)
-        if season is None
-        else pl.col("season") * 0 + season * steps
-    )
-    history = _sum_history(data, bins, phases, fill=steps if data.gaps == "zero" else None)
-    history = history and replace(history, seasons=seasons.to_series(), stride=steps)
-    summed = Summed(partial, steps, data)
-    sums = Sums(
-        rows, known, data.roles.series, table, calendar, history, seasons.to_series(), summed
-    )
-    return sums.as_forecasts(data)
+    end = pl.col(_BIN)
+    return _Bins(of_step, end - steps + 1, end, calendar.time_at(end))
+
+
+def _of_epochs(
+    data: Forecasts, history: History | None, past: Callable[[Forecasts], History | None]
+) -> History | None:
+    """The epochs' summed rows, with the calendar and the seasons of the sums' `history`."""
+    if history is None or data.by_epoch is None or (epochs := past(data.by_epoch)) is None:
+        return None
+    return replace(history, rows=epochs.rows).renumbered(epochs.series[ID])
 
 
 def _alive(data: Forecasts) -> pl.DataFrame:
@@ -116,11 +145,11 @@ def _covering(calendar: Calendar, first: pl.Expr, last: pl.Expr) -> list[pl.Expr
 def _sum_forecasts(
     data: Forecasts, bins: _Bins, *extra: pl.Expr
 ) -> tuple[pl.LazyFrame, pl.DataFrame]:
-    """The sums of the bins that their fold covers whole, and the keys of the others."""
-    calendar, time, keys = data.calendar, data.roles.time, [ID, *as_list(data.roles.fold_column)]
+    """The sums of the bins that their fold covers whole, and the others as `Summed.dropped`."""
+    calendar, time, keys = data.calendar, data.roles.time, [ID, FOLD]
     # Series that share a cutoff share a fold, even if one starts late or ends early.
-    together = [*keys[1:], CUTOFF]
-    folds = data.folds.table.select(
+    together = [*as_list(data.roles.fold_column), CUTOFF]
+    folds = data.folds.table.with_row_index(FOLD).select(
         *keys,
         pl.col(KNOWN).alias(_ANCHOR),
         *_covering(calendar, pl.min(FIRST).over(together), pl.max(LAST).over(together)),
@@ -138,7 +167,13 @@ def _sum_forecasts(
     whole = sums.filter(bins.is_covered()).select(*keys, time, *extra, *values)
     if whole.head(1).collect().is_empty():
         raise ValueError(_nothing_whole(data))
-    return whole, sums.remove(bins.is_covered()).select(*keys, time).collect()
+    dropped = dropped_rows(
+        sums.remove(bins.is_covered()).collect(), time, "only part of the period"
+    )
+    before = (data.summed or Summed()).dropped
+    return whole, dropped if before is None else pl.concat(
+        [before, dropped], how="vertical_relaxed"
+    )
 
 
 def _nothing_whole(data: Forecasts) -> str:
@@ -192,4 +227,4 @@ def _sum_history(
     sums = sums.sort(ID, TIME)
     by_series = Groups.of(sums[ID].to_numpy())
     runs = runs_of(sums[ID].to_numpy()[by_series.firsts], sums[TIME], by_series.bounds)
-    return replace(history, rows=Panel.of(sums.drop(ID), runs), times=times)
+    return replace(history, rows=Panel.of(sums.drop(ID), runs), times=times, given=None)

@@ -1,69 +1,96 @@
 """`Calendar`: the one place where a time becomes a step, for horizons, lags, sums and charts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from .columns import ID
-from .units import TimeUnit
+from .._arrays import Flags
+from .columns import ID, TIME
+from .units import RowCounts, TimeUnit
 
-
-@dataclass(frozen=True, eq=False)
-class SeriesSteps:
-    """For a frame in which some series have a coarser step than the rest."""
-
-    units: list[TimeUnit]
-    table: pl.DataFrame
-    """A row per series: `unit` (its place in `units`), `step`, `phase` and `is_own`."""
-
-    def of_series(self, name: str) -> pl.Expr:
-        return pl.lit(self.table[name]).gather(pl.col(ID))
-
-    def apply(self, value: pl.Expr, method: Callable[[TimeUnit, pl.Expr], pl.Expr]) -> pl.Expr:
-        """Each row through its series' unit. The others never see it: it could overflow them."""
-        return pl.coalesce(
-            method(self.units[i], pl.when(self.of_series("unit") == i).then(value))
-            for i in self.table["unit"].unique()
-        )
+UNIT, STEP, PHASE = "unit", "step", "phase"
 
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """Steps lie `step` units apart, and one of them at the reading `phase`."""
+    """Steps lie `step` units apart, and one of them at the reading `phase`.
+
+    Where series differ in that, `grids` has each one's, and the fields are those of most series.
+    """
 
     dtype: pl.DataType
     unit: TimeUnit
     step: int = 1
     phase: int = 0
-    own: SeriesSteps | None = None
+    units: Sequence[TimeUnit] = ()
+    grids: pl.DataFrame | None = None
+    """A row per `ID`: `UNIT`, which is a place in `units`, `STEP` and `PHASE`."""
+
+    @classmethod
+    def of(cls, dtype: pl.DataType, units: Sequence[TimeUnit], grids: pl.DataFrame) -> "Calendar":
+        counts = (
+            grids.group_by(UNIT, STEP, PHASE)
+            .len()
+            .sort("len", STEP, UNIT, PHASE, descending=[True, False, False, False])
+        )
+        unit, step, phase, _ = counts.row(0)
+        return cls(dtype, units[unit], step, phase, units, grids if len(counts) > 1 else None)
 
     @property
     def per_series(self) -> bool:
         """Whether its expressions read the column `ID`."""
-        return self.own is not None or self.unit.per_series
+        return self.grids is not None or self.unit.per_series
+
+    def kinds(self, n_series: int) -> Iterator[tuple[TimeUnit, int, Flags]]:
+        """Each unit and step, with the series that have it."""
+        if self.grids is None:
+            yield self.unit, self.step, np.ones(n_series, bool)
+            return
+        units, steps = self.grids[UNIT].to_numpy(), self.grids[STEP].to_numpy()
+        for unit, step in self.grids[UNIT, STEP].unique().sort(STEP, UNIT).rows():
+            yield self.units[unit], step, (units == unit) & (steps == step)
+
+    def of_series(self, ids: pl.Series) -> "Calendar":
+        """For series that are numbered anew, each with the calendar of the one in `ids`."""
+        if isinstance(self.unit, RowCounts):
+            places = ids.cast(pl.UInt32).to_frame(ID).with_row_index("place")
+            marks = places.join(self.unit.marks, ID).select(pl.col("place").alias(ID), TIME)
+            return replace(self, unit=RowCounts(marks.sort(ID, TIME)))
+        return self if self.grids is None else self.of(self.dtype, self.units, self.grids[ids])
 
     def position(self, time: pl.Expr) -> pl.Expr:
         """The number of the last step at or before the time."""
-        return self._count(time, lambda unit, time: unit.read(time))
+        return self._to_step(self.by_unit(time.cast(self.dtype), lambda unit, t: unit.read(t)))
 
     def holding(self, time: pl.Expr) -> pl.Expr:
         """The number of the step that was under way at the time."""
-        return self._count(time, lambda unit, time: unit.holding(time, self.step))
+        step = self._own(STEP)
+        return self._to_step(
+            self.by_unit(time.cast(self.dtype), lambda unit, t: unit.holding(t, step))
+        )
 
     def time_at(self, position: pl.Expr) -> pl.Expr:
-        if self.own is None:
-            return self.unit.time_at(position * self.step + self.phase)
-        reading = position * self.own.of_series("step") + self.own.of_series("phase")
-        return self.own.apply(reading, lambda unit, reading: unit.time_at(reading))
+        reading = position * self._own(STEP) + self._own(PHASE)
+        return self.by_unit(reading, lambda unit, reading: unit.time_at(reading))
 
-    def _count(self, time: pl.Expr, read: Callable[[TimeUnit, pl.Expr], pl.Expr]) -> pl.Expr:
-        time = time.cast(self.dtype)
-        if self.own is not None:
-            reading = self.own.apply(time, read)
-            return (reading - self.own.of_series("phase")) // self.own.of_series("step")
-        reading = read(self.unit, time)
-        return reading if self.step == 1 else (reading - self.phase) // self.step
+    def by_unit(self, value: pl.Expr, method: Callable[[TimeUnit, pl.Expr], pl.Expr]) -> pl.Expr:
+        """Each row through its series' unit. The others never see it: it could overflow them."""
+        if self.grids is None or len(used := self.grids[UNIT].unique()) == 1:
+            return method(self.unit, value)
+        return pl.coalesce(
+            method(self.units[i], pl.when(self._own(UNIT) == i).then(value)) for i in used
+        )
+
+    def _own(self, name: str) -> pl.Expr:
+        if self.grids is None:
+            return pl.lit(getattr(self, name), pl.Int64)
+        return pl.lit(self.grids[name]).gather(pl.col(ID))
+
+    def _to_step(self, reading: pl.Expr) -> pl.Expr:
+        is_plain = self.grids is None and self.step == 1
+        return reading if is_plain else (reading - self._own(PHASE)) // self._own(STEP)
 
 
 def in_words(unit: TimeUnit, step: int) -> str:

@@ -1,14 +1,15 @@
-"""Finding the unit and the step of a frame's calendar, or reading them from `every=`."""
+"""Finding the one unit and step that fit some times, or reading them from `every=`."""
 
 import math
 import re
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import ranges
 from .._expr.arguments import whole_number
 from .calendar import Calendar
 from .columns import FIRST, LAST, SIZE
@@ -26,32 +27,37 @@ _LONGEST_HOLIDAY = 4
 A_MONDAY = 4
 
 
-def readings(time_unit: TimeUnit, times: pl.Series) -> Readings:
-    return pl.select(time_unit.read(pl.lit(times))).to_series().to_numpy()
+def readings(unit: TimeUnit, times: pl.Series) -> Readings:
+    return pl.select(unit.read(pl.lit(times))).to_series().to_numpy()
+
+
+def weekday_of(days: Readings) -> Readings:
+    """From 0 for Monday."""
+    return (days - A_MONDAY) % 7
 
 
 def find_calendar(times: pl.Series, cutoffs: pl.Series, spans: pl.DataFrame) -> Calendar:
     """The calendar of sorted, distinct times. `spans` has a row per fold and per history."""
     if len(times) < 2:
         times = pl.concat([times, cutoffs]).unique().sort()
-    time_unit = _find_ruler(times, spans)
-    marks = readings(time_unit, times)
+    unit = _find_unit(times, spans)
+    marks = readings(unit, times)
     step = int(np.gcd.reduce(np.diff(marks))) or 1
-    is_weekly = isinstance(time_unit, Days) and step % 7 == 0 and len(marks) >= 3
+    is_weekly = isinstance(unit, Days) and step % 7 == 0 and len(marks) >= 3
     if not (is_weekly or _establish(marks, step)):
-        unit = time_unit.ticks(time_unit.span(step)[1]) if isinstance(time_unit, Clock) else 1
-        leads = readings(time_unit, cutoffs) - marks[0]
-        exact = pl.select(time_unit.time_at(time_unit.read(pl.lit(cutoffs))) == cutoffs).to_series()
-        step = int(np.gcd.reduce([step, *leads[exact.to_numpy() & (leads % unit == 0)]]))
-    return Calendar(times.dtype, time_unit, step, int(marks[0] % step))
+        tick = unit.ticks(unit.span(step)[1]) if isinstance(unit, Clock) else 1
+        leads = readings(unit, cutoffs) - marks[0]
+        exact = pl.select(unit.time_at(unit.read(pl.lit(cutoffs))) == cutoffs).to_series()
+        step = int(np.gcd.reduce([step, *leads[exact.to_numpy() & (leads % tick == 0)]]))
+    return Calendar(times.dtype, unit, step, int(marks[0] % step))
 
 
 def given_calendar(every: str | int, times: pl.Series, spans: pl.DataFrame) -> Calendar:
-    time_unit, step = _read_every(every, times, spans)
-    phases = np.unique(readings(time_unit, times) % step)
+    unit, step = _read_every(every, times, spans)
+    phases = np.unique(readings(unit, times) % step)
     # Times that share no phase fall into the calendar's own weeks, quarters or hours.
-    usual = A_MONDAY if isinstance(time_unit, Days) and step % 7 == 0 else 0
-    return Calendar(times.dtype, time_unit, step, int(phases[0]) if len(phases) == 1 else usual)
+    usual = A_MONDAY if isinstance(unit, Days) and step % 7 == 0 else 0
+    return Calendar(times.dtype, unit, step, int(phases[0]) if len(phases) == 1 else usual)
 
 
 def without_closed_days(calendar: Calendar, times: pl.Series, most_closed: int) -> Calendar:
@@ -59,31 +65,34 @@ def without_closed_days(calendar: Calendar, times: pl.Series, most_closed: int) 
     if not isinstance(days := calendar.unit, Days) or calendar.step != 1:
         return calendar
     dates = np.unique(readings(days, times))
-    week = np.isin(np.arange(7), (dates - A_MONDAY) % 7)
+    week = np.isin(np.arange(7), weekday_of(dates))
     closed, span = 7 - int(week.sum()), int(dates[-1] - dates[0]) + 1
     # Checked before any date is listed, as one stray time can make the span vast.
     if not 0 < closed <= most_closed or not 21 <= span + closed <= 8 * len(dates) + 14:
         return calendar
-    every_date = np.arange(dates[0], dates[-1] + 1)
-    open_dates = every_date[week[(every_date - A_MONDAY) % 7]]
-    if len(dates) < FULL * len(open_dates):
+    if len(dates) < FULL * week[weekday_of(np.arange(dates[0], dates[-1] + 1))].sum():
         return calendar
-    places = np.searchsorted(open_dates, dates)
-    absent = np.diff(places) - 1
-    holidays = [
-        date(1970, 1, 1) + timedelta(int(day))
-        for i in np.flatnonzero((absent > 0) & (absent <= _LONGEST_HOLIDAY))
-        for day in open_dates[places[i] + 1 : places[i + 1]]
-    ]
-    return Calendar(calendar.dtype, OpenDays(days, tuple(week.tolist()), tuple(holidays)))
+    return Calendar(calendar.dtype, open_days(days, tuple(week.tolist()), dates))
 
 
-def split_every(every: object) -> tuple[int, str]:
+def open_days(days: Days, week: tuple[bool, ...], dates: Readings) -> OpenDays:
+    """Up to a few open dates in a row that no series has are holidays, if such dates are rare."""
+    counted = readings(OpenDays(Days(pl.Date()), week, ()), pl.Series(dates).cast(pl.Date))
+    absent = np.diff(counted) - 1
+    is_short = absent <= _LONGEST_HOLIDAY
+    if len(dates) < FULL * (len(dates) + absent[is_short].sum()):
+        return OpenDays(days, week, ())
+    lacking = pl.Series(ranges(counted[:-1][is_short] + 1, absent[is_short]))
+    holidays = pl.select(OpenDays(Days(pl.Date()), week, ()).time_at(pl.lit(lacking))).to_series()
+    return OpenDays(days, week, tuple(holidays))
+
+
+def split_period(every: object, argument: str = "every") -> tuple[int, str]:
     """A period such as "15m" as a count and a unit: "month", or one of `NANOSECONDS`."""
     period = re.fullmatch(r"([1-9]\d{0,8})([a-z]+)", every) if isinstance(every, str) else None
     if period is None or period[2] not in (*_MONTHS, *_UNITS):
         raise ValueError(
-            f"cannot use every={every!r} on dates. Write a count and one unit, such as "
+            f"cannot use {argument}={every!r} on dates. Write a count and one unit, such as "
             '"15m", "1h", "1d", "1w", "1mo", "1q" or "1y".'
         )
     count, unit = int(period[1]), period[2]
@@ -98,26 +107,26 @@ def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tupl
     if not times.dtype.is_temporal():
         if isinstance(every, str):
             raise ValueError(f"the times are numbers, so every={every!r} must be one: every=1.")
-        time_unit = StepNumbers() if times.dtype.is_integer() else Fractions(0.0, 1.0)
-        return time_unit, whole_number("every", every, most=2**62)
-    count, unit = split_every(every)
-    days = _find_days(times) or Days(times.dtype)
-    if unit == "month":
+        unit = StepNumbers() if times.dtype.is_integer() else Fractions(0.0, 1.0)
+        return unit, whole_number("every", every, most=2**62)
+    count, name = split_period(every)
+    days = find_days(times) or Days(times.dtype)
+    if name == "month":
         return _find_months(days, times, spans) or Months(days), count
-    if unit in ("week", "day"):
-        return days, count * (7 if unit == "week" else 1)
-    ticks = count * days.clock.ticks(unit)
+    if name in ("week", "day"):
+        return days, count * (7 if name == "week" else 1)
+    ticks = count * days.clock.ticks(name)
     if not ticks:
         raise ValueError(f"times of type {times.dtype} cannot be every={every!r} apart.")
     return _find_clock(times), ticks
 
 
-def _find_ruler(times: pl.Series, spans: pl.DataFrame) -> TimeUnit:
+def _find_unit(times: pl.Series, spans: pl.DataFrame) -> TimeUnit:
     if times.dtype.is_integer():
         return StepNumbers()
     if times.dtype.is_float():
         return _find_fractions(times.to_numpy())
-    days = _find_days(times)
+    days = find_days(times)
     return _find_clock(times) if days is None else _find_months(days, times, spans) or days
 
 
@@ -144,7 +153,7 @@ def _find_clock(times: pl.Series) -> Clock:
     return wall if is_local else passing
 
 
-def _find_days(times: pl.Series) -> Days | None:
+def find_days(times: pl.Series) -> Days | None:
     """Days, if each has one time, at the same hour but for daylight saving."""
     clock = Clock(times.dtype, wall=True)
     day, ticks = clock.ticks("day"), readings(clock, times)
@@ -155,8 +164,12 @@ def _find_days(times: pl.Series) -> Days | None:
 
 
 def _find_months(days: Days, times: pl.Series, spans: pl.DataFrame) -> Months | None:
-    if len(times) < 2 or not _a_month_apart(days, times, spans):
-        return None
+    is_monthly = len(times) > 1 and _a_month_apart(days, times, spans)
+    return name_months(days, times) if is_monthly else None
+
+
+def name_months(days: Days, times: pl.Series) -> Months | None:
+    """Months by the day that names them in these times; None if they keep to no such day."""
     day = days.date_of(pl.lit(times))
     start, end = day.dt.month_start(), day.dt.month_end()
     dates = pl.select(

@@ -6,14 +6,13 @@ import polars as pl
 
 from .._expr.arguments import whole_number
 from .calendar import Calendar, in_words
-from .inference import A_MONDAY, split_every
+from .inference import A_MONDAY, split_period
 from .units import (
     NANOSECONDS,
     Clock,
     Days,
     Fractions,
     Months,
-    OpenDays,
     RowCounts,
     StepNumbers,
     TimeUnit,
@@ -21,16 +20,16 @@ from .units import (
 
 _DAY, _MONTHS = NANOSECONDS["day"], {"month": 1, "year": 12}
 # Not a whole number of days or hours, so no season is divided by it.
-_MONTH = Fraction(3_652_425, 120_000) * _DAY + Fraction(1, 7)
+MONTH = Fraction(3_652_425, 120_000) * _DAY + Fraction(1, 7)
 
 
 def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> Calendar:
     if not dtype.is_temporal():
         if isinstance(every, str):
             raise ValueError(f"the times are numbers, so every={every!r} must be one: every=7.")
-        time_unit = StepNumbers() if dtype.is_integer() else Fractions(0.0, 1.0)
-        return Calendar(dtype, time_unit, whole_number("every", every, most=2**62))
-    count, unit = split_every(every)
+        numbers = StepNumbers() if dtype.is_integer() else Fractions(0.0, 1.0)
+        return Calendar(dtype, numbers, whole_number("every", every, most=2**62))
+    count, unit = split_period(every)
     if unit == "month":
         return Calendar(dtype, Months(Days(dtype)), count)
     if unit in ("week", "day"):
@@ -49,34 +48,32 @@ def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> 
     return Calendar(dtype, passing, ticks, offset % ticks)
 
 
-def seasons_in(periods: Calendar, calendar: Calendar, seasons: pl.Series) -> pl.Series:
-    """Each series' season in periods, or 1 where that is no whole number."""
-    if isinstance(calendar.unit, RowCounts):
-        return seasons.clip(1, 1)
-    own, period = calendar.own, _length(periods.unit, periods.step)
-    usual = pl.repeat(0, len(seasons), eager=True).to_frame("unit").with_columns(step=calendar.step)
-    kinds = (own.table if own else usual).select("unit", "step", season=seasons)
-    found = {}
-    for kind in kinds.unique().rows():
-        time_unit, (_, step, season) = own.units[kind[0]] if own else calendar.unit, kind
-        # A day is an open day, though a week has fewer than seven of those.
-        length = _length(time_unit, step)
-        if isinstance(time_unit, OpenDays) and period > _DAY:
-            length, season = (
-                Fraction(7 * _DAY, sum(time_unit.week)),
-                sum(time_unit.week) if season == 7 else season,
-            )
-        if period < _length(time_unit, step):
+def refuse_shorter(periods: Calendar, calendar: Calendar, n_series: int) -> None:
+    for unit, step, _ in calendar.kinds(n_series):
+        if not isinstance(unit, RowCounts) and duration(periods.unit, periods.step) < duration(
+            unit, step
+        ):
             raise ValueError(
                 f"a period of {in_words(periods.unit, periods.step)} is shorter than the data's "
-                f"step of {in_words(time_unit, step)}. Choose a longer period."
+                f"step of {in_words(unit, step)}. Choose a longer period."
             )
-        count = season * length / period
-        found[kind] = int(count) if count.denominator == 1 else 1
-    return pl.Series([found[kind] for kind in kinds.rows()], dtype=pl.Int64)
 
 
-def _length(time_unit: TimeUnit, step: int) -> Fraction:
-    count, unit = time_unit.span(step)
-    size = _MONTHS[unit] * _MONTH if unit in _MONTHS else NANOSECONDS.get(unit.split(" ")[-1], 1)
+def duration(unit: TimeUnit, step: int) -> Fraction:
+    """Of a step, in nanoseconds. An open day counts as a day."""
+    count, name = unit.span(step)
+    size = _MONTHS[name] * MONTH if name in _MONTHS else NANOSECONDS.get(name.split(" ")[-1], 1)
     return Fraction(count).limit_denominator(10**6) * size
+
+
+def every_of(unit: TimeUnit, step: int) -> str | int:
+    """A step as `every=` takes it."""
+    count, name = unit.span(step)
+    letters = {
+        "month": "mo",
+        "millisecond": "ms",
+        "microsecond": "us",
+        "nanosecond": "ns",
+        "open day": "d",
+    }
+    return f"{count}{letters.get(name, name[0])}" if name else int(count)

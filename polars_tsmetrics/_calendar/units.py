@@ -37,7 +37,7 @@ class TimeUnit(ABC):
     def span(self, step: int) -> tuple[float, str]:
         """So many units, as a count of the largest unit that has a name."""
 
-    def holding(self, time: pl.Expr, step: int) -> pl.Expr:
+    def holding(self, time: pl.Expr, step: pl.Expr) -> pl.Expr:
         """A reading in the step that holds the time, which may be named after its end."""
         return self.read(time)
 
@@ -149,11 +149,11 @@ class Months(TimeUnit):
     def span(self, step: int) -> tuple[float, str]:
         return (step, "month") if step % 12 else (step // 12, "year")
 
-    def holding(self, time: pl.Expr, step: int) -> pl.Expr:
+    def holding(self, time: pl.Expr, step: pl.Expr) -> pl.Expr:
         # Off midnight, a month's end may be the next month's start as UTC shows it.
         if self.days.opens:
             return self.read(time)
-        return replace(self, day=1).read(time) + (step - 1 if self.day < 0 else 0)
+        return replace(self, day=1).read(time) + (step - 1) * int(self.day < 0)
 
 
 @dataclass(frozen=True)
@@ -207,3 +207,14 @@ class RowCounts(TimeUnit):
 
     def span(self, step: int) -> tuple[float, str]:
         return step, "row"
+
+
+def local_time(unit: TimeUnit, time: pl.Expr) -> pl.Expr:
+    """As the local clock shows it, without a zone. Where steps are days, the day's start."""
+    days = getattr(unit, "days", unit)
+    if isinstance(days, Days):
+        return days.date_of(time).cast(pl.Datetime("us"))
+    times = unit.marks[TIME].dtype if isinstance(unit, RowCounts) else getattr(unit, "dtype", None)
+    return (time.dt.replace_time_zone(None) if times and zone_of(times) else time).cast(
+        pl.Datetime("us")
+    )

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from .._arrays import Floats, Groups, Integers, changes, search_sorted
 from .._calendar.columns import ID, TIME
 from .._expr.columns import number
-from .arrays import Floats, Groups, Integers, changes, search_sorted
-from .columns import KNOWN, LAST_KNOWN, LAST_STEP, NO_HISTORY, SCALE, SQUARED_SCALE, TRIMMED
+from .columns import KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .forecasts import Forecasts
 from .panel import Batch, Panel
 from .scales import COARSE_FLOATS, fold_scales
@@ -19,7 +19,8 @@ _NEVER = np.iinfo(np.int64).min
 
 def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> Forecasts:
     """Add each fold's scales and last known actual. The latter keeps no more than `precision`."""
-    history, folds = data.history, data.folds.table
+    source = data.by_epoch or data
+    history, folds = source.history, source.folds.table
     if history is None:
         return data
     found = fold_scales(history, folds, cutoffs_are_exact=data.roles.fold_kind == "cutoff")
@@ -28,7 +29,7 @@ def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> For
     is_stale = last_step < folds[KNOWN].to_numpy()
     if (is_stale & ~changes(folds[ID].to_numpy())).any():
         # Where the history stops early, the actuals of earlier folds were known all the same.
-        earlier, step = _earlier_actuals(data)
+        earlier, step = _earlier_actuals(source)
         last = np.where(step > last_step, earlier, last)
     # Direction is judged at the precision that the actuals were stored in.
     stored = [history.actual_type, data.schema[data.roles.actual], precision]
@@ -38,14 +39,14 @@ def with_scales(data: Forecasts, *, precision: pl.DataType | None = None) -> For
         found[SQUARED_SCALE],
         pl.Series(LAST_KNOWN, last, nan_to_null=True).cast(dtype),
     ]
-    if NO_HISTORY in folds:
-        columns = [values.set(folds[NO_HISTORY], None) for values in columns]
     usable = all(((s > 0) & (s < math.inf)).all() for s in map(pl.Series.to_numpy, columns[:2]))
     return replace(
         data,
         rows=Panel(
             data.rows.parts,
-            pl.DataFrame(folds.to_dict() | {v.name: v for v in (*columns, found[TRIMMED])}),
+            pl.DataFrame(
+                data.rows.runs.to_dict() | {v.name: v for v in (*columns, found[TRIMMED])}
+            ),
         ),
         finite=data.finite | ({SCALE, SQUARED_SCALE} if usable else set()),
     )

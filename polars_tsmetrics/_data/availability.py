@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags, Groups, Integers
 from .._calendar.columns import ID
 from .._expr.columns import as_list, is_all_finite, number
-from .arrays import Flags, Groups, Integers
 from .forecasts import Forecasts
 from .panel import Batch, Panel
 

@@ -15,8 +15,10 @@ FOLD, ORIGIN, KNOWN, CUTOFF = "__tsm_fold", "__tsm_origin", "__tsm_known", "__ts
 # Per fold, from the history. `TRIMMED` tells whether leading zeros were left out of the scales.
 SCALE, SQUARED_SCALE, LAST_KNOWN = "__tsm_scale", "__tsm_squared_scale", "__tsm_last_known"
 TRIMMED = "__tsm_trimmed"
-# Per fold of a sum: the summed history holds series that this fold lacks.
-NO_HISTORY = "__tsm_no_history"
+# Per fold of a sum: which set of members it has. And of a sum that was dropped: the reason.
+EPOCH, WHY = "__tsm_epoch", "__tsm_why"
+# Per fold: the time of the first step that it did not know.
+NEXT = "__tsm_next"
 # Per series of the history: the steps of its first and last row.
 FIRST_STEP, LAST_STEP = "__tsm_first_step", "__tsm_last_step"
 

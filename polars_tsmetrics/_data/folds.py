@@ -5,13 +5,10 @@ from functools import cached_property
 
 import polars as pl
 
+from .._arrays import Groups, pack, physical, sort_order
 from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .arrays import Groups, pack, physical, sort_order
 from .columns import KNOWN
 from .panel import Panel
-
-# One forecast of more steps than this is more likely many short ones in a row.
-LONGEST_HORIZON = 200
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,17 +8,18 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags
 from .._calendar.calendar import Calendar
 from .._calendar.columns import ID
+from .._calendar.seasons import Seasons
 from .._expr.arguments import one_of, unknown
 from .._expr.columns import as_list, columns_read, is_all_finite
 from .._expr.view import Average
-from .arrays import Flags, changes
-from .columns import AHEAD, CUTOFF, CUTOFF_NAME, FOLD, HORIZON, LAST_KNOWN, ORIGIN, PRIVATE
-from .folds import LONGEST_HORIZON, Folds
+from .columns import AHEAD, CUTOFF, CUTOFF_NAME, EPOCH, FOLD, HORIZON, LAST_KNOWN, ORIGIN, PRIVATE
+from .folds import Folds
 from .history import Gaps, History
 from .models import Model, levels_of
-from .panel import BATCH_ROWS, Batch, Panel, runs_of
+from .panel import BATCH_ROWS, Batch, Panel
 from .roles import Roles
 
 RowChoice: TypeAlias = Literal["common", "own"]
@@ -53,12 +54,14 @@ class Options:
 class Summed:
     """How a backtest of sums came about."""
 
-    partial: pl.DataFrame | None = None
-    """The `ID` of each period that was dropped, since its fold covered only part of it."""
+    dropped: pl.DataFrame | None = None
+    """The `ID` and `TIME` of each sum that was dropped as it was not whole, and `WHY`."""
     block: int | None = None
     """For sums over blocks from each cutoff: the steps in one."""
     source: "Forecasts | None" = None
     """What those blocks were summed from, as long as no row or model has changed since."""
+    epochs: History | None = None
+    """Where a sum's members change from fold to fold: the history of each fold's `EPOCH`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +73,7 @@ class Forecasts:
     roles: Roles
     calendar: Calendar
     history: History | None
-    seasons: pl.Series
-    """The season of each series, by `ID`."""
+    seasons: Seasons
     gaps: Gaps | None
     reference: str | float | None
     """The caller's column or number to judge directions against."""
@@ -85,23 +87,38 @@ class Forecasts:
     finite: frozenset[str] = frozenset()
     """The columns that are known to hold only finite numbers, or only usable scales."""
     set_aside: Mapping[str, str] = field(default_factory=dict)
-    """The numeric columns that are no model, each with the reason."""
+    """The columns of numbers that are no model, each with the reason."""
     ambiguities: Mapping[str, str] = field(default_factory=dict)
     """For each column that depends on something which the data leaves open: the question."""
     summed: Summed | None = None
+    strays: pl.DataFrame | None = None
+    """The `ID` and `TIME` of the rows that lie off their series' calendar."""
+    reshaped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The role and the reason of each column of a long table that the rows no longer have."""
 
     @cached_property
     def folds(self) -> Folds:
         return Folds(self.rows.runs)
 
+    @cached_property
+    def by_epoch(self) -> "Forecasts | None":
+        """The same rows with each epoch of a sum as a series, if some sum has several."""
+        if self.summed is None or (history := self.summed.epochs) is None:
+            return None
+        rows = Panel(self.rows.parts, self.rows.runs.with_columns(pl.col(EPOCH).alias(ID)))
+        return replace(
+            self,
+            rows=rows,
+            series=history.series,
+            calendar=history.calendar,
+            history=history,
+            seasons=history.seasons,
+            summed=None,
+        )
+
     @property
     def n_series(self) -> int:
         return len(self.folds.by_series)
-
-    @property
-    def is_one_long_run(self) -> bool:
-        """Whether nothing states the cutoffs, and the series are too long for one each."""
-        return self.roles.fold_column is None and self.folds.longest_sequence > LONGEST_HORIZON
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -128,6 +145,11 @@ class Forecasts:
     def levels(self) -> list[float]:
         return levels_of(self.models.values())
 
+    def require_settled(self, names: Iterable[str]) -> None:
+        """Ask the first open question on which one of the columns depends."""
+        for name in (name for name in names if name in self.ambiguities):
+            raise ValueError(self.ambiguities[name])
+
     def is_per_fold(self, name: str) -> bool:
         """Whether `per_fold` gives the column."""
         is_added = name == CUTOFF_NAME and name not in self.schema
@@ -136,8 +158,7 @@ class Forecasts:
     def per_fold(self, name: str, folds: pl.DataFrame | None = None) -> pl.Series:
         """A column with one value for each of the `folds`, by default all."""
         folds = self.rows.runs if folds is None else folds
-        if name in self.ambiguities:
-            raise ValueError(self.ambiguities[name])
+        self.require_settled([name if name in folds or name in self.schema else CUTOFF])
         if name in self.roles.series:
             return self.series[name].gather(folds[ID])
         return folds[name] if name in folds else folds[CUTOFF].alias(name)
@@ -174,6 +195,7 @@ class Forecasts:
             steps.append(derived)
             needs = (name for expr in derived.values() for name in columns_read(expr))
             wanted = as_list([*(name for name in wanted if name not in derived), *needs])
+        self.require_settled(wanted)
         stored = [name for name in wanted if name in self.rows.schema]
         repeated = [name for name in wanted if name not in (*stored, FOLD)]
         for name in (name for name in repeated if not self.is_per_fold(name)):
@@ -225,10 +247,4 @@ class Forecasts:
 
     def filter(self, keep: Flags) -> "Forecasts":
         """Some of the rows. Their folds keep their cutoffs, and what was known at them."""
-        rows = np.flatnonzero(keep)
-        bounds = np.searchsorted(rows, self.rows.by_run.bounds)
-        folds = self.rows.runs.filter(bounds[1:] > bounds[:-1])
-        kept = self.rows.take(rows, folds)
-        times = kept.read([self.roles.time]).to_series().cast(self.calendar.dtype)
-        spans = runs_of(folds[ID].to_numpy(), times, bounds[changes(bounds)])
-        return replace(self, rows=Panel(kept.parts, folds.with_columns(spans)))
+        return replace(self, rows=self.rows.filter(keep, self.roles.time))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -65,7 +66,9 @@ def rows_frame(data: Forecasts) -> pl.DataFrame | pl.LazyFrame:
 def history_frame(data: Forecasts) -> pl.DataFrame | None:
     if (history := data.history) is None:
         return None
-    rows = history.read([TIME, Y, *history.other_columns])
+    rows = replace(history, rows=history.given or history.rows).read(
+        [TIME, Y, *history.other_columns]
+    )
     rows = rows.rename({TIME: data.roles.time, Y: data.roles.actual})
     return history.series[rows[ID]].drop(ID).hstack(rows.drop(ID))
 
@@ -78,13 +81,11 @@ def folds_frame(data: Forecasts) -> pl.DataFrame:
     ]
     table = pl.DataFrame(
         [data.per_fold(name) for name in keys if name != CUTOFF_NAME]
-        + [folds[CUTOFF].alias(CUTOFF_NAME)]
+        + [data.per_fold(CUTOFF).alias(CUTOFF_NAME)]
     )
     if data.history is None:
         return table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in columns)
-    # Where only the origin is in doubt, so is the last known actual, but hardly the scale.
-    last = pl.lit(None, pl.Float64) if LAST_KNOWN in data.ambiguities else folds[LAST_KNOWN]
-    return table.with_columns(scale=data.per_fold(SCALE), last_known=last)
+    return table.with_columns(scale=data.per_fold(SCALE), last_known=folds[LAST_KNOWN])
 
 
 def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:

@@ -8,9 +8,10 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags, Floats, Integers, physical, ranges, search_sorted
 from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID, LAST, TIME
-from .arrays import Flags, Floats, Integers, physical, ranges, search_sorted
+from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
+from .._calendar.seasons import Seasons
 from .columns import FIRST_STEP, LAST_STEP, Y
 from .panel import Batch, Panel
 
@@ -23,20 +24,26 @@ _BATCH_ROWS = 400_000
 @dataclass(frozen=True, eq=False)
 class History:
     rows: Panel
-    """`TIME`, `Y` and the caller's other columns. Each run is a series."""
+    """`TIME`, `Y` and the caller's other columns, on the calendar and up to the last target."""
     series: pl.DataFrame
     """`ID` and the keys, also of series that have no rows."""
     calendar: Calendar
     times: pl.Series
-    """The distinct times, in order."""
-    seasons: pl.Series
-    """The season of each series, by `ID`."""
+    """The distinct times, in order. The last is where the caller's whole table ends."""
+    seasons: Seasons
     gaps: Gaps | None
     trim_zeros: bool
     actual_type: pl.DataType
     """The type that the caller's actuals have, which sets their precision."""
     stride: int = 1
     """For sums over blocks: the steps from one block to the next of the same fold."""
+    given: Panel | None = None
+    """As `rows` with the later and the stray rows, if there are such."""
+
+    @property
+    def fills_zeros(self) -> bool:
+        """Sums over blocks have their zeros written out."""
+        return self.gaps == "zero" and self.stride == 1
 
     @cached_property
     def spans(self) -> pl.DataFrame:
@@ -51,11 +58,14 @@ class History:
         return [name for name in self.rows.schema if name not in (TIME, Y)]
 
     @cached_property
-    def absent(self) -> float:
-        """The fraction of the steps, from each series' first row to its last, without a row."""
-        spans = self.spans
-        steps = (spans[LAST_STEP].to_numpy() - spans[FIRST_STEP].to_numpy() + 1.0).sum()
-        return float(1 - len(self.rows) / steps) if steps else 0.0
+    def n_absent(self) -> Floats:
+        """Per series of `spans`: the steps without a row, from its first row to its last."""
+        first, last, size = (self.spans[name].to_numpy() for name in (FIRST_STEP, LAST_STEP, SIZE))
+        return np.asarray(np.maximum(last - first + 1.0 - size, 0))
+
+    @property
+    def fraction_absent(self) -> float:
+        return float(self.n_absent.sum() / max(self.n_absent.sum() + len(self.rows), 1))
 
     def map(self, function: Callable[["Actuals"], _Result]) -> list[_Result]:
         rows = Panel(self.rows.parts, self.spans)
@@ -66,11 +76,21 @@ class History:
         return self.rows.read(names).insert_column(0, self.rows.ids())
 
     def only(self, ids: pl.Series) -> "History":
-        kept = self.spans[ID].is_in(ids.implode())
-        return (
-            self
-            if kept.all()
-            else replace(self, rows=self.rows.take_runs(physical(kept.arg_true())))
+        def kept(rows: Panel) -> Panel:
+            runs = rows.runs[ID].is_in(ids.implode())
+            return rows if runs.all() else rows.take_runs(physical(runs.arg_true()))
+
+        return replace(
+            self, rows=kept(self.rows), given=None if self.given is None else kept(self.given)
+        )
+
+    def renumbered(self, ids: pl.Series) -> "History":
+        """For rows whose `ID` is a place in `ids`. `series` keeps the id at each place."""
+        return replace(
+            self,
+            series=self.series[ids],
+            calendar=self.calendar.of_series(ids),
+            seasons=self.seasons.of_series(ids),
         )
 
     def look_up(self, ids: Integers, steps: Integers) -> tuple[Floats, Flags]:
@@ -103,6 +123,16 @@ class Actuals:
     def frame(self) -> pl.DataFrame:
         """`ID`, `TIME` and `Y`."""
         return self.batch.rows.with_columns(self.batch.ids())
+
+    def with_zeros_until(self, last: Integers) -> "Actuals":
+        """With a row for every step of each series, up to its `last`."""
+        sizes = last - self.first + 1
+        y = np.zeros(sizes.sum())
+        y[self.by_series.broadcast(np.cumsum(sizes) - sizes - self.first) + self.steps] = self.y
+        rows = pl.DataFrame({ID: np.repeat(self.ids, sizes), TIME: ranges(self.first, sizes), Y: y})
+        rows = rows.select(self.calendar.time_at(pl.col(TIME)).alias(TIME), Y)
+        runs = self.batch.runs.with_columns(pl.Series(SIZE, sizes), pl.Series(LAST_STEP, last))
+        return Actuals(replace(self.batch, rows=rows, runs=runs), self.calendar)
 
     def evaluate(self, expr: pl.Expr) -> Integers:
         rows = self.frame() if self.calendar.per_series else self.batch.rows

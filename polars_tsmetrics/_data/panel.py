@@ -12,8 +12,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags, Groups, Integers, changes, gather, in_threads, ranges
 from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .arrays import Groups, Integers, changes, gather, in_threads, ranges
 
 # A batch of so many rows stays in the processor's cache while it is worked on.
 BATCH_ROWS = 120_000
@@ -174,6 +174,15 @@ class Panel(_InRuns):
             own = rows[bisect_left(rows, span.start) : bisect_left(rows, span.stop)]
             parts.append(part.take(own - span.start if span.start else own))
         return Panel(parts, runs)
+
+    def filter(self, keep: Flags, time: str) -> "Panel":
+        """Some rows, without the runs that have none left."""
+        rows = np.flatnonzero(keep)
+        bounds = np.searchsorted(rows, self.by_run.bounds)
+        kept = self.take(rows, self.runs.filter(bounds[1:] > bounds[:-1]))
+        times = kept.read([time]).to_series().cast(self.runs[FIRST].dtype)
+        spans = runs_of(kept.runs[ID].to_numpy(), times, bounds[changes(bounds)])
+        return Panel(kept.parts, kept.runs.with_columns(spans))
 
     def take_runs(self, numbers: Integers) -> "Panel":
         """Some runs, or all in another order."""

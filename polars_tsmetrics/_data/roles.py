@@ -1,9 +1,12 @@
 """Which columns of a forecast frame are its actual, its keys and its season."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from .._expr.columns import as_list
+from .columns import HORIZON
+
+FoldKind: TypeAlias = Literal["cutoff", "issued", "horizon", "fold"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,15 @@ class Roles:
     """The column that gives each series' season."""
     fold_column: str | None = None
     """The column that tells a series' folds apart."""
-    fold_kind: Literal["cutoff", "issued", "horizon", "fold"] | None = None
+    fold_kind: FoldKind | None = None
+    horizon: str = HORIZON
+    """The caller's column that `HORIZON` is a copy of."""
+    first_horizon: int | None = None
+
+    @property
+    def states_origins(self) -> bool:
+        """If not, each series' forecasts are assumed to be made at once, just before the first."""
+        return self.fold_column is not None or self.first_horizon is not None
 
     @property
     def fold_keys(self) -> list[str]:

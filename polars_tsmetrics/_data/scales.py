@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import Floats, Groups, Integers, pack, physical, sort_order
 from .._calendar.columns import ID, TIME
-from .._calendar.units import Months, OpenDays, RowCounts
-from .arrays import Floats, Groups, Integers
+from .._calendar.units import Months, RowCounts, local_time
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .history import Actuals, History
 
@@ -27,12 +27,15 @@ def fold_scales(history: History, folds: pl.DataFrame, *, cutoffs_are_exact: boo
         LAST_STEP: np.zeros(n, np.int64),
         TRIMMED: np.zeros(n, bool),
     }
-    limit = pl.when(cutoffs_are_exact).then(CUTOFF)
-    if isinstance(calendar.unit, Months):
-        # A cutoff that names a month knows it, however the history names that month.
-        limit = pl.when(calendar.time_at(known) != limit).then(limit)
-    if history.gaps == "zero" and history.stride == 1 and len(history.times):
-        known = pl.min_horizontal(known, calendar.position(pl.lit(history.times[-1:]).first()))
+    # A cutoff that names a step knows it, however the history names that month.
+    limit = pl.lit(None, calendar.dtype)
+    if cutoffs_are_exact and any(isinstance(u, Months) for u in (calendar.unit, *calendar.units)):
+        limit = pl.when(calendar.time_at(known) != pl.col(CUTOFF)).then(CUTOFF)
+    elif cutoffs_are_exact:
+        limit = pl.col(CUTOFF)
+    if history.fills_zeros and len(history.times):
+        end = pl.lit(history.times[-1:]).gather(pl.col(ID) * 0)
+        known = pl.min_horizontal(known, calendar.position(end))
     folds = folds.select(ID, known, limit.alias(CUTOFF))
 
     def fill(actuals: Actuals) -> None:
@@ -51,9 +54,11 @@ class _Scales:
         self, history: History, actuals: Actuals, folds: pl.DataFrame, series: Integers
     ) -> None:
         self._history, self._actuals, self._series = history, actuals, series
+        self._folds = folds
         self._known, self._cutoffs = folds[KNOWN].to_numpy(), folds[CUTOFF]
-        self._season = history.seasons.to_numpy()[actuals.ids]
-        self._fills_zeros = history.gaps == "zero" and history.stride == 1
+        seasons = (column.to_numpy()[actuals.ids] for column in history.seasons.table)
+        self._season, self._months, self._days = seasons
+        self._by_clock = (self._months > 0) | (self._days > 0)
 
     def columns(self) -> dict[str, NDArray[Any]]:
         actuals, series, y = self._actuals, self._series, self._actuals.y
@@ -66,8 +71,9 @@ class _Scales:
         last, last_step = self._last_known(stop)
         noise = COARSE_FLOATS.get(self._history.actual_type, _NOISE)
         with np.errstate(all="ignore"):
-            total, squares, count = (self._with_zeros if self._fills_zeros else self._misses)(stop)
+            total, squares, count = self._errors(stop)
             level = np.fmax(np.abs(y.take(self._begin[series], mode="clip")), np.abs(last))
+            # A series that is constant but for rounding has no scale.
             count = np.where(squares > total * noise * level, count, np.nan)
             return {
                 SCALE: total / count,
@@ -86,84 +92,104 @@ class _Scales:
         sold = np.append(np.flatnonzero(np.abs(actuals.y) > 0), len(actuals.y))
         return np.asarray(np.minimum(sold[np.searchsorted(sold, actuals.starts)], actuals.stops))
 
-    def _misses(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
-        """Per fold: the seasonal naive forecast's absolute and squared misses, and their count."""
+    def _errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
+        if not self._history.fills_zeros:
+            return self._naive_errors(stop)
+        if not self._by_clock.any():
+            return self._with_zeros(stop)
+        # Lags of uneven length need the zeros written out.
+        actuals = self._actuals
+        ends = actuals.last.copy()
+        np.maximum.at(ends, self._series, self._known)
+        dense = actuals.with_zeros_until(ends)
+        scales = _Scales(self._history, dense, self._folds, self._series)
+        return scales._naive_errors(dense.stop_after(self._series, self._known))
+
+    def _naive_errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
+        """Per fold: the seasonal naive forecast's absolute and squared errors, and their count."""
         y, lag = self._actuals.y, int(self._season[0])
-        is_even = (self._season == lag).all() and not self._by_weekday.any()
+        is_even = (self._season == lag).all() and not self._by_clock.any()
         if is_even and not self._actuals.has_gaps and self._history.stride == 1:
-            misses = np.empty(len(y) + 1)
-            misses[:lag] = misses[-1] = 0
-            np.subtract(y[lag:], y[: max(len(y) - lag, 0)], out=misses[lag:-1])
-            return self._add_up(misses, np.minimum(self._begin + lag, self._actuals.stops), stop)
-        before = self._row_a_season(-1)
-        misses = np.where(
+            errors = np.empty(len(y) + 1)
+            errors[:lag] = errors[-1] = 0
+            np.subtract(y[lag:], y[: max(len(y) - lag, 0)], out=errors[lag:-1])
+            return self._add_up(errors, np.minimum(self._begin + lag, self._actuals.stops), stop)
+        before = self._rows_a_season_before()
+        errors = np.where(
             before >= self._actuals.by_series.broadcast(self._begin), y - y[before], np.nan
         )
         sums, stride = np.zeros((3, len(stop))), self._history.stride
         for phase in np.unique(self._known % stride):
-            seen = np.where(self._actuals.steps % stride == phase, misses, np.nan)
+            seen = np.where(self._actuals.steps % stride == phase, errors, np.nan)
             added = self._add_up(np.append(seen, 0), self._begin, stop)
             sums = np.where(self._known % stride == phase, added, sums)
         return sums[0], sums[1], sums[2]
 
     def _with_zeros(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
-        """As `_misses`, with absent rows read as 0, yet never written out."""
+        """As `_naive_errors`, with absent rows read as 0, yet never written out.
+
+        Two zeros give no error. So errors arise at each row, and a season after it if that step
+        has no row: with a season of 1, the sales `5 _ _ 2` have the errors 5, 0 and 2.
+        """
         actuals, y, series = self._actuals, self._actuals.y, self._series
-        first = actuals.steps.take(self._begin, mode="clip") + self._season
-        before, after = self._row_a_season(-1), self._row_a_season(1)
-        misses = y - np.where(before >= 0, y[before], 0)
-        misses[actuals.steps < self._actuals.by_series.broadcast(first)] = 0
-        # A row is missed again a season later, if no row stands there.
-        echoes = np.where(after >= 0, 0, y)
-        echoed = actuals.stop_after(series, self._known - self._season[series])
-        total, squares, count = np.add(
-            self._add_up(np.append(misses, 0), self._begin, stop),
-            self._add_up(np.append(echoes, 0), self._begin, echoed),
+        lags = actuals.by_series.broadcast(self._season)
+        before, after = (
+            self._rows_at(actuals.steps, actuals.steps + way * lags) for way in (-1, 1)
         )
-        terms = sum(np.maximum(end - self._begin[series], 0) for end in (stop, echoed))
-        return total, squares, self._known - first[series] + 1 - (terms - count)
+        first_step = actuals.steps.take(self._begin, mode="clip") + self._season
+        at_rows = y - np.where(before >= 0, y[before], 0)
+        at_rows[actuals.steps < actuals.by_series.broadcast(first_step)] = 0
+        at_absent_rows = np.where(after >= 0, 0, y)
+        earlier_stop = actuals.stop_after(series, self._known - self._season[series])
+        total, squares, n_valid = np.add(
+            self._add_up(np.append(at_rows, 0), self._begin, stop),
+            self._add_up(np.append(at_absent_rows, 0), self._begin, earlier_stop),
+        )
+        n_added = sum(np.maximum(end - self._begin[series], 0) for end in (stop, earlier_stop))
+        n_steps, n_null = self._known - first_step[series] + 1, n_added - n_valid
+        return total, squares, n_steps - n_null
 
-    @cached_property
-    def _by_weekday(self) -> Integers:
-        """The series whose season is a week, on a calendar where weeks differ in their steps."""
-        calendar = self._actuals.calendar
-        weeks = []
-        if isinstance(calendar.unit, OpenDays) and self._history.stride == 1:
-            weeks = [7, sum(calendar.unit.week)]
-        own = calendar.own.table["is_own"].to_numpy()[self._actuals.ids] if calendar.own else False
-        return np.where(own, False, np.isin(self._season, weeks))
-
-    def _row_a_season(self, way: int) -> Integers:
-        """The row a season after each row or, with -1, before it; -1 where there is none."""
-        places, lags = self._actuals.steps, self._season
-        if isinstance(self._actuals.calendar.unit, RowCounts) and self._history.stride == 1:
+    def _rows_a_season_before(self) -> Integers:
+        """For each row; -1 where there is none."""
+        actuals, per_row = self._actuals, self._actuals.by_series.broadcast
+        places = actuals.steps
+        if isinstance(actuals.calendar.unit, RowCounts) and self._history.stride == 1:
             places = np.arange(len(places))
-        if isinstance(unit := self._actuals.calendar.unit, OpenDays) and self._by_weekday.any():
-            days = self._actuals.evaluate(unit.days.read(pl.col(TIME).cast(unit.days.dtype)))
-            places = np.where(self._actuals.by_series.broadcast(self._by_weekday), days, places)
-            lags = np.where(self._by_weekday, 7, lags)
-        # One rising key for all series, with long pauses cut short so that it cannot overflow.
-        too_far = int(lags.max()) + 1
-        gaps = np.minimum(np.diff(places, prepend=places[0]), too_far)
-        gaps[self._actuals.starts] = too_far
-        key = np.cumsum(gaps)
-        wanted = key + way * self._actuals.by_series.broadcast(lags)
-        row = np.searchsorted(key, wanted)
-        return np.where(key.take(row, mode="clip") == wanted, row, -1)
+        rows = self._rows_at(places, places - per_row(self._season))
+        if not self._by_clock.any():
+            return rows
+        local = pl.Series(actuals.evaluate(actuals.calendar.by_unit(pl.col(TIME), local_time)))
+        for months, days in set(
+            zip(self._months[self._by_clock], self._days[self._by_clock], strict=True)
+        ):
+            earlier = physical(local.dt.offset_by(f"-{months}mo{days}d"))
+            is_own = per_row((self._months == months) & (self._days == days))
+            rows = np.where(is_own, self._rows_at(physical(local), earlier), rows)
+        return rows
+
+    def _rows_at(self, places: Integers, wanted: Integers) -> Integers:
+        """The row of the same series at each `wanted` place; -1 where there is none."""
+        series = self._actuals.by_series.codes
+        key, sought = np.split(pack(np.tile(series, 2), np.concatenate([places, wanted])), 2)
+        # The local clock runs backwards once a year.
+        order = sort_order(key)
+        rows = np.searchsorted(key, sought, sorter=order).clip(max=len(key) - 1)
+        rows = rows if order is None else order[rows].astype(np.int64)
+        return np.where(key[rows] == sought, rows, -1)
 
     def _add_up(
-        self, misses: Floats, begin: Integers, stop: Integers
+        self, errors: Floats, begin: Integers, stop: Integers
     ) -> tuple[Floats, Floats, Floats]:
         """Each row is added once: to the first fold that knows it, and from there to the rest.
 
-        `misses` is overwritten. It has one value more than the rows, for a sum to end at.
+        `errors` is overwritten. It has one value more than the rows, for a sum to end at.
         """
         series = self._series
         continues = np.diff(series, prepend=-1) == 0
         low = np.where(continues, np.maximum(np.roll(stop, 1), begin[series]), begin[series])
         high = np.maximum(stop, low)
         edges = np.column_stack([low, high]).ravel()
-        sizes = np.abs(misses, out=misses)
+        sizes = np.abs(errors, out=errors)
 
         def parts(values: Floats) -> Floats:
             return np.where(low < high, np.add.reduceat(values, edges)[::2], 0)
@@ -188,9 +214,10 @@ class _Scales:
             row = np.where(row < 0, row, np.maximum.accumulate(present)[row])
         last = np.where(row >= starts, y[row], np.nan)
         step = self._actuals.step_of(series, row)
-        if not self._fills_zeros:
+        if not self._history.fills_zeros:
             return last, step
-        # The latest step without a row is a 0, unless an actual came after it.
-        is_zero = (stop > starts) & ((row < starts) | (self._known - step >= stop - row))
-        is_zero &= self._known - self._actuals.first[series] >= stop - starts
+        # A step without a row is a 0. It is the last known actual if it lies after the last row
+        # with a value, and so if the steps since then outnumber the null rows.
+        n_steps = self._known - np.where(row >= starts, step, self._actuals.first[series] - 1)
+        is_zero = (stop > starts) & (n_steps > stop - np.maximum(row + 1, starts))
         return np.where(is_zero, 0, last), np.where(is_zero, self._known, step)

@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import get_args
 
 
-def whole_number(name: str, value: object, *, most: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a whole number of 1 or more, got {value!r}.")
+def whole_number(name: str, value: object, *, least: int = 1, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of {least} or more, got {value!r}.")
     if int(value) > most:
         raise ValueError(f"{name} can be {most:,} at most, got {int(value):,}.")
     return int(value)

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from .._arrays import Groups, Integers, physical
 from .._calendar.columns import ID, LAST
-from .._data.arrays import Groups, Integers, physical
-from .._data.columns import CUTOFF
+from .._data.columns import CUTOFF, NEXT
 from .._expr.arguments import one_of
 from .._scoring.statistics import SufficientStatistics
 from .._scoring.tabulation import Detail
@@ -17,29 +17,28 @@ Across: TypeAlias = Literal["series", "time"]
 Axis: TypeAlias = Literal["series", "cutoff", "time"]
 # The detail of the table that each needs.
 DETAIL: dict[Axis, Detail] = {"series": "series", "cutoff": "fold", "time": "row"}
-_MOST_SERIES = 0.9
 
 
 def choose_axis(
     folds: pl.DataFrame, series: Collection[str], by: Collection[str], across: Across | None
 ) -> Axis:
-    """`folds` has `ID`, `CUTOFF` and `LAST`. `series` and `by` are the names of the keys."""
+    """`folds` has `ID` and `CUTOFF`. `series` and `by` are the names of the keys."""
     one_of("across", across, Across)
     n_series = folds[ID].n_unique()
     one_series = set(series) <= set(by) or n_series == 1
-    if across == "series" or (across is None and not one_series and not shares_calendar(folds)):
+    if across == "series":
         return "series"
     return "time" if one_series and folds.n_unique([ID, CUTOFF]) == n_series else "cutoff"
 
 
 def shares_calendar(folds: pl.DataFrame) -> bool:
-    """Step numbers are one calendar only if the series end together, unlike those of M3 and M4."""
+    """For what to show: step numbers that mostly end apart, as in M4, may be no calendar."""
     if folds[LAST].dtype.is_temporal():
         return True
     series = Groups.of(folds[ID].to_numpy())
     ends = (series.max(physical(folds[end])) for end in (LAST, CUTOFF))
     return any(
-        np.unique(end, return_counts=True, equal_nan=False)[1].max() >= _MOST_SERIES * len(series)
+        2 * np.unique(end, return_counts=True, equal_nan=False)[1].max() > len(series)
         for end in ends
     )
 
@@ -50,4 +49,26 @@ def periods_of(table: SufficientStatistics, axis: Axis) -> Integers:
         return table.column(ID)
     times = table.cells[CUTOFF if axis == "cutoff" else LAST].to_physical()
     # Where rows are counted, a fold before its series' first row has no cutoff.
-    return times.fill_null(strategy="min").fill_null(0).to_numpy()
+    labels = times.fill_null(strategy="min").fill_null(0).to_numpy()
+    return (
+        _merged(
+            labels,
+            table.cells[NEXT].to_physical().fill_null(strategy="min").fill_null(0).to_numpy(),
+        )
+        if axis == "cutoff"
+        else labels
+    )
+
+
+def _merged(cutoffs: Integers, nexts: Integers) -> Integers:
+    """Cutoffs between which no series took a step are one period, under the latest of them."""
+    pairs = pl.DataFrame({CUTOFF: cutoffs, NEXT: nexts}).group_by(CUTOFF).min().sort(CUTOFF)
+    distinct, limits = pairs[CUTOFF].to_numpy(), pairs[NEXT].to_numpy(writable=True)
+    if (distinct[1:] >= limits[:-1]).all():
+        return cutoffs
+    opens = np.ones(len(distinct), bool)
+    for i in range(1, len(distinct)):
+        if distinct[i] < limits[i - 1]:
+            opens[i], limits[i] = False, min(limits[i - 1 : i + 1])
+    periods = Groups.of(np.cumsum(opens))
+    return periods.broadcast(periods.max(distinct))[np.searchsorted(distinct, cutoffs)]

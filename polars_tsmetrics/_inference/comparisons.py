@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Integers, quietly
+from .._arrays import Floats, Integers, quietly
+from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._expr.arguments import unknown
 from .._scoring.averages import log_ratio
@@ -28,6 +29,7 @@ _COUNTS = ["n", "rows", "n_series", "n_periods"]
 
 
 def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
+    data.require_settled([CUTOFF] * (across != "series"))
     return choose_axis(data.folds.table, data.roles.series, grouping.keys.columns, across)
 
 

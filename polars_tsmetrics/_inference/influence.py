@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.arrays import Floats, Groups, Integers
+from .._arrays import Floats, Groups, Integers
 from .._scoring.averages import counted_weights, weighted_mean
 from .._scoring.grouping import GROUP
 from .._scoring.measures import allow_fallback

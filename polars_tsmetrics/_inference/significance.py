@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import Flags, Floats, search_sorted
 from .._calendar.columns import LAST
-from .._data.arrays import Flags, Floats, search_sorted
 from .._expr.view import CATALOGUE
 from .._scoring.measures import Measure
 from .._scoring.pairs import Pairs
@@ -76,11 +76,16 @@ def _overlap(table: SufficientStatistics, found: Influence, axis: Axis) -> Float
         return np.ones(1)
     cutoffs, ends = periods_of(table, axis)[found.units.firsts], found.units.max(table.column(LAST))
     reached = search_sorted([found.groups.codes, cutoffs], [found.groups.codes, ends], "left")
-    counts = found.weight > 0
-    before = np.cumsum(np.insert(counts, 0, False, axis=-1), axis=-1)
-    return np.asarray(
-        np.maximum(found.groups.max(counts * (before[..., reached] - before[..., :-1])), 1)
-    )
+
+    def within(values: Floats) -> Floats:
+        before = np.cumsum(np.insert(values, 0, 0, axis=-1), axis=-1)
+        return np.asarray(before[..., reached] - before[..., :-1])
+
+    # A cutoff of a few stray series counts by its weight, not as a whole period.
+    weight, squares = within(found.weight), within(found.weight**2)
+    periods = found.groups.broadcast(1 / found.groups.sum(found.weight**2))
+    count = np.where(found.weight > 0, np.minimum(weight**2 / squares, weight * periods), 0)
+    return np.asarray(np.maximum(np.round(found.groups.max(np.nan_to_num(count))), 1))
 
 
 def _drifting(scores: Scores, found: Influence, axis: Axis) -> Flags:

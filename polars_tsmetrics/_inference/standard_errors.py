@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.arrays import Flags, Floats, Groups
+from .._arrays import Flags, Floats, Groups
 from .influence import Influence
 
 # More would add next to no power, and the work would no longer be linear in the periods.

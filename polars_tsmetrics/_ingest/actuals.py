@@ -1,12 +1,16 @@
 """Actuals that the frame lacks, taken from the history."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID, TIME
-from .._data.columns import FIRST_STEP, NOT_BEGUN
+from .._data.columns import FIRST_STEP, NOT_BEGUN, Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
+
+_ROW = "__tsm_row"
 
 
 def with_actuals(data: Forecasts, history: History) -> Forecasts:
@@ -20,6 +24,18 @@ def with_actuals(data: Forecasts, history: History) -> Forecasts:
         v.to_numpy() for v in data.read([ID, data.roles.time]).select(ID, step.alias(TIME))
     )
     found, has_row = history.look_up(ids, steps)
+    if data.strays is not None and len(data.strays):
+        # A target off its calendar has the actual of its own time, not that of its step.
+        rows = data.read([ID, data.roles.time]).select(
+            ID, pl.nth(1).cast(data.calendar.dtype).alias(TIME)
+        )
+        own = data.strays.join(
+            replace(history, rows=history.given or history.rows).read([TIME, Y]),
+            [ID, TIME],
+            how="left",
+        )
+        own = rows.with_row_index(_ROW).join(own, [ID, TIME])
+        found[own[_ROW]], has_row[own[_ROW]] = own[Y].cast(pl.Float64), True
     values = pl.Series(actual, found, nan_to_null=True).cast(history.actual_type)
     if has_column:
         values = data.read([actual]).to_series()

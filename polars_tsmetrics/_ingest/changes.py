@@ -53,6 +53,9 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
     if "models" in given:
         every = [n for n in data.all_models if n not in (*data.set_aside, options.weight)]
         chosen = as_entries(given["models"]) or every
+        # Naming the models answers what their columns left open.
+        doubts = {name: why for name, why in data.ambiguities.items() if name not in data.schema}
+        data = replace(data, ambiguities=doubts) if given["models"] else data
     data = with_chosen_models(replace(data, options=options), chosen)
     aside = {
         name: why
@@ -125,8 +128,8 @@ def filtered(
         raise ValueError("no row of the backtest passes the filter. See to_frame() for its rows.")
     data = data.filter(keep)
     ids, summed = data.folds.table[ID], _detached(data)
-    if summed and summed.partial is not None:
-        summed = replace(summed, partial=summed.partial.filter(pl.col(ID).is_in(ids.implode())))
+    if summed and summed.dropped is not None:
+        summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
     return replace(data, history=data.history and data.history.only(ids), summed=summed)
 
 

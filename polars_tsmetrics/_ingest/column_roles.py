@@ -40,6 +40,7 @@ def column_roles(data: Forecasts) -> pl.DataFrame:
         )
     gives = ", and gives the cutoffs" * (roles.fold_kind == "horizon")
     found[HORIZON] = ("horizon", f"it tells how far ahead each forecast is{gives}")
+    found[roles.horizon] = found[HORIZON]
     if roles.fold_column and roles.fold_kind in _RUNS:
         found[roles.fold_column] = (roles.fold_kind, _RUNS[roles.fold_kind])
     found |= dict.fromkeys(roles.series, ("series", "it names the series"))
@@ -59,6 +60,7 @@ def column_roles(data: Forecasts) -> pl.DataFrame:
         for name, dtype in data.schema.items()
         if not name.removeprefix(PATTERN_PREFIX).startswith(PRIVATE)
     ]
+    rows += [(name, *role) for name, role in data.reshaped.items()]
     only_history = (
         [n for n in data.history.other_columns if n not in data.schema] if data.history else []
     )

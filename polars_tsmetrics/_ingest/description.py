@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from .._calendar.calendar import Calendar, in_words
-from .._calendar.columns import FIRST, ID, LAST
+from .._calendar.calendar import in_words
+from .._calendar.columns import FIRST, ID, LAST, TIME
 from .._calendar.units import OpenDays
-from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED
+from .._data.columns import CUTOFF, HORIZON, LAST_KNOWN, ORIGIN, SCALE, SQUARED_SCALE, TRIMMED, WHY
 from .._data.forecasts import Forecasts, Summed
 from .._data.models import MEDIAN, Model
-from .._expr.words import counted, listed, time_text
-from .questions import about_gaps
+from .._expr.columns import as_list
+from .._expr.words import counted, describe, listed, time_text
 
 _GAPS = {
     "missing": "read as missing",
@@ -40,28 +40,56 @@ def understood(data: Forecasts) -> dict[str, str]:
     for name, model in data.models.items():
         kinds.setdefault(_kind(model), []).append(name)
     facts = {"Models": "; ".join(f"{listed(names)} ({kind})" for kind, names in kinds.items())}
-    if aside := list(data.set_aside):
+    if aside := [
+        *data.set_aside,
+        *(n for n, (role, _) in data.reshaped.items() if role == "set aside"),
+    ]:
         facts["Set aside"] = f"{listed(aside)}: not scored"
     if data.options.baseline is not None:
         facts["Baseline"] = data.options.baseline
-    facts |= {"Step": _step(data.calendar), "Cutoffs": _cutoffs(data), "Horizons": _horizons(data)}
+    facts |= {"Step": _step(data), "Cutoffs": _cutoffs(data), "Horizons": _horizons(data)}
     summed = data.summed or Summed()
     if summed.block:
         block = counted(summed.block, "step")
         facts["Blocks"] = f"sums of {block} from each cutoff, dated by their last"
-    if summed.partial is not None and (n := len(summed.partial)):
-        facts["Dropped"] = f"{counted(n, 'period')} that a fold covers only in part"
+    if summed.dropped is not None and len(summed.dropped):
+        counts = summed.dropped.group_by(WHY).len().sort(WHY).rows()
+        facts["Dropped"] = "; ".join(f"{counted(n, 'sum')} with {why}" for why, n in counts)
+    if data.strays is not None and len(data.strays):
+        at = (
+            data.series[data.strays[ID]]
+            .drop(ID)
+            .with_columns(data.strays[TIME].alias(data.roles.time))
+        )
+        facts["Strays"] = (
+            f"{counted(len(at), 'row')} off the step, as at {describe(at)}: in no scale"
+        )
+    if doubts := as_list(
+        why
+        for name, why in data.ambiguities.items()
+        if name not in (SCALE, SQUARED_SCALE, LAST_KNOWN)
+    ):
+        facts["Unclear"] = " ".join(doubts)
     if (history := data.history) is None:
         return facts | {"History": "none"}
     facts["History"] = _range(history.times) or "no whole period"
     if (without := data.n_series - len(history.spans)) > 0:
         facts["History"] += f"; none for {counted(without, 'series')}"
     facts["Gaps"] = "none" if data.gaps != "skip" else "skipped: lags and horizons count rows"
-    if history.absent > 0 and data.gaps != "skip" and not summed.block:
-        treated = "say what they mean with gaps=" if about_gaps(history) else _GAPS[data.gaps]
-        facts["Gaps"] = f"{100 * history.absent:.3g}% of the history's steps have no row: {treated}"
-    seasons = data.seasons.gather(data.folds.table[ID]).unique().sort() // (summed.block or 1)
+    if history.n_absent.any() and data.gaps != "skip" and not summed.block:
+        treated = (
+            "say what they mean with gaps="
+            if "gaps=" in data.ambiguities.get(SCALE, "")
+            else _GAPS[data.gaps]
+        )
+        facts["Gaps"] = (
+            f"{100 * history.fraction_absent:.3g}% of the history's steps have no row: {treated}"
+        )
+    seasons = data.seasons.steps.gather(data.folds.table[ID]).unique().sort() // (summed.block or 1)
     facts["Season"] = _by_series(counted(n, "block" if summed.block else "step") for n in seasons)
+    facts["Season"] = data.seasons.period or facts["Season"]
+    if LAST_KNOWN in data.ambiguities and SCALE not in data.ambiguities and data.reference is None:
+        facts["Direction"] = "left out, as no origin is given: pass horizon=1 or first_horizon=1"
     if n := data.folds.table.filter(TRIMMED)[ID].n_unique():
         facts["Trimmed"] = f"the leading zeros of {counted(n, 'series')}, for scales"
     return facts
@@ -83,17 +111,21 @@ def _by_series(words: Iterable[str]) -> str:
     return options[0] if len(options) == 1 else f"{listed(options, 'or')}, by series"
 
 
-def _step(calendar: Calendar) -> str:
-    step = in_words(calendar.unit, calendar.step)
-    if isinstance(unit := calendar.unit, OpenDays):
-        closed = [weekdays.day_name[day] + "s" for day in range(7) if not unit.week[day]]
-        holidays = [counted(len(unit.holidays), "holiday")] if unit.holidays else []
-        step = f"1 day, closed on {listed([*closed, *holidays])}"
-    if own := calendar.own:
-        grids = own.table.filter("is_own").select("unit", "step").rows()
-        steps = Counter(in_words(own.units[unit], step) for unit, step in grids)
-        step += "; " + listed([f"{s} for {counted(n, 'series')}" for s, n in steps.most_common()])
-    return step
+def _step(data: Forecasts) -> str:
+    ids, steps = data.folds.table[ID].to_numpy()[data.folds.by_series.firsts], Counter[str]()
+    for unit, step, series in data.calendar.kinds(len(data.series)):
+        words = in_words(unit, step)
+        if isinstance(unit, OpenDays):
+            closed = [weekdays.day_name[day] + "s" for day in range(7) if not unit.week[day]]
+            holidays = [counted(len(unit.holidays), "holiday")] if unit.holidays else []
+            words = f"1 day, closed on {listed([*closed, *holidays])}"
+        steps[words] += int(series[ids].sum())
+    (usual, _), *others = (+steps).most_common()
+    return (
+        usual
+        + "; " * bool(others)
+        + listed([f"{s} for {counted(n, 'series')}" for s, n in others] or [""])
+    )
 
 
 def _cutoffs(data: Forecasts) -> str:
@@ -102,8 +134,9 @@ def _cutoffs(data: Forecasts) -> str:
         return "one per series"
     count = "one per series" if data.folds.one_per_series else f"{len(cutoffs):,}"
     shown = _range(cutoffs) if len(cutoffs) == 1 else f"{count}, {_range(cutoffs)}"
-    hint = "; for one-step forecasts, add a column horizon=1" * data.is_one_long_run
-    return shown + _ORIGINS[data.roles.fold_kind] + hint
+    if (lead := data.roles.first_horizon) is not None:
+        return f"{shown}, with the first target at horizon {lead}"
+    return shown + _ORIGINS[data.roles.fold_kind]
 
 
 def _horizons(data: Forecasts) -> str:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
+from .._calendar.seasons import Seasons
+from .._calendar.timeline import Inferred
 from .._data.at_cutoff import with_scales
 from .._data.availability import finite_columns
 from .._data.columns import FOLD, HORIZON, REFERENCE, Y
@@ -13,35 +14,44 @@ from .._data.forecasts import Forecasts
 from .._data.history import History
 from .._data.models import Model
 from .._data.roles import Roles
-from .._expr.columns import IntoColumn, is_number, is_text
+from .._expr.columns import IntoColumn
 from .actuals import with_actuals
+from .calendars import on_calendar, read_calendar, time_type
 from .changes import check_options
 from .frames import Frame, dtype_of, no_rows, require, require_numbers
 from .long import LongColumns, widen
 from .lookalikes import refuse_lookalikes
 from .models import with_found_models
 from .origins import refuse_early_targets, with_origins
-from .questions import ask_about_sales_table, open_questions
+from .questions import with_questions
+from .repeats import about_repeated_actuals, about_repeated_forecasts, refuse_wide_history
 from .scans import read_rows
 from .seasons import read_seasons
 from .settings import Settings
 from .sorting import Keys, RepeatedKeyError, SortedRows
-from .timeline import Timeline, time_type
+from .targets import with_horizon, with_targets
 
 
 def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Settings) -> Forecasts:
+    source = with_targets(with_horizon(source, given.horizon), past, given)
     roles = given.roles(source)
-    needed = [roles.actual, HORIZON, roles.season, given.options.weight]
-    needed += given.reference_columns(source.collect_schema())
-    wide, models = widen(source, [*roles.fold_keys, roles.time], long, needed)
-    data = read_forecasts(wide, past, given, models)
-    return replace(data, is_lazy=isinstance(source, pl.LazyFrame))
+    needed = [
+        roles.actual,
+        roles.season,
+        given.options.weight,
+        *given.reference_columns(source.collect_schema()),
+    ]
+    wide, models, reshaped = widen(source, roles, long, needed)
+    data = read_forecasts(wide, past, replace(given, horizon=None), models)
+    roles = replace(data.roles, horizon=roles.horizon)
+    return replace(data, roles=roles, is_lazy=isinstance(source, pl.LazyFrame), reshaped=reshaped)
 
 
 def read_forecasts(
     source: Frame, past: Frame | None, given: Settings, models: dict[str, Model] | None = None
 ) -> Forecasts:
     """`models` are those of the frame, if they need not be found from its columns' names."""
+    source = with_targets(with_horizon(source, given.horizon), past, given)
     source = _events_as_numbers(source, given.actual)
     past = None if past is None else _events_as_numbers(past, given.actual)
     roles, schema = given.roles(source), source.collect_schema()
@@ -49,12 +59,19 @@ def read_forecasts(
     if has_actuals or (past is None and roles.fold_column is None):
         require_numbers(source, roles.actual, "actual")
 
+    if past is not None:
+        refuse_wide_history(source, past, roles)
     forecasts, earlier = _in_order(source, past, roles)
     refuse_lookalikes(forecasts, earlier, roles.time)
-    calendar = Timeline(forecasts, earlier, roles).calendar(given.every, given.gaps)
-    seasons = read_seasons(given.season_length, roles.season, forecasts, earlier)
+    found = read_calendar(forecasts, earlier, roles, given)
+    calendar = found.calendar
+    seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, found)
     rows, roles = with_origins(forecasts, roles, calendar)
-    history = None if earlier is None else _history(earlier, roles, calendar, seasons, given)
+    history = (
+        None
+        if earlier is None
+        else _history(earlier, forecasts.times[-1:], roles, found, seasons, given)
+    )
     data = Forecasts(
         rows=rows,
         series=forecasts.series,
@@ -69,6 +86,7 @@ def read_forecasts(
         options=given.options,
         is_lazy=isinstance(source, pl.LazyFrame),
         finite=finite_columns(rows, [roles.actual]),
+        strays=found.strays,
     )
     data = with_found_models(data, given.models, references)
     if history is not None:
@@ -78,8 +96,11 @@ def read_forecasts(
         require(schema, roles.actual, "actual")
     data = _with_reference(data, given.reference)
     check_options(data, named=given.models is not None)
-    ask_about_sales_table(data, took_actuals=not has_actuals)
-    return with_scales(replace(data, ambiguities=open_questions(data)))
+    return with_scales(
+        with_questions(
+            data, forecasts.times, given, took_actuals=not has_actuals, found_models=models is None
+        )
+    )
 
 
 def _events_as_numbers(frame: Frame, actual: str) -> Frame:
@@ -96,7 +117,7 @@ def _in_order(
     try:
         forecasts = read_rows(source, keys)
     except RepeatedKeyError as error:
-        raise ValueError(_about_repeated_forecasts(error, roles.actual)) from None
+        raise ValueError(about_repeated_forecasts(error, roles.actual)) from None
     if len(forecasts.panel) == 0:
         raise no_rows(keys.frame)
     refuse_early_targets(forecasts, roles)
@@ -108,48 +129,34 @@ def _in_order(
         keys = replace(keys, run=None, frame="the history")
         return forecasts, read_rows(past, keys, forecasts.series, [roles.time, roles.actual])
     except RepeatedKeyError as error:
-        remedy = "Keep one row per series and time, as with .unique([...])."
-        if not roles.series:
-            remedy = "The forecasts have no series column, so the history must hold one series."
-        raise ValueError(f"{error} {remedy}") from None
-
-
-def _about_repeated_forecasts(error: RepeatedKeyError, actual: str) -> str:
-    """Rows with one key that a text column tells apart are most likely a row per model."""
-    varied = [values for values in error.rows if values.n_unique() > 1]
-    texts = [values.name for values in varied if is_text(values.dtype)]
-    if not texts:
-        return (
-            f"{error} Keep the cutoff column of a backtest, name the columns that tell the rows "
-            "apart with series= or cutoff=, or drop repeated rows with .unique()."
-        )
-    numbers = [v.name for v in varied if is_number(v.dtype) and v.name != actual]
-    value = f", value={numbers[-1]!r}" if numbers else ""
-    remedies = [
-        f"If it names models, use Backtest.from_long(forecasts, model={texts[0]!r}{value}).",
-        "If it names series, add it to series=.",
-    ]
-    # The rows of several models share their actual.
-    order = -1 if any(values.name == actual for values in varied) else 1
-    return (
-        f"more than one row of the forecasts has {error.at}, and {texts[0]!r} tells them apart. "
-        + " ".join(remedies[::order])
-    )
+        raise ValueError(about_repeated_actuals(error, roles.actual)) from None
 
 
 def _history(
-    past: SortedRows, roles: Roles, calendar: Calendar, seasons: pl.Series, given: Settings
+    past: SortedRows,
+    last_target: pl.Series,
+    roles: Roles,
+    found: Inferred,
+    seasons: Seasons,
+    given: Settings,
 ) -> History:
-    rows = past.panel.rename({roles.time: TIME, roles.actual: Y})
+    every_row = past.panel.rename({roles.time: TIME, roles.actual: Y})
+    rows, times = on_calendar(every_row, found, last_target), past.times
+    if given.gaps == "zero" and len(past.unlisted):
+        # Absent rows are 0 for as long as the table goes on, whichever series shows that.
+        times = (
+            pl.concat([times, past.unlisted[roles.time].top_k(1).cast(times.dtype)]).unique().sort()
+        )
     return History(
         rows,
         past.series,
-        calendar,
-        past.times,
+        found.calendar,
+        times,
         seasons,
         given.gaps,
         given.trim_zeros,
         rows.schema[Y],
+        given=None if rows is every_row else every_row,
     )
 
 

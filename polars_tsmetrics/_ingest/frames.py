@@ -8,6 +8,7 @@ import polars as pl
 from .._expr.arguments import unknown
 from .._expr.columns import PARSE_TIMES, column, is_all_finite, is_number, is_time
 from .._expr.words import describe
+from .from_pandas import from_pandas
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 
@@ -18,12 +19,11 @@ class ArrowFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-def to_polars(frame: Any, what: str) -> Frame:
+def to_polars(frame: Any, what: str, time: str = "ds", actual: str = "y") -> Frame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame
-    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        named = [name for name in frame.index.names if name is not None and name not in frame]
-        return pl.DataFrame(frame.reset_index(named) if named else frame)
+    if hasattr(frame, "reset_index") and hasattr(frame, "iloc"):
+        return from_pandas(frame, time, actual)
     if hasattr(frame, "__arrow_c_stream__"):
         return pl.DataFrame(frame)
     raise TypeError(
@@ -34,7 +34,17 @@ def to_polars(frame: Any, what: str) -> Frame:
 
 def require(schema: Collection[str], name: str, role: str) -> str:
     if name not in schema:
-        settable = role in ("actual", "time", "series", "cutoff", "issued", "model", "value")
+        settable = role in (
+            "actual",
+            "time",
+            "series",
+            "cutoff",
+            "issued",
+            "horizon",
+            "fold",
+            "model",
+            "value",
+        )
         remedy = f" Name the right one with {role}=." if settable else ""
         remedy += " Or take the actuals from history=." if role == "actual" else ""
         remedy += " A pandas index needs a name: .rename_axis(...)." if role == "time" else ""
@@ -48,11 +58,6 @@ def require_numbers(frame: Frame, name: str, role: str) -> str:
 
 
 def require_times(frame: Frame, name: str, role: str) -> str:
-    if "pandas.period" in str(dtype_of(frame, name)):
-        raise TypeError(
-            f"{role} column {name!r} holds pandas periods. Convert it with .dt.to_timestamp(), "
-            "or an index with .to_timestamp()."
-        )
     expected = f"dates, datetimes or step numbers. {PARSE_TIMES}"
     return _require_type(frame, name, role, is_time, expected)
 

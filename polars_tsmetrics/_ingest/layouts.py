@@ -1,14 +1,16 @@
-"""The ways in which forecasting tools name their columns. All guessing of models is here."""
+"""The ways in which forecasting tools name their columns. Other names are read by their words."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from .._data.models import MEDIAN, Model, ends_of, exact
 from .._expr.columns import is_number
+from .bounds import Companion, companions, name_of, owner_of
+from .vocabulary import words_of
 
 _NUMBER = r"(\d+(?:\.\d+)?(?:e-\d+)?)"
 _BARE_OWNERS = ("mean", "predictions", "pred")
@@ -25,13 +27,13 @@ _PROBABILITY_OR_PERCENT = _pattern(f"-q-{_NUMBER}")
 _BARE_PROBABILITY = re.compile(r"(?:q_)?(0\.\d+)")
 _SAMPLE = _pattern(r"(?:-sample-|_s|_boot_)(\d+)")
 _SAMPLES = _pattern("[-_]samples")
-_BOUND = _pattern("_(lower|upper)")
 _PARAMETER = _pattern(
     r"-(loc|scale|df|logits|total_count|log_mu|beta_[lr]"
     r"|(mu|std|lambda|weight|probs|total_count|spline_knot|spline_height|quantile_knot)[-_]\d+)"
 )
 _PROPHET_PART = re.compile(
-    r"trend|cap|floor|daily|weekly|yearly|holidays|\w+_terms|extra_regressors_\w+"
+    r"trend|cap|floor|daily|weekly|yearly|holidays|\w+_terms|(ar|residual)\d+|"
+    r"(season|events?|(extra|lagged|future)_regressors?)_.+"
 )
 
 
@@ -43,31 +45,55 @@ class _Parts:
     bounds: tuple[str, ...] = ()
 
 
-def recognise(columns: Mapping[str, pl.DataType]) -> dict[str, Model]:
-    """The models among a frame's spare columns, in the order of their first column."""
+def recognise(
+    columns: Mapping[str, pl.DataType], features: Collection[str] = ()
+) -> dict[str, Model]:
+    """The models among a frame's spare columns, in order. `features` own no bare bounds."""
     parts: defaultdict[str, _Parts] = defaultdict(_Parts)
     names = list(columns)
     for owner, p, name in _quantiles(names):
         parts[owner].quantiles.setdefault(exact(p), name)
     for owner, draws in _samples(columns):
         parts[owner].samples = draws
-    for owner, bounds in _bounds(names):
-        parts[owner].bounds = bounds
-    taken = {c for p in parts.values() for c in (*p.quantiles.values(), *p.samples, *p.bounds)}
+    taken = {c for p in parts.values() for c in (*p.quantiles.values(), *p.samples)}
     owners = {*names, *parts}
     for name in names:
         is_parameter = (found := _PARAMETER.fullmatch(name)) and found[1] in owners
         is_stray = _INTERVAL_END.fullmatch(name) or _PROBABILITY_OR_PERCENT.fullmatch(name)
-        if is_number(columns[name]) and not (name in taken or is_parameter or is_stray):
-            parts[name].point = name
-    if {"yhat", "additive_terms"} <= set(names):
-        # Prophet writes each component of its forecast, with bounds of its own.
-        for name in [n for n in parts if _PROPHET_PART.fullmatch(n) or parts[n].bounds]:
-            if name != "yhat":
-                del parts[name]
+        if is_parameter or is_stray or not is_number(columns[name]):
+            taken.add(name)
+    free = [name for name in names if name not in taken]
+    others = companions(free)
+    points = [name for name in free if name not in {c.column for c in others}]
+    components = _components(points, others)
+    for name in (name for name in points if name not in components):
+        parts[name].point = name
+    for companion in others:
+        own = owner_of(companion.stem, [name for name in points if name not in features] or points)
+        own = own or name_of(companion.stem, companion.column)
+        if own in components:
+            continue
+        if companion.probability is not None:
+            parts[own].quantiles.setdefault(companion.probability, companion.column)
+        parts[own].bounds = parts[own].bounds or companion.bounds or ()
     models = [_model(name, p) for name, p in parts.items() if p.point or p.quantiles or p.samples]
     place = {name: i for i, name in enumerate(names)}
     return {m.name: m for m in sorted(models, key=lambda m: place[m.columns[0]])}
+
+
+def _components(points: Sequence[str], others: Sequence[Companion]) -> set[str]:
+    """Prophet and NeuralProphet write out their forecast's parts, some under the caller's names."""
+    if not {"yhat", "yhat1"} & set(points) or not {"trend", "additive_terms"} & set(points):
+        return set()
+    parts = {name for name in points if _PROPHET_PART.fullmatch(name)}
+    if {"yhat", "additive_terms"} <= set(points):
+        bounded = {companion.stem for companion in others if companion.bounds}
+        first = min(points.index(name) for name in parts)
+        parts |= {
+            *points[first : points.index("yhat")],
+            *(n for n in points if words_of(n) in bounded),
+        }
+    return parts - {"yhat"}
 
 
 def _model(name: str, parts: _Parts) -> Model:
@@ -87,9 +113,23 @@ def _model(name: str, parts: _Parts) -> Model:
 def _quantiles(names: Sequence[str]) -> Iterator[tuple[str, float, str]]:
     """Each quantile column's model, probability and name."""
     either = [found for name in names if (found := _PROBABILITY_OR_PERCENT.fullmatch(name))]
-    in_percent = {found[1] for found in either if float(found[2]) >= 1}
     for found in either:
-        yield found[1], float(found[2]) / (100 if found[1] in in_percent else 1), found.string
+        numbers, value = (
+            {float(other[2]) for other in either if other[1] == found[1]},
+            float(found[2]),
+        )
+        # Beside percentages, 0.1 may be 10 once more.
+        is_percent = max(numbers) >= 1 and not (
+            0 < value < 1 and exact(100 * value) in numbers and 100 - value not in numbers
+        )
+        # TimeGPT cuts 2.5 and 97.5 down to 2 and 97.
+        is_cut = (
+            is_percent
+            and value.is_integer()
+            and 99 - value in numbers
+            and not {100 - value, value + 1} & numbers
+        )
+        yield found[1], (value + is_cut / 2) / (100 if is_percent else 1), found.string
     for name in names:
         if found := _INTERVAL_END.fullmatch(name):
             yield found[1], ends_of(float(found[3]))[found[2] == "hi"], name
@@ -113,17 +153,6 @@ def _samples(columns: Mapping[str, pl.DataType]) -> Iterator[tuple[str, list[str
         # Models such as "ets_s7" and "ets_s12" are not draws, which count up from 0.
         if len(draws) > 1 and set(draws) == set(range(len(draws))):
             yield owner, [draws[number] for number in sorted(draws)]
-
-
-def _bounds(names: Sequence[str]) -> Iterator[tuple[str, tuple[str, str]]]:
-    """The ends of intervals whose names give no level."""
-    for name in names:
-        if (found := _BOUND.fullmatch(name)) and f"{found[1]}_upper" in names:
-            ends = (f"{found[1]}_lower", f"{found[1]}_upper")
-            if name == ends[0]:
-                yield found[1], ends
-    if {"lower_bound", "upper_bound"} <= set(names):
-        yield _bare_owner(names, "lower_bound"), ("lower_bound", "upper_bound")
 
 
 def _bare_owner(names: Sequence[str], column: str) -> str:

@@ -1,19 +1,22 @@
 """From a row per model, and per quantile or draw, to a row per target."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
 import polars as pl
 
 from .._data.models import Model, exact, with_public_names
-from .._expr.columns import as_list
+from .._data.roles import Roles
+from .._expr.columns import as_list, is_number, number
 from .._expr.words import describe
+from .bounds import companions, owner_of
 from .frames import Frame, require, require_numbers, require_rows, without_null_keys
 
 _ROW, _SLOT, _VALUE, _DRAW = "__tsm_row", "__tsm_slot", "__tsm_value", "__tsm_draw"
 _PROBABILITY, _IS_DRAW = "__tsm_probability", "__tsm_is_draw"
+_QUANTILE = "__tsm_quantile"
 _NO_ID = ["", "NA"]
 
 
@@ -37,11 +40,18 @@ class LongColumns:
 
 
 def widen(
-    source: Frame, keys: Sequence[str], long: LongColumns, needed: Collection[str | None]
-) -> tuple[pl.DataFrame, dict[str, Model]]:
-    """The wide frame and its models. Other columns stay if they hold one value per target."""
+    source: Frame, roles: Roles, long: LongColumns, needed: Collection[str | None]
+) -> tuple[pl.DataFrame, dict[str, Model], dict[str, tuple[str, str]]]:
+    """The wide frame, its models and `Forecasts.reshaped`. Columns constant per target stay."""
     rows = require_rows(source.lazy(), "the forecasts")
     long.check(rows)
+    keys = [*roles.fold_keys, roles.time]
+    reshaped = {
+        name: (role, f"it gives each row's {role}") for role, name in vars(long).items() if name
+    }
+    rows = _with_actual_rows_beside(rows, roles, long)
+    rows, long, ends = _with_bounds_as_rows(rows, long, [*keys, *needed])
+    reshaped |= dict.fromkeys(ends, ("value", "it gives a quantile of each row's model"))
     schema, own = rows.collect_schema(), [name for name in vars(long).values() if name]
     others = [n for n in schema if n not in (*keys, *own) and not schema[n].is_nested()]
     targets = _targets(rows, keys, others)
@@ -60,6 +70,7 @@ def widen(
                 "for all models or, if it tells series apart, add it to series=."
             )
         others = [other for other in others if other != name]
+        reshaped[name] = ("set aside", "it differs among the rows of one target")
     targets = targets.select(*keys, *others).sort(keys).with_row_index(_ROW)
     slots = _name_slots(slots, long)
 
@@ -82,7 +93,44 @@ def widen(
             _refuse_repeats(rows, twice.select(*keys, *kinds, *as_list(long.sample)), long)
 
     columns = _spread(single, slots, len(targets)) + _gather(draws, targets)
-    return with_public_names(targets.drop(_ROW), columns, _models(slots, long))
+    return *with_public_names(targets.drop(_ROW), columns, _models(slots, long)), reshaped
+
+
+def _with_actual_rows_beside(rows: pl.LazyFrame, roles: Roles, long: LongColumns) -> pl.LazyFrame:
+    """The actuals may be rows under a name in the model column."""
+    is_actual = pl.col(long.model).cast(pl.String).eq_missing(roles.actual)
+    if roles.actual in rows.collect_schema() or rows.filter(is_actual).head(1).collect().is_empty():
+        return rows
+    keys = [*roles.series, roles.time]
+    actuals = rows.filter(is_actual).select(*keys, pl.col(long.value).alias(roles.actual)).unique()
+    return rows.remove(is_actual).join(actuals, keys, how="left")
+
+
+def _with_bounds_as_rows(
+    rows: pl.LazyFrame, long: LongColumns, taken: Collection[str | None]
+) -> tuple[pl.LazyFrame, LongColumns, list[str]]:
+    """Intervals and quantiles may be columns beside the value. Those come last."""
+    schema = rows.collect_schema()
+    names = [
+        n
+        for n, dtype in schema.items()
+        if is_number(dtype) and n not in (*taken, *vars(long).values())
+    ]
+    ends = {
+        c.column: c.probability
+        for c in companions([long.value, *names])
+        if c.probability and owner_of(c.stem, [long.value])
+    }
+    if long.quantile is not None or long.sample is not None or not ends:
+        return rows, long, []
+    parts = [
+        rows.with_columns(number(name).alias(long.value), pl.lit(p, pl.Float64).alias(_QUANTILE))
+        for name, p in {long.value: None, **ends}.items()
+    ]
+    stacked = pl.concat(parts).filter(
+        pl.col(_QUANTILE).is_null() | pl.col(long.value).is_not_null()
+    )
+    return stacked.drop(*ends), replace(long, quantile=_QUANTILE), list(ends)
 
 
 def _targets(rows: pl.LazyFrame, keys: Sequence[str], others: Sequence[str]) -> pl.DataFrame:
@@ -163,6 +211,9 @@ def _refuse_repeats(rows: pl.LazyFrame, at: pl.DataFrame, long: LongColumns) -> 
     if telling:
         remedy = (
             f"They differ in {' and '.join(map(repr, telling))}: filter on that, or name it with "
-            "series=, cutoff=, issued=, quantile= or sample=."
+            "series=, cutoff=, issued=, fold=, quantile= or sample=."
         )
-    raise ValueError(f"more than one row of the forecasts has {describe(at)}. {remedy}")
+    raise ValueError(
+        f"more than one row of the forecasts has {describe(at.drop(_QUANTILE, strict=False))}. "
+        f"{remedy}"
+    )

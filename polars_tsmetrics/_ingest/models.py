@@ -19,11 +19,12 @@ from .settings import ModelsArgument
 # Integer columns that backtesting loops and CSV exports leave behind.
 _BOOKKEEPING = re.compile(
     r"|Unnamed: \d+|__index_level_\d+__|level_0|index|"
-    r"cutoff|known_until|fold|h|season_length|step|window"
+    r"cutoff|known_until|fold|h|horizon_|season_length|step|window"
 )
 _USUAL_FEATURES = ("weight", "weights")
 # A CSV reader takes a column for text if so many of its first rows are empty.
 _FIRST_LOOK, _ROWS_SNIFFED = 1000, 100
+_AMOUNT = r"^[^\w]{0,3}\d[\d.,' ]*[^\w]{0,3}$"
 _NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\s*$"
 
 
@@ -34,23 +35,31 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
         return with_chosen_models(data, [m.name if isinstance(m, Model) else m for m in entries])
     spare, given = spare_columns(data, data.rows.schema), as_entries(asked)
     claimed = {name for m in given or () if isinstance(m, Model) for name in m.columns}
-    found = recognise({name: dtype for name, dtype in spare.items() if name not in claimed})
-    if given is not None:
-        return with_chosen_models(replace(data, all_models=found), given)
     taken = {*taken, *as_list(data.options.weight), *as_list(data.roles.season)}
     features = dict.fromkeys(_USUAL_FEATURES, "its name says that it holds weights")
     if data.history is not None:
         features |= dict.fromkeys(data.history.rows.schema, "the history has it too")
+    found = recognise(
+        {name: dtype for name, dtype in spare.items() if name not in claimed}, {*taken, *features}
+    )
+    if given is not None:
+        return with_chosen_models(replace(data, all_models=found), given)
+    amounts: dict[str, str] = {}
     for name, dtype in spare.items():
         if dtype == pl.String and name and name not in (*taken, *features):
-            refuse_numbers_as_text(data.rows.parts[0].read([name]).to_series())
+            refuse_numbers_as_text(text := data.rows.parts[0].read([name]).to_series())
+            amounts |= (
+                {name: "it holds numbers as text; cast it if it is a model"}
+                if _holds_amounts(text)
+                else {}
+            )
     free = [name for name, model in found.items() if model.point is None or name not in taken]
-    chosen = [name for name in free if found[name].point not in features] or free
+    chosen = [name for name in free if name not in features] or free
     data = with_chosen_models(replace(data, all_models=found), chosen)
     used = {c.removeprefix(PATTERN_PREFIX) for model in data.models.values() for c in model.columns}
     aside = [n for n, dtype in spare.items() if is_number(dtype) and n not in used | taken]
     reasons = {name: features.get(name, "it is a part of another model's output") for name in aside}
-    return replace(data, set_aside=reasons)
+    return replace(data, set_aside=reasons | amounts)
 
 
 def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Forecasts:
@@ -73,7 +82,7 @@ def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Foreca
 
 def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
     """Those that may hold forecasts."""
-    used = {data.roles.actual, data.roles.time, *data.roles.fold_keys, HORIZON}
+    used = {data.roles.actual, data.roles.time, *data.roles.fold_keys, data.roles.horizon, HORIZON}
     return {
         name: dtype
         for name, dtype in schema.items()
@@ -83,7 +92,7 @@ def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[st
 
 def is_bookkeeping(name: str, dtype: pl.DataType) -> bool:
     return bool(_BOOKKEEPING.fullmatch(name)) and (
-        dtype.is_integer() or name in (CUTOFF_NAME, KNOWN_NAME)
+        dtype.is_integer() or name in (CUTOFF_NAME, KNOWN_NAME) or name.startswith("Unnamed")
     )
 
 
@@ -138,6 +147,15 @@ def _check_columns(data: Forecasts, model: Model) -> None:
             )
         if model.samples != [name] and not is_number(dtype):
             require_numbers(data.rows.read([name]), name, "model")
+
+
+def _holds_amounts(text: pl.Series) -> bool:
+    """Numbers with a currency, or among marks such as "#DIV/0!". Digits alone are codes."""
+    values = text.drop_nulls().head(_FIRST_LOOK)
+    return (
+        2 * values.str.contains(_AMOUNT).sum() >= len(values)
+        and not values.str.contains(r"^\d+$").all()
+    )
 
 
 def refuse_numbers_as_text(text: pl.Series) -> None:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from .._arrays import physical
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST
-from .._data.arrays import physical
 from .._data.columns import CUTOFF, HORIZON, KNOWN, KNOWN_NAME, ORIGIN, RUN
 from .._data.folds import in_cutoff_order
 from .._data.panel import Panel
@@ -15,6 +15,7 @@ from .._data.roles import Roles
 from .._expr.columns import as_list, over
 from .._expr.words import describe
 from .sorting import Keys, SortedRows, resorted
+from .targets import refuse_broken_horizons
 
 
 def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
@@ -34,7 +35,10 @@ def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
 
 def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tuple[Panel, Roles]:
     """The rows in folds, which have `ORIGIN`, `KNOWN` and `CUTOFF`."""
-    rows, unknown_at_origin = forecasts.panel, roles.fold_kind == "issued"
+    rows, unknown_at_origin = (
+        forecasts.panel,
+        roles.fold_kind == "issued" or roles.first_horizon == 0,
+    )
     if roles.fold_kind == "horizon":
         unknown_at_origin = bool((physical(rows.runs[HORIZON]) <= 0).any())
         rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, fold_column=RUN)
@@ -63,12 +67,15 @@ def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
     if roles.fold_column and roles.fold_kind == "cutoff":
         return pl.min_horizontal(calendar.position(pl.col(roles.fold_column)), first - 1)
     # A series that only lacks the first rows of what most series forecast shares their origin.
-    runs = as_list(roles.fold_column)
+    runs, lead = (
+        as_list(roles.fold_column),
+        1 if roles.first_horizon is None else roles.first_horizon,
+    )
     usual = over(first.median(), runs).cast(pl.Int64)
     is_usual = first == usual
     is_shared = over(is_usual.mean() >= 0.5, runs)
     is_within = last <= over(last.filter(is_usual).median(), runs)
-    return pl.when(is_shared, is_within, first > usual).then(usual).otherwise(first) - 1
+    return pl.when(is_shared, is_within, first > usual).then(usual).otherwise(first) - lead
 
 
 def _by_origin(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> Panel:
@@ -79,11 +86,7 @@ def _by_origin(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> Panel
         origin = calendar.position(time - horizon)
     else:
         leads = horizons.unique().cast(pl.Float64)
-        if len(broken := leads.filter(leads % 1 != 0)):
-            raise ValueError(
-                f"the column 'horizon' must count whole steps, but holds {broken[0]:g}. "
-                "Add a cutoff column, or rename this one."
-            )
+        refuse_broken_horizons(leads)
         # Weekly horizons of 7 and 14 are in days.
         in_units = len(leads) > 1 and math.gcd(*leads.cast(pl.Int64)) == calendar.step
         steps = horizon.cast(pl.Int64) // (calendar.step if in_units else 1)

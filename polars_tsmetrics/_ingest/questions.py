@@ -1,58 +1,70 @@
 """Where two readings fit the data: the questions, each with the arguments that settle it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from .._arrays import physical
 from .._calendar.calendar import in_words
-from .._calendar.columns import FIRST, ID, LAST, TIME
-from .._data.arrays import physical
+from .._calendar.columns import FIRST, ID, LAST
 from .._data.availability import Availability, count_actuals, fraction_of_zeros
-from .._data.columns import FIRST_STEP, KNOWN, LAST_KNOWN, SCALE, SQUARED_SCALE
+from .._data.columns import CUTOFF, FIRST_STEP, KNOWN, LAST_KNOWN, ORIGIN, SCALE, SQUARED_SCALE
 from .._data.forecasts import Forecasts
 from .._data.history import History
-from .._data.panel import Batch
 from .._expr.words import describe, listed
+from .gaps import MOST_ABSENT, about_coarser_targets, about_gaps, about_holes, shared_actuals
+from .rival_models import about_rival_models
+from .rival_origins import about_rival_origins, ask_about_fitted_values
+from .settings import Settings
 
-MOST_ABSENT = 1 / 5
 _MOST_ROWS_LOST, _MOST_SERIES_LOST = 1 / 3, 1 / 10
-_ANOTHER_UNIT, _SAMPLE = 3, 50_000
+_ANOTHER_UNIT = 3
+_FROM_THE_HISTORY = [SCALE, SQUARED_SCALE, LAST_KNOWN]
 
 
-def open_questions(data: Forecasts) -> dict[str, str]:
-    """For `Forecasts.ambiguities`: these are asked only by the calls that read such a column."""
-    if data.history is None:
-        return {}
-    if doubt := _about_the_history(data, data.history):
-        return dict.fromkeys([SCALE, SQUARED_SCALE, LAST_KNOWN], doubt)
-    if data.is_one_long_run:
-        return {
-            LAST_KNOWN: "the forecasts have no cutoff, so a direction would be judged against an "
-            f"actual up to {data.folds.longest_sequence:,} steps old. If each row was forecast one "
-            "step ahead, add a column horizon=1; if all were made at once, add a cutoff column."
-        }
-    return {}
+def with_questions(
+    data: Forecasts, targets: pl.Series, given: Settings, *, took_actuals: bool, found_models: bool
+) -> Forecasts:
+    """Ask at once if the actuals depend on the answer. The rest waits for a call that needs it."""
+    asked: dict[str, str] = {}
+    ask_about_fitted_values(data, took_actuals=took_actuals)
+    if (history := data.history) is not None:
+        gaps = about_gaps(data)
+        coarser = (
+            None
+            if gaps or given.every is not None
+            else about_coarser_targets(data, took_actuals=took_actuals)
+        )
+        # Scored only where something was sold, forecasts that are too high would win.
+        if took_actuals and (coarser or (gaps and count_actuals(data) < len(data.rows))):
+            raise ValueError(coarser or gaps)
+        _refuse_inner_join(data, history)
+        if doubt := gaps or coarser or _about_the_history(data, history, took_actuals=took_actuals):
+            asked = dict.fromkeys(_FROM_THE_HISTORY, doubt)
+        elif not data.roles.states_origins and len(data.rows) > len(data.folds.table):
+            asked[LAST_KNOWN] = (
+                "a direction is judged against the last actual known, and nothing says when the "
+                "forecasts were "
+                "made. Pass horizon=1 if each row was forecast one step ahead, or first_horizon=1 "
+                "if all were made at once."
+            )
+    if given.every is None and (doubt := about_holes(replace(data, ambiguities=asked), targets)):
+        asked[ORIGIN] = doubt
+    if doubt := about_rival_origins(data):
+        asked |= dict.fromkeys([*_FROM_THE_HISTORY, ORIGIN, KNOWN, CUTOFF], doubt)
+    if given.models is None and found_models:
+        asked |= about_rival_models(data)
+    return replace(data, ambiguities=asked)
 
 
-def about_gaps(history: History) -> str | None:
-    if history.gaps is not None or history.absent <= MOST_ABSENT:
-        return None
-    step = in_words(history.calendar.unit, history.calendar.step)
-    return (
-        f"{history.absent:.0%} of the history's steps have no row, at a step of {step}. Say "
-        'what that means: gaps="zero" (nothing was sold), gaps="skip" (count rows, as for '
-        'ticks) or gaps="missing". If the step is wrong, give every=.'
-    )
-
-
-def ask_about_sales_table(data: Forecasts, *, took_actuals: bool) -> None:
-    """Scored only where something was sold, forecasts that are too high would win."""
-    if (history := data.history) is None:
-        return
-    if took_actuals and (question := about_gaps(history)) and count_actuals(data) < len(data.rows):
-        raise ValueError(question)
-    if data.gaps == "zero" and history.absent > MOST_ABSENT and fraction_of_zeros(data) == 0:
+def _refuse_inner_join(data: Forecasts, history: History) -> None:
+    if (
+        data.gaps == "zero"
+        and history.fraction_absent > MOST_ABSENT
+        and fraction_of_zeros(data) == 0
+    ):
         first, last = (data.calendar.position(pl.col(end)) for end in (FIRST, LAST))
         steps = data.folds.table.select((last - first + 1).sum()).item()
         if len(data.rows) < (1 - MOST_ABSENT) * steps:
@@ -83,15 +95,13 @@ def ask_before_sharing(data: Forecasts, columns: Mapping[str, Sequence[str]] | N
     )
 
 
-def _about_the_history(data: Forecasts, history: History) -> str | None:
+def _about_the_history(data: Forecasts, history: History, *, took_actuals: bool) -> str | None:
     """Why it cannot be used as it is."""
     if history.spans.is_empty():
         return (
             "the history has none of the forecasts' series, such as "
             f"{describe(data.series.drop(ID))}. Give both frames the same ids."
         )
-    if question := about_gaps(history):
-        return question
     folds = data.folds.table
     place = np.full(len(data.series), -1)
     place[history.spans[ID].to_numpy()] = np.arange(len(history.spans))
@@ -105,30 +115,14 @@ def _about_the_history(data: Forecasts, history: History) -> str | None:
                 "horizon in steps, or add a cutoff column."
             )
     overlaps = physical(folds[FIRST]) <= physical(history.spans[LAST])[place]
-    return _contradiction(data, history) if overlaps[place >= 0].any() else None
+    return (
+        _contradiction(data, history) if overlaps[place >= 0].any() and not took_actuals else None
+    )
 
 
 def _contradiction(data: Forecasts, history: History) -> str | None:
-    time, actual = data.roles.time, data.roles.actual
-    # Odd, so that the sample does not keep to one horizon.
-    stride = len(data.rows) // _SAMPLE | 1
-
-    def sample(batch: Batch) -> pl.DataFrame:
-        rows = np.arange(-batch.row_range.start % stride, len(batch.rows), stride)
-        ids = batch.runs[ID].gather(np.searchsorted(batch.by_run.bounds, rows, "right") - 1)
-        step = data.calendar.position(pl.col(time))
-        return (
-            batch.rows[rows]
-            .with_columns(ids)
-            .select(ID, step.alias(TIME), pl.col(actual).cast(pl.Float64))
-        )
-
-    ids, steps, ours = (v.to_numpy() for v in pl.concat(data.rows.map(sample, [time, actual])))
-    theirs, _ = history.look_up(ids, steps)
-    shared = (np.abs(theirs) > 0) & (np.abs(ours) > 0) & np.isfinite(ours)
-    ours, theirs = ours[shared], theirs[shared]
-    factor = np.abs(theirs / ours)
-    apart = np.flatnonzero((factor > _ANOTHER_UNIT) | (factor < 1 / _ANOTHER_UNIT))
+    shared = shared_actuals(data, history)
+    ours, theirs, apart = shared.ours, shared.theirs, np.flatnonzero(shared.apart(_ANOTHER_UNIT))
     if 2 * len(apart) <= len(ours):
         return None
     return (

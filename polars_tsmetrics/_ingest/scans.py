@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from .._arrays import blocks, changes, in_threads
 from .._calendar.columns import ID, SIZE
-from .._data.arrays import blocks, changes, in_threads
 from .._data.panel import Load, Panel, Partition
 from .._data.series import list_series, series_ids
 from .._expr.columns import column, is_all_finite
@@ -169,7 +169,7 @@ def _read_large(
         own_series.append(found.series)
         times.append(found.times)
         # A row for each of the other series is all that is worth its memory.
-        unlisted.append(found.unlisted.unique(keys.series or None))
+        unlisted.append(found.unlisted.sort(keys.time).unique(keys.series or None, keep="last"))
         del chunk, found, part
 
     series = listed

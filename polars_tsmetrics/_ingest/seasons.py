@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID
+from .._calendar.seasons import Seasons
+from .._calendar.timeline import Inferred
 from .._data.panel import Batch
 from .._expr.arguments import whole_number
 from .._expr.words import describe
@@ -16,12 +18,15 @@ def read_seasons(
     name: str | None,
     forecasts: SortedRows,
     past: SortedRows | None,
-) -> pl.Series:
-    """A season per series, by `ID`: the number given, or from the column `name` of either frame."""
+    found: Inferred,
+) -> Seasons:
+    """From the number or the period given, or from the column `name` of either frame."""
     series = forecasts.series
+    if name is None and isinstance(season_length, str):
+        return Seasons.of_period(season_length, found.calendar, len(series))
     if name is None:
         steps = 1 if season_length is None else whole_number("season_length", season_length)
-        return pl.Series(np.full(len(series), steps))
+        return Seasons.of_steps(np.full(len(series), steps), found.open_weekdays)
     rows = forecasts.panel
     if past is not None and name not in rows.schema and name in past.panel.schema:
         rows = past.panel
@@ -43,4 +48,4 @@ def read_seasons(
             "each series needs one season, a whole number of 1 or more, but one has "
             f"{describe(bad.drop(ID))}. Correct the column, or pass a number as season_length=."
         )
-    return table[name].cast(pl.Int64)
+    return Seasons.of_steps(table[name].cast(pl.Int64).to_numpy(), found.open_weekdays)

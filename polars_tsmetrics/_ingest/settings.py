@@ -2,19 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
-from functools import partial
 from typing import Any, TypeAlias
 
 import polars as pl
 
+from .._calendar.seasons import is_period
 from .._data.columns import HORIZON, SEASON_NAME
 from .._data.forecasts import Options
 from .._data.history import Gaps
 from .._data.models import Model
-from .._data.roles import Roles
-from .._expr.arguments import one_of
+from .._data.roles import FoldKind, Roles
+from .._expr.arguments import one_of, whole_number
 from .._expr.columns import IntoColumn, as_list, to_expr
 from .frames import Frame, require, require_times
+from .vocabulary import words_of
 
 ModelsArgument: TypeAlias = str | Model | Sequence[str | Model] | None
 
@@ -26,7 +27,10 @@ class _Usual(str):
 USUAL_TIME: str = _Usual("ds")
 USUAL_SERIES: str = _Usual("unique_id")
 USUAL_CUTOFF: str = _Usual("cutoff")
-_HUB_ISSUED = "reference_date"
+# Beside a horizon, hubs give the time of issue under one of these names.
+_HUB_ISSUED = {
+    (when, kind) for when in ("reference", "origin") for kind in ("date", "time", "datetime")
+}
 
 
 def is_given(schema: Collection[str], name: str | None) -> bool:
@@ -42,6 +46,9 @@ class Settings:
     series: str | Sequence[str] | None = USUAL_SERIES
     cutoff: str | None = USUAL_CUTOFF
     issued: str | None = None
+    horizon: str | int | None = None
+    fold: str | None = None
+    first_horizon: int | None = None
     every: str | int | None = None
     gaps: Gaps | None = None
     trim_zeros: bool = True
@@ -56,31 +63,62 @@ class Settings:
 
     def __post_init__(self) -> None:
         one_of("gaps", self.gaps, Gaps)
+        if self.first_horizon is not None:
+            whole_number("first_horizon", self.first_horizon, least=0)
 
     def roles(self, frame: Frame) -> Roles:
         schema = frame.collect_schema()
         time = require_times(frame, self.time, "time")
         series = [require(schema, n, "series") for n in as_list(self.series) if is_given(schema, n)]
         season = self.season_length if isinstance(self.season_length, str) else None
+        if season is not None and season not in schema and is_period(season):
+            season = None
         if self.season_length is None and SEASON_NAME in schema:
             season = SEASON_NAME
-        roles = partial(Roles, self.actual, time, tuple(series), season)
+        name, kind = self.origin(frame)
+        if self.first_horizon is not None and kind not in ("fold", None):
+            raise ValueError(
+                f"the column {name!r} gives the cutoffs, and so would first_horizon=. Drop one of "
+                "them."
+            )
+        horizon = self.horizon if isinstance(self.horizon, str) else HORIZON
+        return Roles(
+            self.actual, time, tuple(series), season, name, kind, horizon, self.first_horizon
+        )
+
+    def origin(self, frame: Frame) -> tuple[str | None, FoldKind | None]:
+        """The column that tells folds apart, and what it holds."""
+        schema = frame.collect_schema()
+        named = [
+            n
+            for n in ("cutoff", "issued", "fold")
+            if not isinstance(getattr(self, n), _Usual | None)
+        ]
+        if len(named) > 1:
+            raise ValueError(
+                "cutoff= is the last time that a model saw, issued= the time at which it "
+                "forecast, and fold= an id in place of either. Give one of them."
+            )
         if self.issued is not None:
-            if not isinstance(self.cutoff, _Usual | None):
-                raise ValueError(
-                    "cutoff= is the last time that a model saw, and issued= the time at which it "
-                    "forecast. Give one of them."
-                )
-            return roles(require_times(frame, self.issued, "issued"), "issued")
+            return require_times(frame, self.issued, "issued"), "issued"
         if self.cutoff is not None and is_given(schema, self.cutoff):
-            return roles(require_times(frame, self.cutoff, "cutoff"), "cutoff")
-        spare = {name: schema[name] for name in schema if name not in (self.actual, time, *series)}
-        if HORIZON in spare and (spare[HORIZON].is_numeric() or spare[HORIZON] == pl.Duration):
-            if spare.get(_HUB_ISSUED) in (pl.Date, pl.Datetime) and schema[time].is_temporal():
-                # A hub's horizon 1 is two steps from the last one known, which only this shows.
-                return roles(_HUB_ISSUED, "issued")
-            return roles(HORIZON, "horizon")
-        return roles("fold", "fold") if "fold" in spare else roles()
+            return require_times(frame, self.cutoff, "cutoff"), "cutoff"
+        spare = {
+            n: schema[n] for n in schema if n not in (self.actual, self.time, *as_list(self.series))
+        }
+        has_horizon = HORIZON in spare and (
+            spare[HORIZON].is_numeric() or spare[HORIZON] == pl.Duration
+        )
+        if self.fold is not None:
+            require(schema, self.fold, "fold")
+        if not has_horizon:
+            fold = self.fold or ("fold" if "fold" in spare else None)
+            return (None, None) if fold is None else (fold, "fold")
+        # A hub's horizon 1 is two steps from the last one known, which only this shows.
+        for name in (name for name in spare if words_of(name) in _HUB_ISSUED):
+            if not spare[name].is_numeric() and schema.get(self.time, pl.Date()).is_temporal():
+                return require_times(frame, name, "issued"), "issued"
+        return HORIZON, "horizon"
 
     def reference_columns(self, schema: Collection[str]) -> list[str]:
         names = [] if self.reference is None else to_expr(self.reference).meta.root_names()

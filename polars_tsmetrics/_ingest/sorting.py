@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from .._arrays import Groups, Integers, blocks, changes, in_threads, pack, physical, sort_order
 from .._calendar.columns import FIRST, ID, LAST, SIZE
-from .._data.arrays import Groups, Integers, blocks, changes, in_threads, pack, physical, sort_order
 from .._data.panel import Panel, Partition, columns_of, runs_of
 from .._data.series import list_series, series_ids
 from .._expr.columns import as_list
@@ -52,9 +52,9 @@ class SortedRows:
     panel: Panel
     series: pl.DataFrame
     times: pl.Series
-    """Distinct and in order."""
+    """Of the listed series: distinct and in order."""
     unlisted: pl.DataFrame
-    """The keys and times of the rows that were dropped, as their series was not listed."""
+    """The keys and times of rows that were dropped, as their series was not listed."""
     in_place: bool = False
     """Whether the panel has the frame's rows as they came."""
 
@@ -68,48 +68,49 @@ def sort_rows(
     """Keep only the given `series`, if any. Columns not in `hold` are sorted when they are read."""
     n_given = len(frame)
     frame = without_null_keys(frame, [*keys.fold_keys, keys.time], keys.frame)
-    times = frame[keys.time].cast(keys.time_type)
     starts = _run_starts(frame, keys)
-    unlisted = frame[[*keys.series, keys.time]]
-    heads = _first_round(unlisted, keys.series) if starts is None else unlisted[starts]
+    series, ids = _number_series(frame, keys, starts, series)
+    columns = {name: values for name, values in frame.to_dict().items() if name not in keys.series}
+    held = {name: values for name, values in columns.items() if hold is None or name in hold}
+    deferred = {name: values.dtype for name, values in columns.items() if name not in held}
+    given = Partition(len(frame), held, deferred, partial(columns_of, frame))
+    times = frame.get_column(keys.time).cast(keys.time_type)
+    # Without runs, each row has an id of its own.
+    runs = None if starts is None else Groups(np.append(starts, len(frame)))
+
+    part, unlisted = given, columns_of(frame, [*keys.series, keys.time]).clear()
+    if ids.has_nulls():
+        is_listed = ids.is_not_null().to_numpy()
+        keep = is_listed if runs is None else runs.broadcast(is_listed)
+        unlisted = columns_of(frame, unlisted.columns).filter(~keep)
+        part, ids, times = part.take(np.flatnonzero(keep)), ids.drop_nulls(), times.filter(keep)
+        runs = None if runs is None else Groups.of_sizes(runs.sizes[is_listed])
+
+    distinct, panel = _distinct(times, runs), None
+    numbers = np.concatenate(
+        [chunk.to_numpy() for chunk in ids.get_chunks()] or [np.zeros(0, "u4")]
+    )
+    if runs is not None:
+        table = _with_run(runs_of(numbers, times, runs.bounds), part, keys, runs.bounds)
+        panel = merge_runs(Panel([part], table), keys)
+    if panel is None:
+        numbers = numbers if runs is None else runs.broadcast(numbers)
+        panel = sort_each_row(part, numbers, keys, series, distinct)
+    in_place = panel.parts[0] is given and len(frame) == n_given
+    return SortedRows(panel, series, distinct, unlisted, in_place)
+
+
+def _number_series(
+    frame: pl.DataFrame, keys: Keys, starts: Integers | None, series: pl.DataFrame | None
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The series, and the `ID` of each run or, without runs, of each row."""
+    rows = columns_of(frame, [*keys.series, keys.time])
+    heads = _first_round(rows, keys.series) if starts is None else rows[starts]
     series = list_series(heads, keys.series) if series is None else series
     ids = series_ids(heads, series)
     if starts is None and len(ids) < len(frame):
         ids = pl.concat([ids] * math.ceil(len(frame) / len(ids)))[: len(frame)]
-    distinct = _distinct(times, starts)
-
-    columns = {name: values for name, values in frame.to_dict().items() if name not in keys.series}
-    held = {name: values for name, values in columns.items() if hold is None or name in hold}
-    deferred = {name: values.dtype for name, values in columns.items() if name not in held}
-    part = unsorted = Partition(
-        len(frame), held, deferred, partial(columns_of, frame) if deferred else pl.DataFrame
-    )
-    bounds = None if starts is None else np.append(starts, len(frame))
-    if not ids.has_nulls():
-        unlisted = unlisted.clear()
-    else:
-        is_listed = ids.is_not_null().to_numpy()
-        kept = is_listed if bounds is None else Groups(bounds).broadcast(is_listed)
-        unlisted, part = unlisted.filter(~kept), part.take(np.flatnonzero(kept))
-        ids, times = ids.drop_nulls(), times.filter(kept)
-        bounds = None if bounds is None else Groups.of_sizes(np.diff(bounds)[is_listed]).bounds
-
-    if bounds is None:
-        panel = sort_each_row(
-            part, np.concatenate([c.to_numpy() for c in ids.get_chunks()]), keys, series, distinct
-        )
-    else:
-        runs = _with_run(runs_of(ids.to_numpy(), times, bounds), part, keys, bounds)
-        pieces = Panel([part], runs)
-        merged = merge_runs(pieces, keys)
-        panel = (
-            sort_each_row(part, pieces.ids().to_numpy(), keys, series, distinct)
-            if merged is None
-            else merged
-        )
-    return SortedRows(
-        panel, series, distinct, unlisted, panel.parts[0] is unsorted and len(frame) == n_given
-    )
+    return series, ids
 
 
 def merge_runs(pieces: Panel, keys: Keys) -> Panel | None:
@@ -182,9 +183,9 @@ def _first_round(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     return rows[:n] if repeats(parts[0]) and all(in_threads(repeats, parts)) else rows
 
 
-def _distinct(times: pl.Series, runs: Integers | None) -> pl.Series:
+def _distinct(times: pl.Series, runs: Groups | None) -> pl.Series:
     """Most rows repeat the time of one run, or else one row, before. Those need no hashing."""
-    lag = int(runs[1]) if runs is not None and len(runs) > 1 else 1
+    lag = int(runs.sizes[0]) if runs is not None and len(runs) > 1 else 1
 
     def among(rows: slice) -> pl.Series:
         block = times[rows]

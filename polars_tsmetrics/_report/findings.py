@@ -7,9 +7,9 @@ import polars as pl
 
 from .._calendar.columns import ID
 from .._data.availability import Availability, fraction_of_zeros
-from .._data.columns import SCALE
+from .._data.columns import LAST_KNOWN, SCALE
 from .._data.forecasts import Forecasts
-from .._inference.axes import DETAIL
+from .._inference.axes import DETAIL, Across
 from .._inference.comparisons import (
     Standings,
     axis_of,
@@ -88,15 +88,18 @@ class Findings:
     losses: Losses
     n_scorable: int
     """The rows with an actual and some model's forecast."""
+    across: Across | None
 
     @classmethod
-    def of(cls, data: Forecasts, metric: MetricsArgument | None) -> "Findings":
+    def of(
+        cls, data: Forecasts, metric: MetricsArgument | None, across: Across | None
+    ) -> "Findings":
         measure = one_measure(data, metric)
         columns = with_companions(data, measure)
         if knows_direction(data) and data.direction_reference is not None:
             extra = measures(data, "direction_accuracy", requested=False)
             columns += [m for m in extra if m.name != measure.name]
-        standings = Standings.of(*scores_to_test(data, columns), columns[1:], wins=True)
+        standings = Standings.of(*scores_to_test(data, columns, across), columns[1:], wins=True)
         zeros = fraction_of_zeros(data)
         choice = Choice(metric is not None, metric is None and has_scales(data), zeros)
         own = {name: measure.components[-1].columns(model) for name, model in data.models.items()}
@@ -112,6 +115,7 @@ class Findings:
             choice,
             losses,
             Availability.of(data).n_scorable,
+            across,
         )
 
     @property
@@ -162,7 +166,7 @@ class Findings:
         if names := table.select("winner", "rival").drop_nulls().unique(maintain_order=True).rows():
             pairs, axis = (
                 np.array([[list(data.models).index(name) for name in pair] for pair in names]),
-                axis_of(data, grouping, None),
+                axis_of(data, grouping, self.across),
             )
 
             def test(part: SufficientStatistics) -> pl.DataFrame:
@@ -186,8 +190,9 @@ class Findings:
 
 def knows_direction(data: Forecasts) -> bool:
     """A direction needs a point to start from, and an assumed origin is none."""
-    is_doubtful = SCALE in data.ambiguities
-    return data.reference is not None or (data.roles.fold_column is not None and not is_doubtful)
+    return data.reference is not None or (
+        data.roles.states_origins and LAST_KNOWN not in data.ambiguities
+    )
 
 
 def _verdict(data: Forecasts, measure: Measure, standings: Standings) -> Verdict:

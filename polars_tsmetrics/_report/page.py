@@ -7,6 +7,7 @@ from tqdm import tqdm
 from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._expr.words import counted
+from .._inference.axes import Across
 from .._ingest.description import size_of, understood
 from .._scoring.grouping import ByArgument, Grouping
 from .._scoring.names import MetricsArgument
@@ -19,14 +20,19 @@ _QUIET_SECONDS = 0.5
 
 
 def write_report(
-    data: Forecasts, path: Path, metric: MetricsArgument | None, by: ByArgument, title: str
+    data: Forecasts,
+    path: Path,
+    metric: MetricsArgument | None,
+    by: ByArgument,
+    title: str,
+    across: Across | None,
 ) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"a report is a web page, but {path.name!r} does not end in .html.")
     progress = tqdm(desc="Report", leave=False, delay=_QUIET_SECONDS, disable=None, unit="part")
     with replacing(path) as draft, progress:
         groups = Grouping.of(data, by)
-        found = Findings.of(data, metric)
+        found = Findings.of(data, metric, across)
         parts = Sections(found, groups).in_order()
         progress.total, sections = len(parts), []
         for part in parts:
@@ -38,7 +44,9 @@ def write_report(
             title=title,
             facts=_facts(data),
             headline=verdict.headline(found.verdict),
-            evidence=filter(None, verdict.evidence(found.verdict)),
+            evidence=filter(
+                None, [*verdict.evidence(found.verdict), verdict.other_axis(data, across)]
+            ),
             why=verdict.why_this_metric(found.verdict, found.choice),
             losses=verdict.large_losses(found.losses),
             sections=filter(None, sections),

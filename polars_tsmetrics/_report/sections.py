@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from .._calendar.columns import ID, TIME
-from .._data.folds import LONGEST_HORIZON
+from .._data.columns import ORIGIN
 from .._expr.words import counted
 from .._inference.axes import shares_calendar
 from .._scoring import slices
@@ -34,6 +34,8 @@ from .findings import Findings, knows_direction
 
 _WORST, _MOST_SEGMENTS, _EXPLORED_MODELS, _MOST_TABLE_ROWS = 10, 30, 3, 100
 _ENOUGH_FOR_WINDOWS = 30
+# One forecast of more steps than this is drawn over time, and not by horizon.
+_LONGEST_HORIZON = 200
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,11 @@ class Sections:
     @cached_property
     def _is_one_long_run(self) -> bool:
         folds = self._data.folds
-        is_long = folds.longest_sequence > LONGEST_HORIZON
+        is_long = folds.longest_sequence > _LONGEST_HORIZON
         return folds.one_per_series and is_long and shares_calendar(folds.table)
 
     def _by_horizon(self) -> Section | None:
-        if self._is_one_long_run:
+        if self._is_one_long_run or ORIGIN in self._data.ambiguities:
             return None
         found = slices.along_horizon(self._data, self._found.measure)
         return self._trend(

@@ -4,7 +4,9 @@ import math
 
 import polars as pl
 
+from .._data.forecasts import Forecasts
 from .._expr.words import counted, listed
+from .._inference.axes import Across, shares_calendar
 from .._inference.comparisons import SIGNIFICANT
 from .._scoring.averages import TIE
 from ..plot._drawing.figures import score_label, score_text
@@ -71,6 +73,15 @@ def evidence(verdict: Verdict) -> list[str]:
     return [lead, " ".join(filter(None, [_wins(verdict.leader, runner_up), _sureness(verdict)]))]
 
 
+def other_axis(data: Forecasts, across: Across | None) -> str:
+    if across is not None or shares_calendar(data.folds.table) or len(data.models) < 2:
+        return ""
+    return (
+        "The series end at different step numbers. If those are no common calendar, the series "
+        'are separate evidence: test with across="series".'
+    )
+
+
 def why_this_metric(verdict: Verdict, choice: Choice) -> str:
     measure = verdict.measure
     sentence = f"{measure.label} is {gloss(measure)}."
@@ -108,7 +119,7 @@ def large_losses(losses: Losses) -> list[str]:
     sentences = []
     for reason, rows, _, whole in table.filter(large).rows():
         what = f"{rows:,} of {counted(losses.n_rows, 'row')}"
-        if reason == "only part of the period":
+        if reason.startswith("only "):
             what = counted(rows, "sum")
         elif whole:
             what += f", and with them {whole:,} of {counted(losses.n_series, 'series')}"

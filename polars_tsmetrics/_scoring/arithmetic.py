@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import polars as pl
 
-from .._data.arrays import Floats
+from .._arrays import Floats
 
 # A column's name, a number, or a function followed by the recipes of its arguments.
 Recipe: TypeAlias = str | float | tuple[Any, ...]

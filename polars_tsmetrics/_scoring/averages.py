@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._data.arrays import Floats, Groups
+from .._arrays import Floats, Groups
 
 # Sums in another order differ in their last digits, which must not break a tie.
 TIE = 1e-11

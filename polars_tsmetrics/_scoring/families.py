@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from .._data.arrays import Flags, Floats, Groups, blocks
+from .._arrays import Flags, Floats, Groups, blocks
 from .._data.availability import all_of
 from .._data.columns import FOLD
 from .._data.forecasts import Forecasts

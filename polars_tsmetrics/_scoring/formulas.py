@@ -15,7 +15,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from .._data.arrays import Floats, Groups
+from .._arrays import Floats, Groups
 from .._expr.columns import all_present, is_number, number, typed
 from .._expr.inputs import needs_one_pass
 from .._expr.windows.base import Whole

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
+from .._arrays import Integers, pack, physical
 from .._calendar.columns import ID
-from .._data.arrays import Integers, pack, physical
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import unknown

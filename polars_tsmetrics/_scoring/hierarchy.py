@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .._aggregate.aggregate import at_levels
-from .._data.arrays import Floats, quietly
+from .._arrays import Floats, quietly
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list
 from .grouping import MODEL, refuse_repeated_names

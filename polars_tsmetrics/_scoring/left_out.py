@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from .._arrays import Floats, Groups, quietly
 from .._calendar.columns import ID, SIZE
-from .._data.arrays import Floats, Groups, quietly
 from .._data.availability import all_of
+from .._data.columns import WHY
 from .._data.forecasts import Forecasts
 from .._data.panel import Batch
 from .._expr.columns import as_list
@@ -55,8 +56,8 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
             if rows.any()
         ]
         found.sort(key=lambda line: (-line[1], line[0]))
-        if data.summed and (partial := data.summed.partial) is not None and len(partial):
-            found.append(("only part of the period", len(partial), partial[ID].n_unique(), 0))
+        if data.summed and (dropped := data.summed.dropped) is not None:
+            found += dropped.group_by(WHY).agg(pl.len(), pl.n_unique(ID), whole=0).sort(WHY).rows()
         lines += [(names[members[0]], *line) for line in found]
     result = pl.DataFrame(lines, _SCHEMA, orient="row")
     return result.drop(MODEL) if is_common else result

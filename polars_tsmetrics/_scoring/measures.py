@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from .._data.arrays import Floats
+from .._arrays import Floats
 from .._data.columns import SCALE, SQUARED_SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import Model, ends_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Groups, Integers, blocks, in_threads
+from .._arrays import Floats, Groups, Integers, blocks, in_threads
 from .averages import win_threshold
 from .scores import Scores
 

@@ -22,7 +22,7 @@ def settings_of(
     data: Forecasts, measures: Sequence[Measure], table: SufficientStatistics
 ) -> dict[str, object]:
     """All that must agree between partitions, under the names that a caller knows."""
-    history, seasons = data.history, data.seasons
+    history, seasons = data.history, data.seasons.steps
     settings: dict[str, object] = {
         "their version": __version__,
         "models": sorted(data.models),
@@ -32,7 +32,9 @@ def settings_of(
         "actual": data.roles.actual,
         "series": list(data.roles.series),
         "the type of the times": data.calendar.dtype,
-        "season_length": data.roles.season or (seasons[0] if seasons.n_unique() == 1 else None),
+        "season_length": data.roles.season
+        or data.seasons.period
+        or (seasons[0] if seasons.n_unique() == 1 else None),
         "gaps": data.gaps or "missing",
         "trim_zeros": history.trim_zeros if history else None,
         "reference": str(data.reference).removeprefix(f"{REFERENCE} "),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._data.arrays import Floats, Integers, in_threads, quietly
+from .._arrays import Floats, Integers, in_threads, quietly
 from .._data.availability import count_actuals
 from .._data.forecasts import Forecasts
 from .averages import log_ratio, ranks, ratio_of

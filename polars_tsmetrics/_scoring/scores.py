@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.arrays import Flags, Floats, Groups, Integers
+from .._arrays import Flags, Floats, Groups, Integers
 from .averages import geometric_mean, ratio_of, weighted_mean, weighted_median, won
 from .measures import Measure
 from .statistics import SufficientStatistics

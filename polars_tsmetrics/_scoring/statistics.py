@@ -11,8 +11,8 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags, Floats, Groups, Integers, in_threads, physical
 from .._calendar.columns import ID
-from .._data.arrays import Flags, Floats, Groups, Integers, in_threads, physical
 from .._data.availability import present
 from .._data.columns import FOLD
 from .._data.forecasts import Options
@@ -145,7 +145,7 @@ class SufficientStatistics:
     metrics: Mapping[tuple[str, str], MetricStatistics]
     """By `Measure.key`."""
     cells: pl.DataFrame
-    """`GROUP`, `ID`, `SIZE`; with weights `WEIGHT`, `N_WEIGHTS`; by period `CUTOFF`, `LAST`."""
+    """`GROUP`, `ID`, `SIZE`; weighted `WEIGHT`, `N_WEIGHTS`; in time `CUTOFF`, `NEXT`, `LAST`."""
     keys: pl.DataFrame
     """A row per group."""
 

@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from .._arrays import Flags, Groups, blocks, changes, in_threads
 from .._calendar.columns import ID, LAST, SIZE
-from .._data.arrays import Flags, Groups, blocks, changes, in_threads
-from .._data.columns import CUTOFF
+from .._data.columns import CUTOFF, KNOWN, NEXT
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._data.panel import Batch
@@ -145,5 +145,8 @@ def _describe_cells(
     if detail in ("fold", "row"):
         last = cells.bounds[1:] - 1 if cells.order is None else cells.order[cells.bounds[1:] - 1]
         times = batch.rows[data.roles.time].gather(last).cast(data.calendar.dtype)
-        columns += [batch.runs[CUTOFF].gather(fold), times.alias(LAST)]
+        after = batch.runs.select(
+            data.calendar.time_at(pl.col(KNOWN) + 1).cast(data.calendar.dtype).alias(NEXT)
+        ).to_series()
+        columns += [batch.runs[CUTOFF].gather(fold), after.gather(fold), times.alias(LAST)]
     return pl.DataFrame(columns)

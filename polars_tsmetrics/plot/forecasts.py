@@ -1,18 +1,19 @@
 """Forecasts over time: prediction, windowed error, streak, and the three as a dashboard."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
 
-from .._expr.columns import IntoColumn
+from .._expr.columns import IntoColumn, columns_read
 from .._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
 from .._scoring.measures import CustomMetric, Measure
 from .._scoring.windowed import window_measure
 from ..namespace import WindowSize
 from ._drawing.content import ChartContent, Names, Source, read
 from ._drawing.panels import Panels
-from ._drawing.parts import Prediction, Streak, WindowedError
+from ._drawing.parts import Part, Prediction, Streak, WindowedError
 from ._drawing.references import Reference
 
 
@@ -116,12 +117,15 @@ def dashboard(
         3
     """
     content = read(df, forecast, actual, time, series, cutoff)
-    parts = [
+    parts: list[Part] = [
         Prediction(content),
         WindowedError(content, window, _measure(content, metric, options, reference), min_samples),
-        Streak(content, Reference.of(content.data, reference)),
     ]
-    return Panels(content, parts).stacked()
+    against = Reference.of(content.data, reference)
+    if not set(columns_read(against.column)) & set(content.data.ambiguities):
+        return Panels(content, [*parts, Streak(content, against)]).stacked()
+    remark = "No direction is shown, as the forecasts' origin is unclear."
+    return Panels(replace(content, remark=remark), parts).stacked()
 
 
 def _measure(

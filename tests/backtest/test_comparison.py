@@ -88,7 +88,7 @@ def test_of_one_forecast_the_rows_are_the_periods():
 
 
 @pytest.mark.parametrize(
-    ("world", "across"), [(World(9, 1, dated=False), None), (World(9), "series")]
+    ("world", "across"), [(World(9, 1, dated=False), "series"), (World(9), "series")]
 )
 def test_across_series_it_is_scipys_paired_t_test(world, across):
     cv = world.draw(0)
@@ -127,7 +127,7 @@ def test_each_group_is_tested_on_its_own():
         (World().draw(0).with_columns(B=math.inf), {}, "infinite"),
         (
             World(3, 1, dated=False).draw(0).with_columns(w=1 + 999 * (pl.col("unique_id") == 0)),
-            {"weight": "w"},
+            {"weight": "w", "across": "series"},
             "nearly all the weight",
         ),
     ],

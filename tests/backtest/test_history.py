@@ -210,5 +210,5 @@ def test_a_horizon_in_another_unit_is_noticed():
 def test_a_long_run_without_cutoffs_asks_what_its_directions_start_from():
     prices = pl.DataFrame({"ds": range(500), "y": range(500)})
     bt = tsm.Backtest(prices.tail(400).with_columns(naive=pl.col("y") - 1), history=prices)
-    with pytest.raises(ValueError, match=r"400 steps old.*horizon=1"):
+    with pytest.raises(ValueError, match=r"nothing says when.*horizon=1"):
         bt.score("direction_accuracy")

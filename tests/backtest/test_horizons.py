@@ -129,8 +129,8 @@ def test_bad_steps(folds, options, message):
         horizons(folds, **options)
 
 
-@pytest.mark.parametrize(("length", "right"), [(8, [1, 2, 3]), (7, [7, 14, 21])])
-def test_a_series_has_its_own_step_from_eight_times_on(length, right):
+@pytest.mark.parametrize(("length", "right"), [(8, [1, 2, 3]), (3, [1, 2, 3]), (2, [7, 14])])
+def test_a_series_has_its_own_step_if_its_times_show_it(length, right):
     rows = [("daily", day(1, 1) + timedelta(n)) for n in range(3)]
     rows += [("weekly", day(1, 1) + timedelta(7 * n)) for n in range(length)]
     cv = pl.DataFrame(rows, ["unique_id", "ds"], orient="row").with_columns(y=0, f=1)

@@ -193,7 +193,10 @@ def test_a_model_may_start_late():
         (lambda: tsm.Backtest(CV).score("mae", ["ds", pl.col("ds") % 2]), "alias"),
         (lambda: tsm.Backtest(CV).score("mean_streak"), "as an expression"),
         (lambda: tsm.Backtest(CV).score({"r": lambda y, f: y.rolling(2).mae(f)}, []), "per row"),
-        (lambda: tsm.Backtest(CV.filter(ID == "s0"), history=HISTORY, series=None), "one series"),
+        (
+            lambda: tsm.Backtest(CV.filter(ID == "s0"), history=HISTORY, series=None),
+            "'unique_id' tells them apart",
+        ),
         (lambda: tsm.Backtest(CV).score("mae", by="horizn"), "Did you mean 'horizon'"),
         (lambda: tsm.Backtest(CV).score("mae", by="a"), "models="),
         (lambda: tsm.Backtest(CV).score({"n": "mae"}), "two columns named 'n'"),

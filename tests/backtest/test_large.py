@@ -12,7 +12,7 @@ from ..checks import close
 from .frames import Source, make, shuffled
 
 CV, HISTORY = make(n_series=30, cutoffs=(12, 16, 20, 24))
-CV = CV.with_columns(value=pl.col("y").abs(), b=pl.when(pl.row_index() % 11 > 0).then("b"))
+CV = CV.with_columns(value=pl.col("y").abs() + 1, b=pl.when(pl.row_index() % 11 > 0).then("b"))
 HISTORY = HISTORY.sample(fraction=0.9, seed=1).with_columns(region=pl.col("unique_id").str.tail(1))
 ORDERS = {
     "by series": lambda frame: frame.sort("unique_id", "^cutoff$", "ds"),

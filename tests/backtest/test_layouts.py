@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 import scoringrules
@@ -197,9 +196,6 @@ def test_pandas_and_arrow_frames(convert):
 
 
 def test_other_frames_get_advice():
-    periods = pd.DataFrame({"ds": pd.period_range("2024-01", periods=2, freq="M"), "y": 1, "f": 2})
-    with pytest.raises(TypeError, match=r"\.dt\.to_timestamp\(\)"):
-        tsm.Backtest(periods)
     with pytest.raises(TypeError, match=r"got str.*pl\.read_csv"):
         tsm.Backtest("forecasts.csv")
 

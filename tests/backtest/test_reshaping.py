@@ -102,7 +102,7 @@ def test_every_column_has_a_role():
 
 def test_a_filter_keeps_cutoffs_and_scales():
     cv = CV.filter(cutoff=20).drop("cutoff")
-    bt = tsm.Backtest(cv, history=HISTORY)
+    bt = tsm.Backtest(cv, history=HISTORY, first_horizon=1)
     late = bt.filter(pl.col("horizon") > 2, pl.col("y") > 0, unique_id="s1")
     right = bt.score(METRICS, ["unique_id", "ds"]).filter(pl.col("ds") > 22, unique_id="s1")
     assert_frame_equal(late.score(METRICS, ["unique_id", "ds"]), right)
@@ -131,7 +131,7 @@ def test_a_filter_of_series_is_a_backtest_of_those_series():
     ids=str,
 )
 def test_other_options_are_as_if_given_at_first(options):
-    cv = CV.with_columns(w=pl.col("y").abs(), a=pl.when(pl.row_index() % 9 > 0).then("a"))
+    cv = CV.with_columns(w=pl.col("y").abs() + 1, a=pl.when(pl.row_index() % 9 > 0).then("a"))
     bt = tsm.Backtest(cv, history=HISTORY)
     before = bt.leaderboard()
     right = tsm.Backtest(cv, history=HISTORY, **options).leaderboard()

@@ -31,7 +31,7 @@ def test_a_fold_from_wednesday_has_three_whole_weeks():
     right = [(MONDAY + timedelta(7 * h), h, "f", 1, 7) for h in (1, 2, 3)]
     assert weeks.score("mae", ["ds", "horizon"]).rows() == right
     assert weeks.left_out().rows() == [("only part of the period", 2, 1)]
-    assert "2 periods that a fold covers only in part" in repr(weeks)
+    assert "2 sums with only part of the period" in repr(weeks)
 
 
 def test_pending_actuals_are_not_summed_as_0():
@@ -269,7 +269,7 @@ def test_an_item_that_has_not_yet_sold_adds_its_forecast_and_no_sales():
     assert week.score("bias").rows() == [("f", 1, 15)]
 
 
-def test_a_fold_is_not_scaled_by_the_history_of_series_that_it_lacks():
+def test_a_fold_is_scaled_by_the_history_of_its_own_members():
     sales = two_items(lambda item, t: (10 if item == "a" else 100) + t % 2)
     cv = sales.filter(pl.col("ds") > 13).with_columns(
         cutoff=pl.col("ds") // 7 * 7 - 1, f=pl.col("y") + 1
@@ -279,7 +279,7 @@ def test_a_fold_is_not_scaled_by_the_history_of_series_that_it_lacks():
         scores = (
             tsm.Backtest(cv, history=sales).aggregate([], **sums).score(["mae", "mase"], "cutoff")
         )
-        assert scores.select("mae", "mase").rows() == [(right, None), (2 * right, right)]
+        assert scores.select("mae", "mase").rows() == [(right, right), (2 * right, right)]
 
 
 def test_a_model_that_skips_a_series_asks_before_it_voids_the_total():

@@ -37,7 +37,7 @@ class Budget:
         self.is_whole = fits and not demand.shares_page
         self._bytes = _WHOLE_BYTES if self.is_whole else _SELECTION_BYTES
         self._bytes = _SHARED_PAGE_BYTES if demand.shares_page else self._bytes
-        longest, season = folds.table[SIZE].top_k(1).item(), data.seasons.top_k(1).item()
+        longest, season = folds.table[SIZE].top_k(1).item(), data.seasons.steps.top_k(1).item()
         self.past: int = min(max(3 * longest, 2 * season, 12), _LONGEST_PAST) * demand.shows_past
         """How many steps lead up to each sequence."""
         self._row = _BYTES_PER_VALUE * demand.n_lines + 5

@@ -31,6 +31,7 @@ class ChartContent:
     data: Forecasts
     colours: dict[str, str]
     is_backtest: bool = True
+    remark: str = ""
 
     @classmethod
     def of_best(cls, data: Forecasts, ranked: Sequence[str] | None = None) -> "ChartContent":
@@ -46,7 +47,7 @@ class ChartContent:
     @property
     def note(self) -> str:
         shown, total = len(self.colours), len(self.data.models)
-        return f"{shown} of {total} models are shown." if shown < total else ""
+        return (f"{shown} of {total} models are shown. " * (shown < total) + self.remark).strip()
 
     def only(self, models: Sequence[str]) -> "ChartContent":
         return replace(self, colours=colours_of(self.data, models))

@@ -256,7 +256,7 @@ class Errors(Part):
 
 def _usual_window(data: Forecasts) -> int:
     """A season if the lines are long enough for it, else a quarter of their rows."""
-    longest, season = data.folds.longest_sequence, data.seasons.top_k(1).item()
+    longest, season = data.folds.longest_sequence, data.seasons.steps.top_k(1).item()
     return int(season if 1 < season <= longest / 3 else min(max(longest // 4, 1), _LONGEST_WINDOW))
 
 

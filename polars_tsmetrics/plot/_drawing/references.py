@@ -32,7 +32,7 @@ class Reference:
         )
         if judges_signs and min(ups, downs) > _BOTH_SIGNS * (ups + downs):
             return cls(pl.lit(0.0), "0")
-        if data.folds.one_per_series and (data.history is None or data.is_one_long_run):
+        if data.folds.one_per_series and data.history is None:
             # In the actual's own type, which sets the precision of a direction.
             before = pl.when(y.is_not_null()).then(data.roles.actual).forward_fill().shift()
             return cls(before, "the previous actual")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._data.arrays import Floats, Integers
+from ..._arrays import Floats, Integers
 
 
 def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Integers:

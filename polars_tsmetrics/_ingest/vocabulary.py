@@ -1,0 +1,25 @@
+"""The words in columns' names, whatever their case and separators."""
+
+import functools
+import re
+
+HORIZON_WORDS = {"h", "horizon", "lead", "leadtime", "step", "steps", "ahead"}
+FOLD_WORDS = {"fold", "window", "split", "run", "id", "slice"}
+CUTOFF_WORDS = {"cutoff", "train", "training", "last", "end"}
+ORIGIN_WORDS = CUTOFF_WORDS | {
+    "forecast",
+    "origin",
+    "issue",
+    "issued",
+    "made",
+    "run",
+    "created",
+    "reference",
+}
+_WORD = re.compile(r"\d+(?:\.\d+)?|[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|%")
+
+
+@functools.lru_cache(4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """ "LowerBound_97.5" has "lower", "bound" and "97.5"."""
+    return tuple(word.lower() for word in _WORD.findall(name))
