@@ -16,7 +16,7 @@ from .._data.history import History
 from .._expr.words import describe, listed
 from .gaps import MOST_ABSENT, about_coarser_targets, about_gaps, about_holes, shared_actuals
 from .rival_models import about_rival_models
-from .rival_origins import about_rival_origins, ask_about_fitted_values
+from .rival_origins import ask_about_fitted_values, find_rival_origin
 from .settings import Settings
 
 _MOST_ROWS_LOST, _MOST_SERIES_LOST = 1 / 3, 1 / 10
@@ -52,8 +52,14 @@ def with_questions(
             )
     if given.every is None and (doubt := about_holes(replace(data, ambiguities=asked), targets)):
         asked[ORIGIN] = doubt
-    if doubt := about_rival_origins(data):
+    if rival := find_rival_origin(data):
+        name, doubt = rival
         asked |= dict.fromkeys([*_FROM_THE_HISTORY, ORIGIN, KNOWN, CUTOFF], doubt)
+        if given.models is None and name in data.models and len(data.models) > 1:
+            models = {other: model for other, model in data.models.items() if other != name}
+            data = replace(
+                data, models=models, set_aside={**data.set_aside, name: "it may give the cutoffs"}
+            )
     if given.models is None and found_models:
         asked |= about_rival_models(data)
     return replace(data, ambiguities=asked)

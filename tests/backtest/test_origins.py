@@ -215,7 +215,7 @@ NUMBER = pl.row_index().cast(int)
 )
 def test_a_column_that_would_give_other_cutoffs_is_evidence(name, values, argument):
     cv = WEEKS.with_columns(values.alias(name))
-    assert tsm.Backtest(cv).score("mae").filter(model="f")["mae"].item() == 1
+    assert score("mae", cv) == 1
     with pytest.raises(ValueError, match=f"{argument}='{name}'"):
         horizons(cv)
     assert horizons(cv, **{argument: name}) == list(range(1, 8))

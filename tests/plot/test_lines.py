@@ -118,7 +118,7 @@ def test_a_backtest_shows_its_history_and_one_cutoffs_path_and_fan(show):
     [
         (FIRST, "the previous actual", pl.col("y").shift()),
         (FIRST.with_columns(pl.col("y", "a") - pl.mean("y")), "side of 0", pl.lit(0)),
-        (tsm.Backtest(FIRST, history=HISTORY), "last actual known", pl.first("c")),
+        (tsm.Backtest(FIRST, history=HISTORY, first_horizon=1), "last actual known", pl.first("c")),
         (tsm.Backtest(FIRST, reference="b"), "side of b", pl.col("b")),
     ],
 )

@@ -135,7 +135,8 @@ def test_m3_blames_the_models_that_skipped_and_notes_its_changing_mix(published,
     path = written(tsm.Backtest(frames[0], history=frames[1], rows="common"))
     assert "819 of 3,003 series. The reason: no forecast from AAM1 or AAM2." in prose(path)
     assert "The mix of series changes" in path.read_text("utf-8") and "at step 1" not in prose(path)
-    assert "Direction" not in prose(path) and "Winning streak" not in path.read_text("utf-8")
+    assert "Direction left out" in prose(path) and 'across="series"' in prose(path)
+    assert "Winning streak" not in path.read_text("utf-8")
 
 
 def test_samples_put_crps_in_the_table(written):
