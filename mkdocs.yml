@@ -9,6 +9,8 @@ nav:
   - Getting started: index.md
   - Bring your forecasts: forecasts.md
   - Which model is best?: backtests.md
+  - Ship it or not: decide.md
+  - Many data sets: benchmarks.md
   - Time, gaps and history: time.md
   - Stores, weeks and hierarchies: sums.md
   - Charts: charts.md

@@ -6,17 +6,35 @@ from typing import TYPE_CHECKING
 from .namespace import Metrics, actual
 
 __version__ = "0.3.0"
-__all__ = ["Backtest", "Metrics", "Model", "ScoreTable", "actual", "higher", "lower", "plot"]
+__all__ = [
+    "Backtest",
+    "Benchmark",
+    "Gate",
+    "Metrics",
+    "Model",
+    "ScoreTable",
+    "Summary",
+    "actual",
+    "higher",
+    "lower",
+    "plot",
+]
 
 if TYPE_CHECKING:
     from . import plot
     from ._data.models import Model
+    from ._findings.gate import Gate
+    from ._findings.summary import Summary
     from ._scoring.functions import higher, lower
     from .backtest import Backtest
+    from .benchmark import Benchmark
     from .score_table import ScoreTable
 else:
     _HOMES = {
         "Backtest": ".backtest",
+        "Benchmark": ".benchmark",
+        "Gate": "._findings.gate",
+        "Summary": "._findings.summary",
         "ScoreTable": ".score_table",
         "Model": "._data.models",
         **dict.fromkeys(["lower", "higher"], "._scoring.functions"),

@@ -201,7 +201,7 @@ class Groups:
         if self._size:
             return np.cumsum(values.reshape(-1, self._size), axis=1).reshape(values.shape)
         # Each group on its own, so that a large one leaves no rounding in the next.
-        sums = pl.DataFrame(values.reshape(-1, values.shape[-1]), orient="col")
+        sums = pl.DataFrame({str(i): v for i, v in enumerate(values.reshape(-1, values.shape[-1]))})
         return (
             sums.select(pl.all().cum_sum().over(pl.lit(self.codes)))
             .to_numpy()

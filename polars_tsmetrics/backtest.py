@@ -14,6 +14,8 @@ from ._data.forecasts import Forecasts
 from ._data.frames import folds_frame, history_frame, rows_frame
 from ._data.models import Model
 from ._expr.columns import IntoColumn, as_list
+from ._findings.gate import Gate
+from ._findings.summary import Evidence, Summary
 from ._inference.comparisons import Standings, compare, pairwise, scores_to_test, within_groups
 from ._ingest.changes import filtered, with_models, with_options
 from ._ingest.column_roles import column_roles
@@ -27,7 +29,7 @@ from ._scoring.grouping import ByArgument, Grouping
 from ._scoring.hierarchy import hierarchy
 from ._scoring.left_out import left_out
 from ._scoring.names import MetricsArgument, measures
-from ._scoring.ranking import leaderboard, pooled_scores
+from ._scoring.ranking import leaderboard, pooled_scores, without_zero_missing
 from .score_table import ScoreTable
 
 Result = TypeVar("Result", pl.DataFrame, pl.LazyFrame)
@@ -284,7 +286,8 @@ class Backtest(Generic[Result]):
             The columns `*by, model, rank, n_series, *metrics`, best first. With `rows="own"`,
             models rank by a further column, `relative_skill`. A baseline adds `skill`, the share
             of its distance from a perfect score that the model removes, and `series_won`, the
-            share of series on which the model beats it. Lazy if the forecasts are.
+            share of series on which the model beats it. If a model lacks rows that have an actual,
+            `missing` is their share. Lazy if the forecasts are.
         """
         data = self._data
         chosen = default_measures(data, metrics)
@@ -330,10 +333,13 @@ class Backtest(Generic[Result]):
             A row per group: `difference` (a's distance from a perfect score minus b's, so below 0
             is in a's favour), its 95% interval `lower` and `upper`, `p_value`, the number `n` of
             periods or series, the `test` used or why there is none, and the shares `series_won`
-            and `periods_won` by a.
+            and `periods_won` by a. If either lacks rows that have an actual, `missing_a` and
+            `missing_b` count them.
         """
         data, answer = self._data, partial(compare, a=a, b=b)
-        return within_groups(data, one_measure(data, metric), Grouping.of(data, by), across, answer)
+        return without_zero_missing(
+            within_groups(data, one_measure(data, metric), Grouping.of(data, by), across, answer)
+        )
 
     def pairwise(
         self,
@@ -359,6 +365,59 @@ class Backtest(Generic[Result]):
         return Standings.of(
             *scores_to_test(self._data, [one_measure(self._data, metric)], across)
         ).contenders
+
+    def summary(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        by: ByArgument = None,
+        across: Literal["series", "time"] | None = None,
+    ) -> Summary:
+        """The verdict in words, as the report's first screen has it.
+
+        Args:
+            metric: What to rank by. By default the metric that leads `leaderboard()`.
+            by: Columns or expressions whose segments each get a winner.
+            across: As in `compare`.
+
+        Examples:
+            >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 4, "f": 5, "g": 9})
+            >>> Backtest(cv).summary().headline
+            'f is ahead in this one period.'
+        """
+        return Summary(Evidence.of(self._data, metric, by, across))
+
+    def gate(
+        self,
+        challenger: str,
+        champion: str,
+        metric: MetricsArgument | None = None,
+        *,
+        margin: float = 0.0,
+        by: ByArgument = None,
+        across: Literal["series", "time"] | None = None,
+    ) -> Gate:
+        """Decide whether one model may replace another. Tests are one-sided, at 5%.
+
+        Args:
+            challenger: The new model.
+            champion: The model in use.
+            metric: One metric. By default the one that leads `leaderboard()`.
+            margin: How much worse the challenger may be, as a share of the champion's distance from
+                a perfect score: 0.02 is 2%. With 0, it must be shown to be better.
+            by: Segments, in any of which being worse fails it.
+            across: As in `compare`.
+        """
+        data = self._data
+        return Gate(
+            data,
+            challenger,
+            champion,
+            one_measure(data, metric),
+            margin=margin,
+            grouping=Grouping.of(data, by),
+            across=across,
+        )
 
     def aggregate(
         self,

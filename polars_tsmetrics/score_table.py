@@ -20,7 +20,7 @@ from ._scoring.defaults import only_one
 from ._scoring.grouping import GROUP, Grouping, factorize
 from ._scoring.measures import Measure
 from ._scoring.partitions import concat_statistics, refuse_short_histories, settings_of, zeros_reach
-from ._scoring.ranking import rank_models, score_groups
+from ._scoring.ranking import rank_models, score_groups, without_zero_missing
 from ._scoring.scores import Scores
 from ._scoring.statistics import SufficientStatistics
 from ._scoring.tabulation import tabulate
@@ -121,7 +121,9 @@ class ScoreTable:
         `by` can name the series' keys and "cutoff".
         """
         first, *others = self._find(metrics)
-        return rank_models(Scores(self._by(by), first), others)
+        return without_zero_missing(
+            rank_models(Scores(self._by(by), first), others), [first, *others]
+        )
 
     def compare(
         self,
@@ -133,7 +135,7 @@ class ScoreTable:
         across: Literal["series", "time"] | None = None,
     ) -> pl.DataFrame:
         """As `Backtest.compare`, by default on the table's first metric."""
-        return compare(*self._to_test(metric, by, across), a, b)
+        return without_zero_missing(compare(*self._to_test(metric, by, across), a, b))
 
     def pairwise(
         self, metric: str | None = None, *, across: Literal["series", "time"] | None = None

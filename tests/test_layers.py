@@ -22,7 +22,7 @@ LAYERS = [
         "_aggregate",
         "_scoring",
     ],
-    *["_inference", "score_table", "backtest", "plot", "_report"],
+    *["_inference", "_findings", "score_table", "backtest", "benchmark", "plot", "_report"],
 ]
 
 

@@ -43,7 +43,7 @@ def aggregate(
             "for blocks of periods, call aggregate(every=...) first."
         )
     # Fewer series make the sum over time cheaper, but series with different steps need it first.
-    series_first = series is not None and (every is None or data.calendar.grids is None)
+    series_first = series is not None and (every is None or not data.calendar.per_series)
     if series is not None and series_first:
         data = sum_series(data, attributes(data), series, season)
     if every is not None:

@@ -156,6 +156,18 @@ def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataF
     ]
     means = [nan_to(number(name), None).mean() for name in weight]
     found = constants(data.read([ID, *names, *weight]).lazy(), names, means)
+    if data.history and wanted is None:
+        # Floats are measurements, and a history is long.
+        schema = data.history.rows.schema
+        names = [
+            n
+            for n in data.history.other_columns
+            if n not in (*data.columns, *used) and not schema[n].is_float()
+        ]
+        if names:
+            found = found.join(
+                constants(data.history.read(names).lazy(), names, []), ID, how="left"
+            )
     return data.series.join(found, ID, maintain_order="left")
 
 

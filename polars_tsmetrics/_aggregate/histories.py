@@ -83,7 +83,7 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
     times = marks[TIME].gather(cells - grid.offsets[epoch])
     n_rows = np.bincount(epoch, minlength=len(epochs.owner))
     runs = runs_of(np.flatnonzero(n_rows), times, Groups.of_sizes(n_rows[n_rows > 0]).bounds)
-    return Panel.of(pl.DataFrame({TIME: times, Y: totals[cells]}), runs)
+    return Panel.of(pl.DataFrame({TIME: times, Y: totals[cells]}, nan_to_null=True), runs)
 
 
 class _Grid:

@@ -86,8 +86,7 @@ def _in_steps_of(calendar: Calendar, data: Forecasts, group: pl.Series) -> pl.Da
     """The members' folds, with the `ID` of their sum and on its calendar."""
     table, known = data.folds.table, pl.col(KNOWN)
     if data.calendar.per_series:
-        table = table.with_columns(data.calendar.time_at(known).alias(TIME))
-        known = pl.coalesce(calendar.position(pl.col(TIME)), calendar.position(pl.col(FIRST)) - 1)
+        known = pl.coalesce(calendar.position(pl.col(CUTOFF)), calendar.position(pl.col(FIRST)) - 1)
     table = table.with_columns(table[ID].alias(MEMBER), group.gather(table[ID]))
     return table.with_columns(
         known.alias(KNOWN),

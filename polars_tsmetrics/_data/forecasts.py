@@ -10,12 +10,23 @@ import polars as pl
 
 from .._arrays import Flags
 from .._calendar.calendar import Calendar
-from .._calendar.columns import ID
+from .._calendar.columns import FIRST, ID
 from .._calendar.seasons import Seasons
 from .._expr.arguments import one_of, unknown
 from .._expr.columns import as_list, columns_read, is_all_finite
 from .._expr.view import Average
-from .columns import AHEAD, CUTOFF, CUTOFF_NAME, EPOCH, FOLD, HORIZON, LAST_KNOWN, ORIGIN, PRIVATE
+from .columns import (
+    AHEAD,
+    CUTOFF,
+    CUTOFF_NAME,
+    EPOCH,
+    FOLD,
+    HORIZON,
+    KNOWN,
+    LAST_KNOWN,
+    ORIGIN,
+    PRIVATE,
+)
 from .folds import Folds
 from .history import Gaps, History
 from .models import Model, levels_of
@@ -105,7 +116,14 @@ class Forecasts:
         """The same rows with each epoch of a sum as a series, if some sum has several."""
         if self.summed is None or (history := self.summed.epochs) is None:
             return None
-        rows = Panel(self.rows.parts, self.rows.runs.with_columns(pl.col(EPOCH).alias(ID)))
+        # Where steps count rows, their numbers depend on the series'.
+        folds = self.rows.runs.with_columns(
+            pl.col(KNOWN) - self.calendar.position(pl.col(FIRST)), pl.col(EPOCH).alias(ID)
+        )
+        rows = Panel(
+            self.rows.parts,
+            folds.with_columns(pl.col(KNOWN) + history.calendar.position(pl.col(FIRST))),
+        )
         return replace(
             self,
             rows=rows,

@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast, get_origin
 
@@ -129,16 +130,13 @@ def null_unless(valid: pl.Expr, terms: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """How an expression was made, if it is a catalogue metric that nothing has changed since."""
+    """How a catalogue metric was called, and the `score` that it gave."""
 
     metric: Metric
     view: View
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
-
-    @staticmethod
-    def behind(expr: pl.Expr) -> "Call | None":
-        return cast(Call | None, vars(expr).get("_tsm_call"))
+    score: pl.Expr
 
     def again(self, window: Whole | Moving, name: str | None = None) -> pl.Expr:
         """The same in another window or, with the arguments that it takes, as another metric."""
@@ -146,6 +144,22 @@ class Call:
         taken = inspect.signature(method).parameters if name else self.kwargs
         options = {key: value for key, value in self.kwargs.items() if key in taken}
         return cast(pl.Expr, method(*self.args, **options))
+
+
+_CALLS: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
+
+
+def traced(function: Callable[[], pl.Expr]) -> tuple[pl.Expr, Call | None, list[Call]]:
+    """A function's result; the call that gave it, but for an alias; and all its calls."""
+    calls: list[Call] = []
+    token = _CALLS.set(calls)
+    try:
+        made = function()
+    finally:
+        _CALLS.reset(token)
+    bare = made.meta.undo_aliases() if isinstance(made, pl.Expr) else pl.lit(None)
+    same = (c for c in calls if c.score is made or bare.meta.eq(c.score.meta.undo_aliases()))
+    return made, next(same, None), calls
 
 
 def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Method], Method]:
@@ -177,6 +191,8 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
 
                 return once_typed(selectors, for_each)
 
+            calls = _CALLS.get()
+            n_earlier = len(calls or ())
             reads_other_rows = bool(pick(inputs, needs_one_pass))
             if isinstance(view._window, Whole):
                 is_row_wise = (
@@ -192,7 +208,9 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
             score = (
                 nan_to(score, None) if entry.floats and not view._window.keeps_nan else score
             ).alias(name)
-            vars(score)["_tsm_call"] = Call(entry, view, args, kwargs)
+            if calls is not None:
+                # In place of those that the metric itself made.
+                calls[n_earlier:] = [Call(entry, view, args, kwargs, score)]
             return score
 
         return cast(Method, named)

@@ -17,6 +17,7 @@ Across: TypeAlias = Literal["series", "time"]
 Axis: TypeAlias = Literal["series", "cutoff", "time"]
 # The detail of the table that each needs.
 DETAIL: dict[Axis, Detail] = {"series": "series", "cutoff": "fold", "time": "row"}
+_MOST_SERIES = 0.9
 
 
 def choose_axis(
@@ -32,13 +33,13 @@ def choose_axis(
 
 
 def shares_calendar(folds: pl.DataFrame) -> bool:
-    """For what to show: step numbers that mostly end apart, as in M4, may be no calendar."""
+    """For what to show: step numbers that end apart, as in M4, may be no calendar."""
     if folds[LAST].dtype.is_temporal():
         return True
     series = Groups.of(folds[ID].to_numpy())
     ends = (series.max(physical(folds[end])) for end in (LAST, CUTOFF))
     return any(
-        2 * np.unique(end, return_counts=True, equal_nan=False)[1].max() > len(series)
+        np.unique(end, return_counts=True, equal_nan=False)[1].max() >= _MOST_SERIES * len(series)
         for end in ends
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,13 @@ from .._scoring.averages import log_ratio
 from .._scoring.grouping import GROUP, MODEL, Grouping, with_keys
 from .._scoring.measures import Measure, allow_fallback
 from .._scoring.pairs import Pairs, all_pairs, for_pairs, fraction_won
-from .._scoring.ranking import as_column, rank_models, require_ranking
+from .._scoring.ranking import (
+    MISSING_BY_SIDE,
+    as_column,
+    rank_models,
+    require_ranking,
+    without_zero_missing,
+)
 from .._scoring.scores import Scores
 from .._scoring.tabulation import by_groups, tabulate
 from .axes import DETAIL, Across, Axis, choose_axis, periods_of
@@ -25,7 +31,17 @@ from .significance import ERRORS, gap_tests
 
 SIGNIFICANT = 0.05
 _COMPARED = ["difference", "lower", "upper", "p_value", "n", "test", "series_won", "periods_won"]
-_COUNTS = ["n", "rows", "n_series", "n_periods"]
+_COUNTS = [
+    "n",
+    "rows",
+    "n_series",
+    "n_periods",
+    "series_wins",
+    "series_losses",
+    "period_wins",
+    "period_losses",
+]
+BY_ACTUAL = "rows chosen by their actual favour a model that leans that way"
 
 
 def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
@@ -58,14 +74,51 @@ def within_groups(
     require_ranking(data, measure)
     axis = axis_of(data, grouping, across)
     measures = measures_to_test([measure], axis)
-    return by_groups(
+    table = by_groups(
         data, measures, grouping, DETAIL[axis], lambda t: answer(Scores(t, measure), axis)
     )
+    if not grouping.selects_by_actual:
+        return table
+    untested = (pl.lit(None, pl.Float64).alias(name) for name in ("lower", "upper", "p_value"))
+    return table.with_columns(*untested, test=pl.lit(f"none: {BY_ACTUAL}"))
+
+
+def gaps_by_group(
+    data: Forecasts,
+    measure: Measure,
+    grouping: Grouping,
+    across: Across | None,
+    names: Sequence[Sequence[str]],
+    margin: float = 0,
+) -> pl.DataFrame:
+    """`pair_gaps` for these pairs of models, in every `GROUP`."""
+    pairs = np.array([places_of(list(data.models), *pair) for pair in names])
+    numbered = replace(grouping, keys=grouping.keys.with_row_index(GROUP))
+
+    def test(scores: Scores, axis: Axis) -> pl.DataFrame:
+        found = pair_gaps(scores, axis, pairs, series=False, periods=False, margin=margin)
+        return found.with_columns(scores.table.keys[GROUP].gather(found[GROUP]))
+
+    return within_groups(data, measure, numbered, across, test)
+
+
+def places_of(models: list[str], a: str, b: str) -> tuple[int, int]:
+    for name in (name for name in (a, b) if name not in models):
+        raise ValueError(unknown("model", name, models))
+    if a == b:
+        raise ValueError(f"cannot compare {a!r} with itself. Name two different models.")
+    return models.index(a), models.index(b)
 
 
 @quietly
 def pair_gaps(
-    scores: Scores, axis: Axis, pairs: Integers, *, series: bool = True, periods: bool = True
+    scores: Scores,
+    axis: Axis,
+    pairs: Integers,
+    *,
+    series: bool = True,
+    periods: bool = True,
+    margin: float = 0,
 ) -> pl.DataFrame:
     """A row per `GROUP` and pair of places among the models: their distances, and the gap's test.
 
@@ -76,14 +129,25 @@ def pair_gaps(
     def answer(some: Pairs) -> dict[str, NDArray[Any]]:
         ours, theirs = some.sides(some.scores.distance)
         found = {"distance": ours, "rival_distance": theirs, "difference": ours - theirs}
-        found |= gap_tests(some, axis)
+        found |= dict(zip(("score", "rival_score"), some.sides(some.scores.average), strict=True))
+        found |= gap_tests(some, axis, margin)
         if series:
             wins = some.series_wins()
-            found |= {"series_won": fraction_won(wins), "n_series": wins[2]}
+            found |= {
+                "series_won": fraction_won(wins),
+                "series_wins": wins[0],
+                "series_losses": wins[1],
+                "n_series": wins[2],
+            }
             found["rows"] = some.sides(some.scores.n_rows)[0]
         if periods:
             wins = np.zeros((3, *ours.shape)) if axis == "series" else _period_wins(some, axis)
-            found |= {"periods_won": fraction_won(wins), "n_periods": wins[2]}
+            found |= {
+                "periods_won": fraction_won(wins),
+                "period_wins": wins[0],
+                "period_losses": wins[1],
+                "n_periods": wins[2],
+            }
         return found
 
     n_groups, models = len(scores.table.keys), pl.Series(scores.table.models)
@@ -101,18 +165,22 @@ def pair_gaps(
         pl.Series(n, v.astype(np.int64)) if n in _COUNTS else as_column(n, v)
         for n, v in found.items()
     ]
+    if (missing := scores.n_missing) is not None:
+        columns += [
+            pl.Series(name, missing[side].T.ravel()).cast(pl.Int64)
+            for name, side in zip(MISSING_BY_SIDE, pairs.T, strict=True)
+        ]
     return pl.DataFrame(columns)
 
 
 def compare(scores: Scores, axis: Axis, a: str, b: str) -> pl.DataFrame:
-    models = scores.table.models
-    for name in (name for name in (a, b) if name not in models):
-        raise ValueError(unknown("model", name, models))
-    if a == b:
-        raise ValueError(f"cannot compare {a!r} with itself. Name two different models.")
-    table = pair_gaps(scores, axis, np.array([[models.index(a), models.index(b)]]))
+    table = pair_gaps(scores, axis, np.array([places_of(scores.table.models, a, b)]))
     return with_keys(
-        scores.table.keys, table[GROUP].to_numpy(), table.select(_COMPARED).get_columns()
+        scores.table.keys,
+        table[GROUP].to_numpy(),
+        table.select(
+            pl.selectors.by_name(*_COMPARED, *MISSING_BY_SIDE, require_all=False)
+        ).get_columns(),
     )
 
 
@@ -154,7 +222,9 @@ class Standings:
         cls, scores: Scores, axis: Axis, others: Sequence[Measure] = (), *, wins: bool = False
     ) -> "Standings":
         """`wins` adds the series and periods won, and the columns against the baseline."""
-        board = rank_models(scores, others, skill=wins)
+        board = without_zero_missing(
+            rank_models(scores, others, skill=wins), [scores.measure, *others]
+        )
         places = [scores.table.models.index(name) for name in board.drop_nulls("rank")[MODEL]]
         if len(places) < 2:
             return cls(board, pl.DataFrame())
@@ -167,8 +237,13 @@ class Standings:
     @property
     def contenders(self) -> list[str]:
         leader = self.board.drop_nulls("rank")[MODEL].head(1).to_list()
-        return leader + (
-            [] if self.gaps.is_empty() else self.gaps.filter("is_contender")[MODEL].to_list()
+        if self.gaps.is_empty():
+            return leader
+        # On the rows that only the two share, a rival may be shown to beat the leader.
+        is_ahead = is_significant(pl.col("p_value"), len(self.gaps)) & (pl.col("difference") < 0)
+        return (
+            leader * self.gaps.filter(is_ahead).is_empty()
+            + self.gaps.filter("is_contender")[MODEL].to_list()
         )
 
 

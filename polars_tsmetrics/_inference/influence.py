@@ -189,8 +189,21 @@ def _of_blocks(scores: Scores, labels: Integers) -> Influence:
     table, groups = scores.table.split(labels)
     blocks = Scores(table, allow_fallback(scores.measure), scores.contests)
     distances = blocks.distance
+    if scores.measure.is_two_sided:
+        side = np.where(scores.measure.deviation(scores.average) < 0, -1, 1)
+        distances = scores.measure.deviation(blocks.average) * groups.broadcast(side)
     is_lacking = np.isnan(distances) & groups.broadcast(groups.max(~np.isnan(distances)))
     weight = _shared(blocks.n_rows * ~is_lacking.any(axis=1, keepdims=True), groups)
     centre = groups.sum(np.where(weight > 0, weight * distances, 0))
+    if not scores.measure.is_builtin:
+        # A function may add its rows up. Each block then stands for a whole of its own kind.
+        total = groups.sum(np.where(weight > 0, distances, 0))
+        misses = (
+            np.nansum(np.abs(own - scores.distance), axis=1, keepdims=True)
+            for own in (total, centre)
+        )
+        is_sum = np.less(*misses)
+        distances = np.where(groups.broadcast(is_sum), distances / weight, distances)
+        centre = np.where(is_sum, total, centre)
     influence = np.where(weight > 0, weight * (distances - groups.broadcast(centre)), 0)
     return Influence(table.groups_of_cells, groups, weight, influence, centre)

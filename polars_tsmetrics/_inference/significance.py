@@ -1,5 +1,6 @@
 """The test of a gap between two models: its interval and p-value, or why there is none."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,14 @@ from .standard_errors import drifts, over_series, over_time
 ERRORS = Measure("__tsm_errors", CATALOGUE["bias"])
 # A standard error below this fraction of the scores is rounding.
 _NOISE = 1e-9
+DOES_NOT_VARY = "none: the gap does not vary"
 
 
-def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
-    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test` or why there is none."""
+def gap_tests(pairs: Pairs, axis: Axis, margin: float = 0) -> dict[str, NDArray[Any]]:
+    """`lower`, `upper`, `p_value`, the number `n` of units, and the `test` or why there is none.
+
+    With a `margin`, the gap is `excess`: to the rival's distance from perfect and that share more.
+    """
     from scipy import special
 
     scores, contest = pairs.scores, pairs.contest
@@ -33,12 +38,58 @@ def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
         if axis == "series"
         else over_time(found, _overlap(scores.table, found, axis))
     )
-
-    def squared_error(block: slice) -> Floats:
-        return variance.groups.sum(np.subtract(*pairs.sides(variance.projections, block)) ** 2)
-
-    error = np.sqrt(pairs.in_blocks(squared_error, variance.projections.shape[-1]))
     ours, theirs = pairs.sides(scores.distance)
+    allowance = 1 + margin * np.sign(theirs)
+    excess, noise = ours - allowance * theirs, _NOISE * np.maximum(np.abs(ours), np.abs(theirs))
+
+    def contrast(our_slope: Floats, their_slope: Floats) -> Floats:
+        """The standard error of a weighted difference of the two distances."""
+        is_plain = (our_slope == 1).all() and (their_slope == 1).all()
+
+        def squared(block: slice) -> Floats:
+            a, b = pairs.sides(variance.projections, block)
+            if not is_plain:
+                a, b = (
+                    a * variance.groups.broadcast(our_slope[block]),
+                    b * variance.groups.broadcast(their_slope[block]),
+                )
+            return variance.groups.sum((a - b) ** 2)
+
+        return np.sqrt(pairs.in_blocks(squared, variance.projections.shape[-1]))
+
+    distinct, place = np.unique(variance.df[:, 0], return_inverse=True)
+    quantile = special.stdtrit(distinct, 0.975)[place.reshape(len(variance.df), -1)][contest]
+    one = np.ones(ours.shape)
+    # A gap counts only as far as both the whole and its blocks show it.
+    centres = (ours, theirs) if found.centre is None else pairs.sides(found.centre)
+    gap = _Estimate(excess, centres[0] - allowance * centres[1], contrast(one, allowance))
+    lower, upper, statistic, error = *gap.interval(quantile), gap.statistic, gap.error
+    if scores.measure.is_two_sided:
+        # Each score may lie on the other side of its ideal, and then the sum is the gap.
+        total = _Estimate(
+            ours + allowance * theirs,
+            centres[0] + allowance * centres[1],
+            contrast(one, -allowance),
+        )
+        corners = [
+            np.sign(a * b) * np.minimum(np.abs(a), np.abs(b))
+            for a in (lower, upper)
+            for b in total.interval(quantile)
+        ]
+        lower, upper = np.min(corners, axis=0), np.max(corners, axis=0)
+        statistic = np.fmin(statistic, total.statistic)
+        error = np.where(np.abs(excess) > noise, np.maximum(error, total.error), error)
+    elif scores.measure.is_in_logs and found.centre is None:
+        # Each series' size moves both geometric means by one factor, which a ratio leaves out.
+        logs, has_logs = np.log(ours / (allowance * theirs)), (ours > 0) & (theirs > 0)
+        ratio = _Estimate(logs, logs, contrast(1 / ours, 1 / theirs))
+        ends = (allowance * theirs * np.expm1(end) for end in ratio.interval(quantile))
+        lower, upper, statistic, error = np.where(
+            has_logs,
+            [*ends, ratio.statistic, ratio.error * theirs],
+            [lower, upper, statistic, error],
+        )
+
     n = found.groups.sum(found.weight > 0)[contest, 0]
     is_finite = np.logical_and(*pairs.sides(np.isfinite(found.groups.sum(found.values))))
     is_untested = np.isnan(variance.df)[contest, 0]
@@ -52,22 +103,38 @@ def gap_tests(pairs: Pairs, axis: Axis) -> dict[str, NDArray[Any]]:
         "one period cannot tell a better model from a lucky one; run more cutoffs": n == 1,
         "most rows are of one cutoff; run more cutoffs": one_dominates,
         "too few cutoffs for how far they overlap; run more": is_untested,
-        "the gap does not vary": error <= _NOISE * np.maximum(np.abs(ours), np.abs(theirs)),
+        DOES_NOT_VARY.removeprefix("none: "): error <= noise,
     }
     name = "paired t-test over series" if axis == "series" else "cosine test over time"
     first = np.argmax([*obstacles.values(), np.ones(n.shape, bool)], axis=0)
     test = np.array([*(f"none: {why}" for why in obstacles), name], object)[first]
-    error = np.where(first < len(obstacles), np.nan, error)
-
-    # A gap counts only as far as both the whole and its blocks show it.
-    gap = ours - theirs
-    centre = gap if found.centre is None else np.subtract(*pairs.sides(found.centre))
-    low, high = np.minimum(gap, centre), np.maximum(gap, centre)
-    distinct, place = np.unique(variance.df[:, 0], return_inverse=True)
-    margin = special.stdtrit(distinct, 0.975)[place.reshape(-1, n.shape[1])][contest] * error
-    statistic = np.maximum(np.maximum(low, -high), 0) / error
     p_value = 2 * special.stdtr(variance.df[contest, 0], -statistic)
-    return {"lower": low - margin, "upper": high + margin, "p_value": p_value, "n": n, "test": test}
+    lower, upper, p_value = np.where(first < len(obstacles), np.nan, [lower, upper, p_value])
+    excess = np.where(np.isfinite(excess) & (np.abs(excess) <= noise), 0, excess)
+    return {
+        "excess": excess,
+        "lower": lower,
+        "upper": upper,
+        "p_value": p_value,
+        "n": n,
+        "test": test,
+    }
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    of_whole: Floats
+    of_blocks: Floats
+    error: Floats
+
+    def interval(self, quantile: Floats) -> tuple[Floats, Floats]:
+        both, reach = (self.of_whole, self.of_blocks), quantile * self.error
+        return np.minimum(*both) - reach, np.maximum(*both) + reach
+
+    @property
+    def statistic(self) -> Floats:
+        low, high = self.interval(np.zeros(1))
+        return np.asarray(np.maximum(np.maximum(low, -high), 0) / self.error)
 
 
 def _overlap(table: SufficientStatistics, found: Influence, axis: Axis) -> Floats:

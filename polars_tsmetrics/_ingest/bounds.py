@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -11,7 +11,18 @@ from .._data.models import ends_of, exact
 from .vocabulary import words_of
 
 Words: TypeAlias = tuple[str, ...]
-_SIDES = {"lo": "hi", "low": "high", "lower": "upper", "lwr": "upr", "lb": "ub", "lcl": "ucl"}
+_SIDES = {
+    "lo": "hi",
+    "low": "high",
+    "lower": "upper",
+    "lwr": "upr",
+    "lb": "ub",
+    "lcl": "ucl",
+    "min": "max",
+    "l": "u",
+}
+# These mark a bound only with a level, or beside their model. Else they are as likely two models.
+_WEAK_SIDES = {"low", "min", "l"}
 _QUANTILE = {"q", "p", "quantile", "percentile", "pct", "%"}
 _FILLER = _QUANTILE | {
     "bound",
@@ -117,9 +128,8 @@ def _bounds(columns: Mapping[Words, str]) -> Iterator[Companion]:
                 and not _stem(rest[min(i + 1, at) : max(i, at)])
             ]
             stem = _stem(w for i, w in enumerate(rest) if i not in levels[-1:])
-            # On their own, "low" and "high" are as likely two models.
             if twin is None or (
-                words[at] == "low" and not levels and stem == rest and stem not in columns
+                words[at] in _WEAK_SIDES and not levels and stem == rest and stem not in columns
             ):
                 continue
             if not levels:
@@ -133,19 +143,33 @@ def _bounds(columns: Mapping[Words, str]) -> Iterator[Companion]:
 
 
 def _quantiles(columns: Mapping[Words, str]) -> Iterator[Companion]:
-    families: defaultdict[Words, dict[float, str]] = defaultdict(dict)
+    families: defaultdict[Words, dict[str, str]] = defaultdict(dict)
     sides = {*_SIDES, *_SIDES.values()}
     for words, name in columns.items():
         for at in (at for at, word in enumerate(words) if word[0].isdigit()):
-            if {*words[max(at - 1, 0) : at], *words[at + 1 : at + 2]} & (_QUANTILE | sides):
-                stem = _stem(w for i, w in enumerate(words) if i != at and w not in sides)
-                families[stem].setdefault(float(words[at]), name)
+            rest = words[:at] + words[at + 1 :]
+            is_marked = {*words[max(at - 1, 0) : at], *words[at + 1 : at + 2]} & (_QUANTILE | sides)
+            # After a model's own name, as in "ses_0.9", a bare number is more likely a parameter.
+            if is_marked or (rest in columns and _own(rest) in ((), ("target",))):
+                families[_stem(w for w in rest if w not in sides)].setdefault(words[at], name)
     for stem, family in families.items():
-        whole = 100 if max(family) >= 1 else 1
-        ps = {exact(value / whole): name for value, name in family.items() if 0 < value < whole}
+        whole = 100 if max(map(float, family)) >= 1 else 1
+        # "025" is 25 in a hundred, or 25 in a thousand beside "975".
+        readings = (
+            {
+                exact(float(n) / (three if re.fullmatch(r"\d{3}", n) else whole)): name
+                for n, name in family.items()
+            }
+            for three in (whole, 1000)
+        )
+        ps = max(readings, key=_n_mirrored)
         # Models such as "arima_p1" and "arima_p2" have neither a median nor two ends.
-        if len(ps) > 1 and any(exact(1 - p) in ps for p in ps):
-            yield from (Companion(name, stem, p) for p, name in ps.items())
+        if len(ps) > 1 and _n_mirrored(ps):
+            yield from (Companion(name, stem, p) for p, name in ps.items() if 0 < p < 1)
+
+
+def _n_mirrored(probabilities: Collection[float]) -> int:
+    return sum(0 < p < 1 and exact(1 - p) in probabilities for p in probabilities)
 
 
 def _spreads(columns: Mapping[Words, str]) -> Iterator[Companion]:

@@ -42,6 +42,7 @@ def require(schema: Collection[str], name: str, role: str) -> str:
             "issued",
             "horizon",
             "fold",
+            "task",
             "model",
             "value",
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers
+from .._arrays import Flags, Floats, Integers, physical
 from .._calendar.calendar import in_words
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.evidence import BITS
@@ -56,6 +56,29 @@ def about_gaps(data: Forecasts) -> str | None:
             "the history holds counts with next to no 0, and lacks rows, as a sales table does"
         )
     return None
+
+
+def about_shifted_targets(data: Forecasts) -> str | None:
+    """Both frames keep to one step, but date it differently, as by Mondays and by Sundays."""
+    history = data.history
+    if history is None or not history.n_absent.any():
+        return None
+    if data.gaps != "skip" and history.fraction_absent <= MOST_ABSENT:
+        return None
+    ids = history.spans[ID].gather([int(history.n_absent.argmax())])
+    past = history.only(ids).read([TIME])[TIME]
+    targets = data.only(ids).read([data.roles.time]).to_series().cast(past.dtype).unique().sort()
+    if len(past) < 3 or len(targets) < 2 or past.dtype.is_float():
+        return None
+    theirs, ours = (np.gcd.reduce(np.diff(physical(times))) for times in (past, targets))
+    if ours != theirs or (physical(targets)[0] - physical(past)[0]) % theirs == 0:
+        return None
+    return (
+        "the forecasts and the history have one step but date it differently, as "
+        f"{time_text(targets[0])} "
+        f"and {time_text(past[-1])}. Give both the same times, as with .dt.truncate(...) or "
+        ".dt.offset_by(...)."
+    )
 
 
 def about_coarser_targets(data: Forecasts, *, took_actuals: bool) -> str | None:

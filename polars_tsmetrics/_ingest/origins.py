@@ -1,6 +1,5 @@
 """When each fold's forecasts were made: its origin, its last known step and its cutoff."""
 
-import math
 from dataclasses import replace
 
 import polars as pl
@@ -15,7 +14,7 @@ from .._data.roles import Roles
 from .._expr.columns import as_list, over
 from .._expr.words import describe
 from .sorting import Keys, SortedRows, resorted
-from .targets import refuse_broken_horizons
+from .targets import horizon_in_steps
 
 
 def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
@@ -85,12 +84,7 @@ def _by_origin(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> Panel
     if horizons.dtype == pl.Duration:
         origin = calendar.position(time - horizon)
     else:
-        leads = horizons.unique().cast(pl.Float64)
-        refuse_broken_horizons(leads)
-        # Weekly horizons of 7 and 14 are in days.
-        in_units = len(leads) > 1 and math.gcd(*leads.cast(pl.Int64)) == calendar.step
-        steps = horizon.cast(pl.Int64) // (calendar.step if in_units else 1)
-        origin = calendar.position(time) - steps
+        origin = calendar.position(time) - horizon_in_steps(horizons, calendar)
     origins = rows.read([roles.time, HORIZON]).with_columns(rows.ids()).select(origin.alias(RUN))
     keys = Keys(roles.series, RUN, roles.time, calendar.dtype, "the forecasts")
     return resorted(rows.with_columns(origins), keys, forecasts)

@@ -14,7 +14,14 @@ from .._data.columns import CUTOFF, FIRST_STEP, KNOWN, LAST_KNOWN, ORIGIN, SCALE
 from .._data.forecasts import Forecasts
 from .._data.history import History
 from .._expr.words import describe, listed
-from .gaps import MOST_ABSENT, about_coarser_targets, about_gaps, about_holes, shared_actuals
+from .gaps import (
+    MOST_ABSENT,
+    about_coarser_targets,
+    about_gaps,
+    about_holes,
+    about_shifted_targets,
+    shared_actuals,
+)
 from .rival_models import about_rival_models
 from .rival_origins import ask_about_fitted_values, find_rival_origin
 from .settings import Settings
@@ -31,7 +38,11 @@ def with_questions(
     asked: dict[str, str] = {}
     ask_about_fitted_values(data, took_actuals=took_actuals)
     if (history := data.history) is not None:
-        gaps = about_gaps(data)
+        if given.every is None and (shifted := about_shifted_targets(data)):
+            if took_actuals:
+                raise ValueError(shifted)
+            asked[ORIGIN] = shifted
+        gaps = asked.get(ORIGIN) or about_gaps(data)
         coarser = (
             None
             if gaps or given.every is not None
@@ -42,7 +53,7 @@ def with_questions(
             raise ValueError(coarser or gaps)
         _refuse_inner_join(data, history)
         if doubt := gaps or coarser or _about_the_history(data, history, took_actuals=took_actuals):
-            asked = dict.fromkeys(_FROM_THE_HISTORY, doubt)
+            asked |= dict.fromkeys(_FROM_THE_HISTORY, doubt)
         elif not data.roles.states_origins and len(data.rows) > len(data.folds.table):
             asked[LAST_KNOWN] = (
                 "a direction is judged against the last actual known, and nothing says when the "
@@ -50,7 +61,11 @@ def with_questions(
                 "made. Pass horizon=1 if each row was forecast one step ahead, or first_horizon=1 "
                 "if all were made at once."
             )
-    if given.every is None and (doubt := about_holes(replace(data, ambiguities=asked), targets)):
+    if (
+        given.every is None
+        and ORIGIN not in asked
+        and (doubt := about_holes(replace(data, ambiguities=asked), targets))
+    ):
         asked[ORIGIN] = doubt
     if rival := find_rival_origin(data):
         name, doubt = rival
@@ -83,9 +98,17 @@ def _refuse_inner_join(data: Forecasts, history: History) -> None:
 
 def ask_before_sharing(data: Forecasts, columns: Mapping[str, Sequence[str]] | None = None) -> None:
     """Raise if nobody chose which rows to score, and the models have too few in common."""
-    if data.options.rows is not None or len(data.models if columns is None else columns) < 2:
+    n_models = len(data.models if columns is None else columns)
+    if data.options.rows is not None or n_models == 0:
         return
     found = Availability.of(data, columns)
+    if n_models == 1 and (n := count_actuals(data)) - found.n_shared > _MOST_ROWS_LOST * n:
+        raise ValueError(
+            f"{next(iter(found.n_lacking))!r} lacks {n - found.n_shared:,} of the {n:,} rows that "
+            "have an actual, and a model can "
+            "gain by skipping hard ones. Drop the rows that it was not meant to forecast, or pass "
+            'rows="own" to score it on the others.'
+        )
     lost, offered, what = found.n_scorable - found.n_shared, found.n_scorable, "rows"
     if lost <= _MOST_ROWS_LOST * offered:
         offered, what = found.n_series_scorable, "series"

@@ -38,7 +38,7 @@ def about_rival_models(data: Forecasts) -> dict[str, str]:
         question = (
             f"{low!r}, {middle!r} and {high!r} keep this order on every row, with the actual "
             "mostly between, as an interval does. "
-            f"If they are one forecast, give its level: models=[tsm.Model({middle!r}, "
+            f"If they are one forecast, give its level, as in models=[tsm.Model({middle!r}, "
             f"intervals={{80: {(low, high)}}})]. "
             f"If they are rivals, name them: models={list(data.models)}."
         )

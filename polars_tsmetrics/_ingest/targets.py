@@ -1,11 +1,14 @@
 """The horizon as the caller names it, and the targets of a frame that has only horizons."""
 
+import math
+
 import polars as pl
 
 from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, LAST, SIZE
+from .._calendar.columns import FIRST, LAST, SIZE, TIME
 from .._calendar.inference import find_calendar, given_calendar, without_closed_days
-from .._calendar.units import StepNumbers
+from .._calendar.periods import duration
+from .._calendar.units import NANOSECONDS, StepNumbers
 from .._data.columns import HORIZON
 from .._expr.arguments import whole_number
 from .._expr.columns import column
@@ -38,23 +41,45 @@ def with_targets(source: Frame, past: Frame | None, given: Settings) -> Frame:
     origin, horizon = column(name), pl.col(HORIZON)
     if schema[HORIZON] == pl.Duration:
         return source.with_columns((origin + horizon).alias(given.time))
-    if schema[require_numbers(source, HORIZON, "horizon")].is_float():
-        refuse_broken_horizons(source.lazy().select(horizon.unique()).collect().to_series())
-    calendar = _calendar(source, past, name, given)
-    step = calendar.position(origin) if kind == "cutoff" else calendar.holding(origin)
-    return source.with_columns(calendar.time_at(step + horizon.cast(pl.Int64)).alias(given.time))
-
-
-def refuse_broken_horizons(horizons: pl.Series) -> None:
-    if len(broken := horizons.filter(horizons.cast(pl.Float64) % 1 != 0)):
+    if given.gaps == "skip":
         raise ValueError(
-            f"the horizon must count whole steps, but holds {broken[0]:g}. "
+            'with gaps="skip" a horizon counts rows, so it gives no target. Add the column '
+            f"{given.time!r}."
+        )
+    leads = (
+        source.lazy().select(pl.col(require_numbers(source, HORIZON, "horizon")).unique()).collect()
+    )
+    calendar, times = _calendar(source, past, name, given)
+    step = calendar.position(origin) if kind == "cutoff" else calendar.holding(origin)
+    step += horizon_in_steps(leads.to_series(), calendar)
+    # The history's own times, where it has them: business month ends keep to no one day.
+    known = times.to_frame(TIME).select(TIME, step=calendar.position(pl.col(TIME))).unique("step")
+    target = step.replace_strict(known["step"], known[TIME], default=calendar.time_at(step))
+    return source.with_columns(target.alias(given.time))
+
+
+def horizon_in_steps(horizons: pl.Series, calendar: Calendar) -> pl.Expr:
+    """Horizons of 7 and 14 on weekly data are in days, and of 6 and 12 on six-hourly in hours."""
+    leads = horizons.drop_nulls().unique().cast(pl.Float64)
+    if len(broken := leads.filter(leads % 1 != 0)):
+        raise ValueError(
+            f"the column 'horizon' must count whole steps, but holds {broken[0]:g}. "
             "Add a cutoff column, or rename this one."
         )
+    spacing, length = math.gcd(*leads.cast(pl.Int64)), duration(calendar.unit, calendar.step)
+    in_units = {
+        calendar.step,
+        *(length / NANOSECONDS[unit] for unit in ("hour", "minute", "second")),
+    }
+    return pl.col(HORIZON).cast(pl.Int64) // (
+        spacing if len(leads) > 1 and spacing in in_units else 1
+    )
 
 
-def _calendar(source: Frame, past: Frame | None, origin: str, given: Settings) -> Calendar:
-    """The history's. The origins show no step: weekly runs may forecast days."""
+def _calendar(
+    source: Frame, past: Frame | None, origin: str, given: Settings
+) -> tuple[Calendar, pl.Series]:
+    """The history's, with its times. The origins show no step: weekly runs may forecast days."""
     frame, name = (
         (source, origin) if past is None else (past, require_times(past, given.time, "history"))
     )
@@ -74,8 +99,6 @@ def _calendar(source: Frame, past: Frame | None, origin: str, given: Settings) -
             f'the horizon counts from {origin!r}, as with every="1w", or pass a history that shows '
             "it."
         )
-    return (
-        calendar
-        if past is None or given.gaps == "zero"
-        else without_closed_days(calendar, times, 6)
-    )
+    if past is None:
+        return calendar, times.clear()
+    return calendar if given.gaps == "zero" else without_closed_days(calendar, times, 6), times

@@ -7,13 +7,13 @@ from tqdm import tqdm
 from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._expr.words import counted
+from .._findings.summary import Evidence, Summary
 from .._inference.axes import Across
 from .._ingest.description import size_of, understood
-from .._scoring.grouping import ByArgument, Grouping
+from .._scoring.grouping import ByArgument
 from .._scoring.names import MetricsArgument
 from ..plot.export import render, replacing
-from . import tables, terms, verdict
-from .findings import Findings
+from . import tables, terms
 from .sections import Sections
 
 _QUIET_SECONDS = 0.5
@@ -31,9 +31,8 @@ def write_report(
         raise ValueError(f"a report is a web page, but {path.name!r} does not end in .html.")
     progress = tqdm(desc="Report", leave=False, delay=_QUIET_SECONDS, disable=None, unit="part")
     with replacing(path) as draft, progress:
-        groups = Grouping.of(data, by)
-        found = Findings.of(data, metric, across)
-        parts = Sections(found, groups).in_order()
+        found = Evidence.of(data, metric, by, across)
+        summary, parts = Summary(found), Sections(found).in_order()
         progress.total, sections = len(parts), []
         for part in parts:
             sections.append(part())
@@ -43,12 +42,8 @@ def write_report(
             "report.html",
             title=title,
             facts=_facts(data),
-            headline=verdict.headline(found.verdict),
-            evidence=filter(
-                None, [*verdict.evidence(found.verdict), verdict.other_axis(data, across)]
-            ),
-            why=verdict.why_this_metric(found.verdict, found.choice),
-            losses=verdict.large_losses(found.losses),
+            headline=summary.headline,
+            findings=summary.findings,
             sections=filter(None, sections),
             left_out=tables.left_out(found.losses) if len(found.losses.table) else None,
             understood=understood(data)

@@ -4,10 +4,10 @@ import polars as pl
 
 from .._calendar.columns import TIME
 from .._expr.words import counted
+from .._findings.figures import figure, percent, score_text
 from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
-from ..plot._drawing.figures import figure, percent, score_text
 
 _A_LEAN, _KEEPS_PROMISE, _ENOUGH_ROWS = 2, 5, 30
 
@@ -70,14 +70,3 @@ def failures(leader: str, worst: pl.DataFrame, n_series: int) -> str:
         f"These {len(worst)} of {n_series:,} series make {percent(error)} of {leader}'s total "
         f"error, and {percent(volume)} of the actuals' volume."
     )
-
-
-def segments(leader: str, table: pl.DataFrame) -> str:
-    won = (
-        f"{leader} is first in {(table['winner'] == leader).sum():,} of "
-        f"{counted(len(table), 'segment')}."
-    )
-    if "is_clear" not in table.columns or not table["is_clear"].count():
-        return f"{won} No lead within a segment could be tested for luck."
-    upsets = len(table.filter(pl.col("winner") != leader, "is_clear"))
-    return f"{won} Another model is clearly ahead in {upsets or 'none'}."

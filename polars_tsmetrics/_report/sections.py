@@ -1,21 +1,25 @@
 """The report's sections. One that has nothing to say is None."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from .._calendar.columns import ID, TIME
+from .._data.availability import Availability
 from .._data.columns import ORIGIN
 from .._expr.words import counted
+from .._findings import figures
+from .._findings.summary import Evidence
+from .._findings.verdict import knows_direction
 from .._inference.axes import shares_calendar
 from .._scoring import slices
 from .._scoring.defaults import nearest, one_measure
-from .._scoring.grouping import MODEL, Grouping
+from .._scoring.grouping import MODEL
+from .._scoring.slices import on_different_rows
 from ..plot import distributions, standings, trends
-from ..plot._drawing import figures
 from ..plot._drawing.content import ChartContent, leading
 from ..plot._drawing.packing import SEQUENCE
 from ..plot._drawing.panels import Panels
@@ -30,7 +34,7 @@ from ..plot._drawing.parts import (
 from ..plot._drawing.references import Reference
 from ..plot.export import to_spec
 from . import remarks, tables, terms
-from .findings import Findings, knows_direction
+from .details import errors_by_series, revision_board
 
 _WORST, _MOST_SEGMENTS, _EXPLORED_MODELS, _MOST_TABLE_ROWS = 10, 30, 3, 100
 _ENOUGH_FOR_WINDOWS = 30
@@ -50,8 +54,8 @@ class Section:
 
 
 class Sections:
-    def __init__(self, found: Findings, by: Grouping) -> None:
-        self._found, self._data, self._by = found, found.data, by
+    def __init__(self, found: Evidence) -> None:
+        self._found, self._data = found, found.data
         self._ranked: list[str] = found.standings.board[MODEL].to_list()
         self._content, self._leader = (
             ChartContent.of_best(found.data, self._ranked),
@@ -68,15 +72,20 @@ class Sections:
         found, board = self._found, self._found.standings.board
         order = (
             figures.which_way(found.measure)
-            if not found.verdict.rows_differ
+            if not on_different_rows(self._data)
             else "Lower is better."
         )
-        by = "relative skill on " * found.verdict.rows_differ + figures.score_label(found.measure)
+        by = "relative skill on " * on_different_rows(self._data) + figures.score_label(
+            found.measure
+        )
         lean = ""
         for bias in (m for m in found.columns if m.metric.is_percent_bias and self._leader):
             pooled = bias.average == "pooled" or self._data.n_series == 1
             lean = remarks.lean(
-                self._leader, board[bias.name][0], self._found.n_scorable, is_pooled=pooled
+                self._leader,
+                board[bias.name][0],
+                Availability.of(self._data).n_scorable,
+                is_pooled=pooled,
             )
         return Section(
             "Leaderboard",
@@ -96,11 +105,13 @@ class Sections:
         return Section("How sure is the lead?", text, tables.gaps(found), to_spec(chart))
 
     def _segments(self) -> Section | None:
-        if not self._by.keys.width or (table := self._found.segments(self._by)).is_empty():
+        if (found := self._found.segments) is None or found.table.is_empty():
             return None
-        text = remarks.segments(self._leader, table)
-        text += f" The {_MOST_SEGMENTS} largest are shown." * (len(table) > _MOST_SEGMENTS)
-        shown = tables.segments(self._found.measure, self._by, table.head(_MOST_SEGMENTS))
+        text = found.finding(self._leader) + f" The {_MOST_SEGMENTS} largest are shown." * (
+            len(found.table) > _MOST_SEGMENTS
+        )
+        largest = replace(found, table=found.table.head(_MOST_SEGMENTS))
+        shown = tables.segments(self._found.measure, largest, self._content.models)
         return Section("Who wins where?", text, shown)
 
     @cached_property
@@ -151,7 +162,7 @@ class Sections:
         chart = distributions.coverage_chart(content, rows)
         return Section(
             "Can the intervals be trusted?",
-            remarks.calibration(model, level, inside, self._found.n_scorable),
+            remarks.calibration(model, level, inside, Availability.of(self._data).n_scorable),
             tables.coverages(rows),
             to_spec(chart),
         )
@@ -159,11 +170,11 @@ class Sections:
     def _stability(self) -> Section | None:
         if not self._data.folds.overlap:
             return None
-        measure, board = self._found.revisions()
+        measure, board = revision_board(self._found)
         if not board["rank"].count():
             return None
         text = (
-            f"{measure.label} is {terms.gloss(measure)}. "
+            f"{measure.label} is {figures.gloss(measure)}. "
             f"{remarks.stability(self._leader, measure, board)}"
         )
         shown = board.filter(pl.col(MODEL).is_in(self._content.models))
@@ -171,7 +182,7 @@ class Sections:
 
     @cached_property
     def _worst_first(self) -> pl.DataFrame:
-        return self._found.errors_by_series()
+        return errors_by_series(self._found)
 
     def _failures(self) -> Section | None:
         worst = self._worst_first.filter(pl.col("error") > 0).head(_WORST)
@@ -189,7 +200,7 @@ class Sections:
         drawable = [name for name in self._ranked if data.models[name].forecast]
         if not drawable:
             return None
-        content = self._content.only(leading(data, drawable, _EXPLORED_MODELS))
+        content = self._content.only(leading(data.options.baseline, drawable, _EXPLORED_MODELS))
         prediction = Prediction(content)
         parts: list[Part] = [prediction]
         if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:

@@ -7,17 +7,22 @@ import polars as pl
 
 from .._calendar.columns import ID, TIME
 from .._expr.words import listed, time_text
-from .._scoring.grouping import GROUP, MODEL, Grouping
+from .._findings.caveats import reason_in_words
+from .._findings.figures import figure, gloss, percent, score_label, score_text
+from .._findings.segments import Segments
+from .._findings.sentences import lead_text, p_text
+from .._findings.summary import Evidence
+from .._findings.verdict import Losses
+from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
-from .._scoring.slices import Slices
+from .._scoring.ranking import MISSING
+from .._scoring.slices import Slices, on_different_rows
 from ..plot._drawing.content import ChartContent
-from ..plot._drawing.figures import figure, percent, score_label, score_text
 from ..plot._drawing.sequences import series_labels
 from ..plot._drawing.style import GREY
 from ..plot.trends import by_model
 from . import terms
-from .findings import Findings, Losses
-from .verdict import lead_text, p_text, reason_in_words
+from .details import scores_of
 
 Column = tuple[str, Sequence[str]]
 
@@ -35,12 +40,12 @@ class Table:
     terms: Mapping[str, str] = field(default_factory=dict)
 
 
-def leaderboard(found: Findings, content: ChartContent) -> Table:
+def leaderboard(found: Evidence, content: ChartContent) -> Table:
     data, board, (first, *others) = found.data, found.standings.board, found.columns
     names = [f"{m} (baseline)" if m == data.options.baseline else m for m in board[MODEL]]
     columns: list[Column] = [("Model", names)]
     explained = {}
-    if found.verdict.rows_differ:
+    if on_different_rows(data):
         columns.append(("Relative skill", [figure(value) for value in board["relative_skill"]]))
         explained["Relative skill"] = terms.RELATIVE_SKILL
         explained["Other scores"] = "on each model's own rows, so they do not compare"
@@ -58,7 +63,10 @@ def leaderboard(found: Findings, content: ChartContent) -> Table:
             explained["Series won"] = terms.SERIES_WON
     for measure in (measure for measure in others if board[measure.name].count()):
         columns.append(_scores(measure, board[measure.name]))
-        explained[measure.label] = terms.gloss(measure)
+        explained[measure.label] = gloss(measure)
+    if found.verdict.missing:
+        columns.append(("Missing", [percent(share) for share in 100 * board[MISSING]]))
+        explained["Missing"] = "the share of the rows with an actual that a model did not forecast"
     if board["n_series"].n_unique() > 1:
         columns.append(("Series scored", [f"{n:,}" for n in board["n_series"]]))
     return Table(
@@ -69,7 +77,7 @@ def leaderboard(found: Findings, content: ChartContent) -> Table:
     )
 
 
-def gaps(found: Findings) -> Table:
+def gaps(found: Evidence) -> Table:
     table = found.standings.gaps
     numbers = {"Gap": "difference", "From": "lower", "To": "upper"}
     return Table(
@@ -113,15 +121,19 @@ def revisions(measure: Measure, board: pl.DataFrame) -> Table:
     return Table([("Model", board[MODEL].to_list()), _scores(measure, board[measure.name])])
 
 
-def segments(measure: Measure, by: Grouping, table: pl.DataFrame) -> Table:
-    keys = [
-        " / ".join("none" if key is None else time_text(key) for key in row)
-        for row in by.keys[table[GROUP]].rows()
-    ]
-    columns: list[Column] = [
-        (" / ".join(by.keys.columns), keys),
-        ("Winner", table["winner"].to_list()),
-    ]
+def segments(measure: Measure, found: Segments, models: Sequence[str]) -> Table:
+    table = found.table
+    columns: list[Column] = [(" / ".join(found.grouping.keys.columns), found.labels)]
+    if found.grouping.selects_by_actual:
+        return Table(
+            columns + [(model, _scores(measure, found.scores_of(model))[1]) for model in models]
+        )
+    columns.append(
+        (
+            "Winner",
+            ["a tie" if is_tied else name for name, is_tied in table["winner", "is_tied"].rows()],
+        )
+    )
     columns.append(_scores(measure, table["score"]))
     explained = {}
     if "is_clear" in table.columns:
@@ -145,8 +157,8 @@ def segments(measure: Measure, by: Grouping, table: pl.DataFrame) -> Table:
     return Table(columns, words=["Winner", "Over"], terms=explained)
 
 
-def failures(found: Findings, worst: pl.DataFrame, offered: Sequence[str]) -> Table:
-    table = worst.join(found.scores_of(worst[ID]), ID, how="left", maintain_order="left")
+def failures(found: Evidence, worst: pl.DataFrame, offered: Sequence[str]) -> Table:
+    table = worst.join(scores_of(found, worst[ID]), ID, how="left", maintain_order="left")
     labels = series_labels(found.data, table[ID]).to_list()
     columns: list[Column] = [
         ("Series", labels),

@@ -1,29 +1,13 @@
 """The report's terms, each in a few words."""
 
-import inspect
-
 from .._data.forecasts import Forecasts
 from .._scoring.measures import Measure
-from ..namespace import Metrics
 from ..plot.standings import AVERAGES
 
 SKILL = "the share of the baseline's error that a model removes"
 SERIES_WON = "the share of the series on which a model beats the baseline; a tie counts half"
 RELATIVE_SKILL = "a model's error over that of the others, on the rows that each pair shares"
 P_VALUE = "how often two equally good models would show so large a gap; below 0.05 is rare"
-
-
-def gloss(measure: Measure) -> str:
-    is_mean_of_shares = measure.metric.average == "pooled" and measure.average != "pooled"
-    return _meaning(measure) + ", taken per series and then averaged" * is_mean_of_shares
-
-
-def _meaning(measure: Measure) -> str:
-    method = getattr(Metrics, measure.metric.name, None)
-    if measure.metric.gloss or method is None:
-        return measure.metric.gloss or "a metric that was made for this report"
-    summary = (inspect.getdoc(method) or "").partition("\n")[0].removesuffix(".").replace("`", "")
-    return f"the {summary[0].lower()}{summary[1:]}"
 
 
 def method_of(data: Forecasts, measure: Measure, test: str) -> dict[str, str]:

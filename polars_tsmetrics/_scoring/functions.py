@@ -2,11 +2,12 @@
 
 import inspect
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
-from .._expr.view import Call, Metric
+from .._expr.view import Metric, traced
 from ..namespace import Metrics, actual
 from .measures import CustomMetric
 
@@ -49,7 +50,7 @@ def metric_of(function: CustomMetric) -> Metric:
     except TypeError:
         raise TypeError(f"a metric is a name, or a function such as {EXAMPLE}.") from None
     try:
-        made = function(actual("y"), pl.col("f"))
+        made, call, calls = traced(partial(function, actual("y"), pl.col("f")))
     except TypeError as error:
         if "Metrics" not in str(error):
             raise
@@ -59,8 +60,12 @@ def metric_of(function: CustomMetric) -> Metric:
         ) from None
     if not isinstance(made, pl.Expr):
         raise TypeError(f"a metric's function must return an expression, as {EXAMPLE} does.")
-    call = Call.behind(made)
-    metric = call.metric if call else Metric("score", "Score", None, reads="group")
+    pools = bool(calls) and all(each.metric.average == "pooled" for each in calls)
+    metric = (
+        call.metric
+        if call
+        else Metric("score", "Score", None, reads="group", average="pooled" if pools else "mean")
+    )
     if not isinstance(function, _Directed) or function.better == metric.better:
         return metric
     return replace(

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from .._arrays import Integers, pack, physical
+from .._arrays import Integers, changes, pack, physical
 from .._calendar.columns import ID
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
@@ -28,6 +28,8 @@ class Grouping:
     """A row per group, in order."""
     of_folds: Integers | None = None
     of_rows: Integers | None = None
+    selects_by_actual: bool = False
+    """Whether the actual picks a group's rows from a series. A lean to that side then wins."""
 
     @classmethod
     def of(cls, data: Forecasts, by: ByArgument) -> "Grouping":
@@ -51,16 +53,22 @@ class Grouping:
 
         if any(map(needs_one_pass, exprs)):
             keys, codes = of_rows(data.read(reads or [ID]))
-            return cls(keys, of_rows=codes)
+            return cls._of_rows(data, keys, codes, reads)
         parts = data.map(lambda batch: of_rows(batch.rows), reads)
         keys, codes = factorize(pl.concat(own for own, _ in parts))
         numbers = np.split(codes, np.cumsum([len(own) for own, _ in parts]))
-        return cls(
-            keys,
-            of_rows=np.concatenate(
-                [n.take(own) for n, (_, own) in zip(numbers, parts, strict=False)]
-            ),
+        codes = np.concatenate([n.take(own) for n, (_, own) in zip(numbers, parts, strict=False)])
+        return cls._of_rows(data, keys, codes, reads)
+
+    @classmethod
+    def _of_rows(
+        cls, data: Forecasts, keys: pl.DataFrame, codes: Integers, reads: list[str]
+    ) -> "Grouping":
+        by_actual = (
+            data.roles.actual in reads
+            and (changes(codes) & ~changes(data.rows.ids().to_numpy())).any()
         )
+        return cls(keys, of_rows=codes, selects_by_actual=bool(by_actual))
 
     @classmethod
     def _of_folds(cls, data: Forecasts, names: list[str]) -> "Grouping":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._data.columns import SCALE, SQUARED_SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import Model, ends_of
 from .._expr.columns import as_list, columns_read
-from .._expr.view import CATALOGUE, Average, Call, Metric
+from .._expr.view import CATALOGUE, Average, Metric, traced
 from .._expr.windows.base import Moving, Whole
 from ..namespace import Metrics
 
@@ -68,6 +68,16 @@ class Measure:
     def ideal(self) -> float | None:
         is_promise = self.metric.ideal is None and self.level is not None
         return self.level / 100 if is_promise and self.level else self.metric.ideal
+
+    @property
+    def is_two_sided(self) -> bool:
+        """Whether its average can miss the ideal on either side."""
+        return self.metric.better == "nearer" and self.average != "rank"
+
+    @property
+    def is_in_logs(self) -> bool:
+        """Whether its distance from perfect is a geometric mean."""
+        return self.average == "geometric" and self.metric.better == "lower"
 
     def require_direction(self) -> None:
         better = self.metric.better
@@ -125,8 +135,8 @@ class Measure:
         # A revision holds the forecast against the one before it, in place of the actual.
         y = Metrics(actual if self.needs_actuals else columns[1], window)
         if self.function:
-            score = self.function(y, columns[0])
-            if (call := Call.behind(score)) is None:
+            score, call, _ = traced(partial(self.function, y, columns[0]))
+            if call is None:
                 return score
             if call.metric.loss == self.metric.name:
                 # This measure is the function's `loss`, as MAE is for a function that gives WAPE.

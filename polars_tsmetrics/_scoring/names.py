@@ -46,6 +46,27 @@ REVISIONS = {
 }
 
 
+# What other tools' names stand for here. Some differ by a factor, so they are no aliases.
+_ELSEWHERE = {
+    "sql": "'scaled_wis'",
+    "mql": "half of 'wis'",
+    "mqloss": "half of 'wis'",
+    "scaled_mqloss": "half of 'scaled_wis'",
+    "scaled_crps": "'wql'",
+    "mean_wquantileloss": "'wql'",
+    "quantile_loss": "'pinball'",
+    "scaled_quantile_loss": "'scaled_pinball'",
+    "spl": "'scaled_pinball'",
+    "nd": "'wape', over 100",
+    "wmape": "'wape'",
+    "rmae": "'relative_mae'",
+    "me": "'bias', up to its sign",
+    "medae": "'mdae'",
+    "picp": "'coverage'",
+    "interval_score": "'winkler'",
+}
+
+
 def measures(data: Forecasts, metrics: MetricsArgument, *, requested: bool = True) -> list[Measure]:
     """Metrics that nobody `requested` keep their own average, and make do with what is shared."""
     return [
@@ -142,6 +163,8 @@ def _look_up(written: str) -> tuple[Metric, list[float]]:
     metric = known.get(stem)
     needs = metric.needs if metric else ()
     most = 99 if "quantiles" in needs else int("interval" in needs or "quantile" in needs)
+    if metric is None and (ours := _ELSEWHERE.get(stem.lower())):
+        raise ValueError(f"unknown metric {written!r}. What other tools mean by it is {ours}.")
     if metric is None or len(numbers) > most:
         offered = [n for n, m in known.items() if _can_pool(m) and "options" not in m.needs]
         raise ValueError(unknown("metric", written, [*offered, *_DERIVED]))

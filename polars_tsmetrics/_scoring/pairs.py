@@ -68,10 +68,18 @@ def for_pairs(
     answer: Callable[[Pairs], dict[str, NDArray[Any]]],
     *,
     reads_cells: bool = False,
+    as_ranked: bool = False,
 ) -> dict[str, NDArray[Any]]:
-    """The answer for these `pairs` of models' places. `scores` holds all models in one contest."""
+    """The answer for these `pairs` of models' places. `scores` holds all models in one contest.
+
+    Each pair has the rows that it shares, unless the caller asked for common rows. `as_ranked`
+    takes those wherever the leaderboard does.
+    """
     table = scores.table
-    if table.options.common_rows or scores.serves_every_pair:
+    is_common = table.options.rows == "common" or (
+        table.options.common_rows and (as_ranked or scores.treats_all_alike)
+    )
+    if is_common or (scores.measure.average != "rank" and scores.treats_all_alike):
         return answer(Pairs(scores, np.zeros(len(pairs), int), pairs[:, 0], pairs[:, 1]))
 
     def in_own_contests(block: slice) -> dict[str, NDArray[Any]]:

@@ -18,15 +18,10 @@ from .measures import Measure
 from .statistics import MetricStatistics, SufficientStatistics
 
 
-def settings_of(
-    data: Forecasts, measures: Sequence[Measure], table: SufficientStatistics
-) -> dict[str, object]:
-    """All that must agree between partitions, under the names that a caller knows."""
+def backtest_settings(data: Forecasts) -> dict[str, object]:
     history, seasons = data.history, data.seasons.steps
-    settings: dict[str, object] = {
-        "their version": __version__,
+    return {
         "models": sorted(data.models),
-        "metrics": [measure.name for measure in measures],
         **vars(data.options),
         "rows": data.options.rows or "common",
         "actual": data.roles.actual,
@@ -37,8 +32,21 @@ def settings_of(
         or (seasons[0] if seasons.n_unique() == 1 else None),
         "gaps": data.gaps or "missing",
         "trim_zeros": history.trim_zeros if history else None,
-        "reference": str(data.reference).removeprefix(f"{REFERENCE} "),
+        "reference": None
+        if data.reference is None
+        else str(data.reference).removeprefix(f"{REFERENCE} "),
         "the steps in a block": data.summed and data.summed.block,
+    }
+
+
+def settings_of(
+    data: Forecasts, measures: Sequence[Measure], table: SufficientStatistics
+) -> dict[str, object]:
+    """All that must agree between partitions, under the names that a caller knows."""
+    settings = {
+        "their version": __version__,
+        "metrics": [measure.name for measure in measures],
+        **backtest_settings(data),
     }
     for measure in measures:
         formula = table.of(measure.components[-1]).formula

@@ -16,11 +16,12 @@ from .grouping import MODEL, Grouping, refuse_repeated_names, with_keys
 from .measures import Measure
 from .pairs import Pairs, all_pairs, for_pairs, fraction_won
 from .scores import Scores
-from .statistics import SufficientStatistics
+from .statistics import N_ACTUALS, SufficientStatistics
 from .tabulation import by_groups
 
 # In logs, beyond any finite ratio: one infinite ratio must not hide all the others.
 _FARTHEST = 1500
+MISSING, MISSING_BY_SIDE = "missing", ("missing_a", "missing_b")
 
 
 def leaderboard(
@@ -35,13 +36,21 @@ def leaderboard(
     require_ranking(data, first)
     needs_loss = [m for m in measures if m.average == "rank"]
     needs_loss += [first] * (skill and data.options.baseline is not None)
-    return by_groups(
+    board = by_groups(
         data,
         [*measures, *(measure.loss for measure in needs_loss)],
         grouping or Grouping(),
         "series",
         lambda table: rank_models(Scores(table, first), measures[1:], skill=skill),
     )
+    return without_zero_missing(board, measures)
+
+
+def without_zero_missing(table: pl.DataFrame, measures: Sequence[Measure] = ()) -> pl.DataFrame:
+    """The counts of missing rows are shown only if some are."""
+    taken = [measure.name for measure in measures]
+    names = [name for name in (MISSING, *MISSING_BY_SIDE) if name in table and name not in taken]
+    return table if any((table[name] > 0).any() for name in names) else table.drop(names)
 
 
 def require_ranking(data: Forecasts, measure: Measure) -> None:
@@ -85,6 +94,8 @@ def rank_models(first: Scores, others: Sequence[Measure], *, skill: bool = True)
         order, extra["relative_skill"] = _against_the_field(first, distances)
     if skill and table.options.baseline is not None:
         extra |= _against_the_baseline(first, table.models.index(table.options.baseline))
+    if first.n_missing is not None:
+        extra[MISSING] = first.n_missing / table.groups_of_cells.sum(table.column(N_ACTUALS))
     found = [(name, values.reshape(shape)) for name, values in (*columns.items(), *extra.items())]
     return ranked(table.keys, table.models, order, distances, found)
 
@@ -192,4 +203,6 @@ def _against_the_baseline(scores: Scores, baseline: int) -> dict[str, Floats]:
         }
 
     models = np.arange(len(scores.table.models))
-    return for_pairs(scores, np.column_stack([models, np.full_like(models, baseline)]), answer)
+    return for_pairs(
+        scores, np.column_stack([models, np.full_like(models, baseline)]), answer, as_ranked=True
+    )

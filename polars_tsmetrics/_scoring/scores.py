@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._arrays import Flags, Floats, Groups, Integers
 from .averages import geometric_mean, ratio_of, weighted_mean, weighted_median, won
 from .measures import Measure
-from .statistics import SufficientStatistics
+from .statistics import N_ACTUALS, SufficientStatistics
 
 _AVERAGES = {"geometric": geometric_mean, "median": weighted_median}
 
@@ -95,12 +95,18 @@ class Scores:
         rows = self.of_contestants(self.components[-1].n_rows)
         return self.table.groups_of_series.sum(rows * self.counted)
 
-    @property
-    def serves_every_pair(self) -> bool:
+    @cached_property
+    def treats_all_alike(self) -> bool:
         """Whether each pair would get the same rows, series and averages on its own."""
-        return self.measure.average != "rank" and all(
-            component.treats_all_alike for component in (*self.components, *self._losses)
-        )
+        return all(component.treats_all_alike for component in (*self.components, *self._losses))
+
+    @cached_property
+    def n_missing(self) -> Floats | None:
+        """Models by groups: the rows with an actual that lack the forecast. None if none can."""
+        present, table = self.components[-1].statistics.present, self.table
+        if present is None or not self.measure.needs_actuals:
+            return None
+        return table.groups_of_cells.sum(~present * table.column(N_ACTUALS))
 
     def combine(self, of_leaves: Sequence[Floats]) -> Floats:
         """The measure, from the values of its components."""

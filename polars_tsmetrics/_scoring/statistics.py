@@ -22,7 +22,7 @@ from .measures import Measure
 
 # Per cell: the sum of its rows' weights, and how many of them have one.
 WEIGHT, N_WEIGHTS = "__tsm_weight", "__tsm_n_weights"
-CELL = "__tsm_cell"
+CELL, N_ACTUALS = "__tsm_cell", "__tsm_n_actuals"
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +145,8 @@ class SufficientStatistics:
     metrics: Mapping[tuple[str, str], MetricStatistics]
     """By `Measure.key`."""
     cells: pl.DataFrame
-    """`GROUP`, `ID`, `SIZE`; weighted `WEIGHT`, `N_WEIGHTS`; in time `CUTOFF`, `NEXT`, `LAST`."""
+    """`GROUP`, `ID`, `SIZE` and `N_ACTUALS`; with weights `WEIGHT` and `N_WEIGHTS`; by period
+    `CUTOFF`, `NEXT` and `LAST`."""
     keys: pl.DataFrame
     """A row per group."""
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from .._arrays import Flags, Groups, blocks, changes, in_threads
 from .._calendar.columns import ID, LAST, SIZE
+from .._data.availability import present
 from .._data.columns import CUTOFF, KNOWN, NEXT
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
@@ -19,7 +20,7 @@ from .._ingest.frames import require
 from .families import MetricFamily, Stacks
 from .grouping import GROUP, Grouping, factorize
 from .measures import Measure
-from .statistics import N_WEIGHTS, WEIGHT, MetricStatistics, SufficientStatistics
+from .statistics import N_ACTUALS, N_WEIGHTS, WEIGHT, MetricStatistics, SufficientStatistics
 
 # What cells are kept apart by: `by` alone, also the series, also the fold, or everything.
 Detail: TypeAlias = Literal["group", "series", "fold", "row"]
@@ -103,8 +104,8 @@ def tabulate(
     )
 
 
-def _find_cells(batch: Batch, grouping: Grouping, detail: Detail, present: list[Flags]) -> Groups:
-    """The rows of each cell. `present` tells which models have each row."""
+def _find_cells(batch: Batch, grouping: Grouping, detail: Detail, has: list[Flags]) -> Groups:
+    """The rows of each cell. `has` tells which models have each row."""
     starts_cell = np.arange(len(batch.runs)) == 0
     if grouping.of_folds is not None:
         starts_cell |= changes(grouping.of_folds[batch.run_range])
@@ -116,8 +117,8 @@ def _find_cells(batch: Batch, grouping: Grouping, detail: Detail, present: list[
         row_keys.append(np.arange(len(batch.rows)))
     if grouping.of_rows is not None:
         row_keys.append(grouping.of_rows[batch.row_range])
-    if present:
-        patterns = np.packbits(np.concatenate(present), axis=0).T
+    if has:
+        patterns = np.packbits(np.concatenate(has), axis=0).T
         row_keys.append(factorize(pl.DataFrame(patterns))[1])
     if row_keys:
         return Groups.of(batch.by_run.broadcast(np.cumsum(starts_cell)), *row_keys)
@@ -135,6 +136,13 @@ def _describe_cells(
     elif grouping.of_folds is not None:
         group = grouping.of_folds[batch.run_range][fold]
     columns = [pl.Series(GROUP, group), pl.Series(ID, ids[fold]), pl.Series(SIZE, cells.sizes)]
+    is_whole = data.roles.actual in data.finite or data.roles.actual not in batch.rows
+    n_actuals = (
+        columns[-1]
+        if is_whole
+        else pl.Series(cells.sum(present(batch.rows[data.roles.actual]))).cast(pl.Int64)
+    )
+    columns.append(n_actuals.alias(N_ACTUALS))
     if data.options.weight is not None:
         weights = batch.rows[data.options.weight].cast(pl.Float64).to_numpy()
         has = ~np.isnan(weights)

@@ -8,9 +8,9 @@ import polars as pl
 from .._expr.columns import column, number
 from .._expr.windows.base import row_index
 from .._expr.words import counted
+from .._findings.figures import short_names
 from .._ingest.frames import ArrowFrame, Frame, require, require_numbers, require_rows, to_polars
 from ._drawing import style
-from ._drawing.figures import short_names
 from ._drawing.wide_axis import WideAxis, in_seconds
 
 _MOST_LABELS, _MOST_DOTS, _HEIGHT, _PADDING, _LONGEST_LABEL = 40, 2000, 320, 36, 30

@@ -1,11 +1,15 @@
 """Charts with a row per model: its score, and its gap to the leader."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from .._expr.words import counted
+from .._findings import figures
+from .._inference.axes import Across
 from .._inference.comparisons import Standings, scores_to_test
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
@@ -14,10 +18,11 @@ from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
 from .._scoring.slices import on_different_rows
 from ..backtest import Backtest
-from ._drawing import figures, style
+from ..benchmark import Benchmark
+from ._drawing import style
 from ._drawing.content import ChartContent, data_of, leading
 
-_MOST_ROWS, _NAME_BESIDE = 30, 20
+_MOST_ROWS, _NAME_BESIDE, _COLOURED = 30, 20, 6
 _OTHERS = "Other models"
 AVERAGES = {
     "mean": "The mean over series.",
@@ -29,8 +34,29 @@ AVERAGES = {
 RELATIVE = "Against the other models, on the rows that each pair shares. Lower is better."
 
 
-def leaderboard(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
-    """The models' scores as `Backtest.leaderboard` has them, best first."""
+@dataclass(frozen=True)
+class _Palette:
+    """The models that have a colour of their own, and the one that is always shown."""
+
+    colours: dict[str, str]
+    baseline: str | None
+
+    @classmethod
+    def of(cls, content: ChartContent) -> "_Palette":
+        return cls(content.colours, content.data.options.baseline)
+
+    @classmethod
+    def of_benchmark(cls, benchmark: Benchmark, board: pl.DataFrame) -> "_Palette":
+        best = leading(benchmark._baseline, board[MODEL].to_list(), _COLOURED)
+        return cls(style.colours(best, best), benchmark._baseline)
+
+
+def leaderboard(
+    bt: Backtest[Any] | Benchmark, metric: MetricsArgument | None = None
+) -> alt.LayerChart:
+    """The models' scores as `Backtest.leaderboard` has them, or a benchmark's win rates."""
+    if isinstance(bt, Benchmark):
+        return _win_rates(bt, metric)
     data = data_of(bt)
     measure = one_measure(data, metric)
     board = ranking.leaderboard(data, [measure])
@@ -40,14 +66,30 @@ def leaderboard(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt
         return bars(content, measure, board, title)
     texts = [figures.figure(value) for value in board["relative_skill"]]
     rows = board.select(MODEL, value="relative_skill", text=pl.Series(texts))
-    return _bars(content, rows, f"Relative {measure.label}", style.heading(title, [RELATIVE]))
+    return _bars(
+        _Palette.of(content), rows, f"Relative {measure.label}", style.heading(title, [RELATIVE])
+    )
 
 
-def differences(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
+def differences(
+    bt: Backtest[Any] | Benchmark,
+    metric: MetricsArgument | None = None,
+    *,
+    across: Across | None = None,
+) -> alt.LayerChart:
     """Each model's gap to the leader with its 95% interval, and who is still a contender."""
+    if isinstance(bt, Benchmark):
+        ratios = bt._ratios(metric)
+        if (standings := ratios.standings()).gaps.is_empty():
+            raise ValueError("differences needs two models.")
+        table = standings.gaps.with_columns(pl.col("difference", "lower", "upper") * 100)
+        palette = _Palette.of_benchmark(bt, standings.board)
+        return _gaps(
+            palette, replace(standings, gaps=table), f"win rate on {ratios.label} (points)"
+        )
     data = data_of(bt)
     measure = one_measure(data, metric)
-    standings = Standings.of(*scores_to_test(data, [measure]))
+    standings = Standings.of(*scores_to_test(data, [measure], across))
     if standings.gaps.is_empty():
         raise ValueError(f"differences needs two models that {measure.name} can rank.")
     return gaps(ChartContent.of_best(data, standings.board[MODEL].to_list()), measure, standings)
@@ -68,22 +110,48 @@ def bars(
     notes = [AVERAGES[measure.average] * (data.n_series > 1), figures.which_way(measure)]
     notes += [f"{_MOST_ROWS} of {len(rows)} models are shown."] * (len(rows) > _MOST_ROWS)
     unit = figures.with_unit(measure, data.roles.actual)
-    return _bars(content, rows, unit, style.heading(title, notes), scale)
+    return _bars(_Palette.of(content), rows, unit, style.heading(title, notes), scale)
 
 
 def gaps(content: ChartContent, measure: Measure, standings: Standings) -> alt.LayerChart:
-    leader, table = standings.contenders[0], standings.gaps
-    first = pl.DataFrame({MODEL: [leader], "difference": 0.0, "is_contender": True})
+    unit = figures.with_unit(measure, content.data.roles.actual)
+    return _gaps(
+        _Palette.of(content), standings, unit.replace("(%", "(points, %").replace(", %)", ")")
+    )
+
+
+def _win_rates(benchmark: Benchmark, metric: MetricsArgument | None) -> alt.LayerChart:
+    ratios = benchmark._ratios(metric)
+    board = ratios.leaderboard().with_columns(pl.col("^win_rate.*$") * 100)
+    texts = pl.Series([figures.percent(rate) for rate in board["win_rate"]])
+    rows = board.select(
+        MODEL, value="win_rate", lower="win_rate_lower", upper="win_rate_upper", text=texts
+    )
+    notes = [
+        f"Against all rivals on {counted(ratios.values.shape[1], 'task')}. Higher is better.",
+        "Lines: 95% intervals.",
+    ]
+    notes += [f"{_MOST_ROWS} of {len(rows)} models are shown."] * (len(rows) > _MOST_ROWS)
+    title = style.heading(f"Models ranked by win rate on {ratios.label}", notes)
+    return _bars(
+        _Palette.of_benchmark(benchmark, board),
+        rows,
+        "Win rate (%)",
+        title,
+        alt.Scale(domain=[0, 100]),
+    )
+
+
+def _gaps(palette: _Palette, standings: Standings, unit: str) -> alt.LayerChart:
+    leader, table = standings.board[MODEL][0], standings.gaps
+    first = pl.DataFrame(
+        {MODEL: [leader], "difference": 0.0, "is_contender": leader in standings.contenders}
+    )
     rows = pl.concat(
         [first, table.select(*first.columns, "lower", "upper", "p_value")], how="diagonal"
     )
     standing = pl.when("is_contender").then(pl.lit("contender")).otherwise(pl.lit("behind"))
-    base, legend, rows, names = _rows(content, rows.with_columns(standing=standing))
-    unit = (
-        figures.with_unit(measure, content.data.roles.actual)
-        .replace("(%", "(points, %")
-        .replace(", %)", ")")
-    )
+    base, legend, rows, names = _rows(palette, rows.with_columns(standing=standing))
     x: dict[str, Any] = {"axis": style.numbers(f"Gap in {unit}"), "scale": style.snug(padding=12)}
     tips = [
         style.text_tip("model"),
@@ -116,7 +184,7 @@ def gaps(content: ChartContent, measure: Measure, standings: Standings) -> alt.L
 
 
 def _bars(
-    content: ChartContent,
+    palette: _Palette,
     rows: pl.DataFrame,
     unit: str,
     title: alt.Title,
@@ -124,8 +192,12 @@ def _bars(
 ) -> alt.LayerChart:
     value, axis = pl.col("value"), style.numbers(unit)
     # A label stands right of its bar, or right of 0 if the bar points left or is missing.
-    rows = rows.with_columns(text_at=pl.when(value.is_finite()).then(value.clip(0)).otherwise(0.0))
-    base, legend, rows, names = _rows(content, rows)
+    rows = rows.with_columns(
+        text_at=pl.when(value.is_finite())
+        .then(pl.max_horizontal(value, pl.col("^upper$"), 0))
+        .otherwise(0.0)
+    )
+    base, legend, rows, names = _rows(palette, rows)
     base = base.encode(tooltip=[style.text_tip("model"), style.number_tip("value", "Score")])
     layers = [
         base.mark_bar(height=15).encode(
@@ -135,20 +207,26 @@ def _bars(
             x=alt.X("text_at:Q", axis=axis), text="text:N"
         ),
     ]
+    if "lower" in rows.columns:
+        layers.append(
+            base.mark_rule(color=style.INK).encode(x=alt.X("lower:Q", axis=axis), x2="upper:Q")
+        )
     return style.layered([*layers, *names], rows, title, [legend.pick], _height(rows, names))
 
 
 def _rows(
-    content: ChartContent, rows: pl.DataFrame
+    palette: _Palette, rows: pl.DataFrame
 ) -> tuple[alt.Chart, style.Legend, pl.DataFrame, list[alt.Chart]]:
     """A chart with a row per model. Long names stand above their rows, to leave the width free."""
-    shown = leading(content.data, rows[MODEL].to_list(), _MOST_ROWS)
+    shown = leading(palette.baseline, rows[MODEL].to_list(), _MOST_ROWS)
     rows = rows.filter(pl.col(MODEL).is_in(shown))
-    group = pl.when(pl.col(MODEL).is_in(content.models)).then(MODEL).otherwise(pl.lit(_OTHERS))
+    group = (
+        pl.when(pl.col(MODEL).is_in(list(palette.colours))).then(MODEL).otherwise(pl.lit(_OTHERS))
+    )
     labels = figures.short_names(rows[MODEL].to_list(), style.LONGEST_LABEL)
     rows = rows.with_columns(group=group, label=pl.Series(labels))
-    others = {_OTHERS: style.GREY} if set(shown) - set(content.models) else {}
-    legend = style.Legend({**content.colours, **others}, "group")
+    others = {_OTHERS: style.GREY} if set(shown) - set(palette.colours) else {}
+    legend = style.Legend({**palette.colours, **others}, "group")
     is_beside = max(map(len, shown)) <= _NAME_BESIDE
     if not is_beside:
         legend.colour = legend.colour.legend(None)

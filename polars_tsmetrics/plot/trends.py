@@ -7,13 +7,14 @@ import polars as pl
 
 from .._calendar.columns import TIME
 from .._expr.words import counted
+from .._findings import figures
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
 from .._scoring.grouping import MODEL
 from .._scoring.names import MetricsArgument
 from .._scoring.slices import Slices, along_horizon
 from ..backtest import Backtest
-from ._drawing import figures, style
+from ._drawing import style
 from ._drawing.content import ChartContent, data_of
 from ._drawing.lines import Choices, Lines
 from ._drawing.packing import IS_PAST, SEQUENCE, STEP, Room, X, pack

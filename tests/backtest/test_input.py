@@ -162,7 +162,7 @@ def test_bad_frames(cv, history, error, message, form):
 
 def test_a_model_may_start_late():
     cv = pl.DataFrame({"ds": range(3000), "y": 0, "f": [None] * 2999 + [1]})
-    assert tsm.Backtest(cv).score("mae").row(0) == ("f", 1, 1)
+    assert tsm.Backtest(cv, rows="own").score("mae").row(0) == ("f", 1, 1)
 
 
 @pytest.mark.parametrize(

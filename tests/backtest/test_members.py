@@ -84,15 +84,16 @@ def test_a_cutoff_column_may_have_any_name():
     st.lists(st.tuples(st.integers(0, 3), st.integers(1, 4)), min_size=1, max_size=5),
     st.sampled_from([{}, {"every": 7}, {"steps": 7}]),
     st.booleans(),
+    st.sampled_from([None, "zero", "skip"]),
 )
-def test_a_sums_scale_is_that_of_its_folds_members(spans, over_time, by_stores):
+def test_a_sums_scale_is_that_of_its_folds_members(spans, over_time, by_stores, gaps):
     spans = [(0, 7), *spans]
     cv = folds(
         {i: range(62 + 7 * first, 62 + 7 * (first + n), 7) for i, (first, n) in enumerate(spans)}
     )
     history = history_of(cv)
     bt = tsm.Backtest(
-        cv.with_columns(f=1, store=pl.col("unique_id") % 2), history=history, models="f"
+        cv.with_columns(f=1, store=pl.col("unique_id") % 2), history=history, models="f", gaps=gaps
     )
     # A store must not pause: it would stay a member of the total.
     if by_stores and len(spans) < 4:
@@ -118,3 +119,29 @@ def test_staggered_members_against_a_loop(shifts, horizon):
             parts = [forecasts.get((name, own, ds)) for name, own in latest.items()]
             right += [(cutoff, ds, sum(parts))] if None not in parts else []
     assert tsm.Backtest(cv).aggregate([]).to_frame()["cutoff", "ds", "f"].rows() == right
+
+
+def shops():
+    """One is shut on Sundays."""
+    days = pl.date_range(date(2024, 1, 1), date(2024, 3, 31), eager=True).to_frame("ds")
+    history = pl.DataFrame({"unique_id": ["a", "b"], "store": "s"}).join(
+        days.with_row_index("y"), how="cross"
+    )
+    history = history.remove(pl.col("ds").dt.weekday() == 7, unique_id="a")
+    cv = history.filter(pl.col("ds") > date(2024, 3, 3)).drop("store")
+    return cv.with_columns(f=pl.col("y") + 1, cutoff=date(2024, 3, 3)), history
+
+
+@pytest.mark.parametrize("gaps", [None, "skip"])
+def test_members_may_close_on_different_days(gaps):
+    cv, history = shops()
+    bt = tsm.Backtest(cv, history=history, gaps=gaps)
+    assert bt.aggregate([], every="1w").score("mae").rows() == [("f", 4, 13)]
+    days = bt.aggregate([]).filter(pl.col("ds").dt.weekday() < 7)
+    assert days.score(["mae", "mase"]).rows() == [("f", 24, 2, 1)]
+
+
+def test_a_sum_keeps_the_constant_columns_of_the_history():
+    cv, history = shops()
+    weeks = tsm.Backtest(cv, history=history).aggregate(every="1w")
+    assert weeks.aggregate("store").score("mae").rows() == [("s", "f", 4, 13)]

@@ -32,6 +32,11 @@ def scores(bt, *metrics):
         ("q50", "q10", "q90"),
         ("p50", "P10", "P90"),
         ("yhat1", "yhat1 10.0%", "yhat1 90.0%"),
+        ("target", "target_0.1", "target_0.9"),
+        ("prediction", "prediction_10", "prediction_90"),
+        ("q500", "q100", "q900"),
+        ("q050", "q010", "q090"),
+        ("ets", "L80", "U80"),
         ("m", "m_quantile_0.1", "m_quantile_0.9"),
     ],
 )
@@ -54,6 +59,7 @@ def test_bounds_with_a_level_are_one_model(point, lower, upper):
         ],
         ["mean", "mean_ci_lower", "mean_ci_upper", "mean_se"],
         ["fit", "lwr", "upr"],
+        ["forecast", "forecast_min", "forecast_max"],
         ["ets", "ets_low", "ets_high", "ets_sd"],
     ],
 )
@@ -71,7 +77,15 @@ def test_bounds_that_fit_no_one_model_are_never_ranked():
 
 @pytest.mark.parametrize(
     "names",
-    [["low", "high"], ["ar_p1", "ar_p2"], ["q1", "q2", "q3"], ["VAR", "SES"], ["lower", "f"]],
+    [
+        ["low", "high"],
+        ["ar_p1", "ar_p2"],
+        ["q1", "q2", "q3"],
+        ["VAR", "SES"],
+        ["ses", "ses_0.1", "ses_0.9"],
+        ["min", "max"],
+        ["lower", "f"],
+    ],
 )
 def test_models_may_have_such_names(names):
     assert tsm.Backtest(frame(**dict.fromkeys(names, 1))).models == names
@@ -139,6 +153,11 @@ def quantiles(*names):
 def test_quantiles_that_are_written_twice_count_once():
     cv = quantiles(*(f"M-q-{p}" for p in (0.1, 0.5, 0.9, 10, 50, 90)))
     assert scores(tsm.Backtest(cv), "wis") == [("M", approx(11 / 15))]
+
+
+def test_three_digits_may_be_thousandths():
+    cv = pl.DataFrame({"ds": [1], "y": 10, "q025": 2, "q25": 8, "q50": 11, "q75": 14, "q975": 20})
+    assert scores(tsm.Backtest(cv), "wis") == [("forecast", approx(0.98))]
 
 
 def test_percentages_that_were_cut_short():

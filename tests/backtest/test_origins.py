@@ -297,3 +297,35 @@ def test_revised_actuals_get_a_line_for_each_release():
     lines = [line.split(":", 1)[1].strip() for line in str(caught.value).splitlines()[1:]]
     chosen = [eval(line, {"history": history.reverse()}) for line in lines]
     assert [score("mae", cv, history=past) for past in chosen] == [0, 3]
+
+
+def test_horizons_in_hours():
+    history = hours(240).gather_every(6)
+    cv = history.tail(4).with_columns(
+        f=pl.col("y") + 2, horizon=6 * (NUMBER + 1), cutoff=history["ds"][-5]
+    )
+    for dropped in ("cutoff", "ds"):
+        bt = tsm.Backtest(cv.drop(dropped), history=history, season_length=4)
+        assert bt.to_frame()["ds", "cutoff"].equals(cv["ds", "cutoff"])
+        assert bt.score("mase")["mase"].item() == approx(2)
+
+
+def test_derived_targets_are_the_historys_own_times():
+    history = hours(24 * 30, "Europe/Berlin", datetime(2024, 3, 5)).filter(
+        pl.col("ds").dt.hour() == 0
+    )
+    history = history.with_columns(pl.col("ds").dt.convert_time_zone("UTC"))
+    cv = history.tail(6).select(cutoff=history["ds"][-7], horizon=NUMBER + 1, f="y")
+    assert tsm.Backtest(cv, history=history).score("mae").rows() == [("f", 6, 0)]
+    with pytest.raises(ValueError, match="Add the column 'ds'"):
+        tsm.Backtest(cv, history=history, gaps="skip")
+
+
+@pytest.mark.parametrize("gaps", [None, "skip"])
+def test_weeks_that_the_two_frames_date_differently_ask(gaps):
+    history = pl.DataFrame({"ds": days(50, step=7), "y": range(50)})
+    cv = history.tail(4).with_columns(pl.col("ds") + timedelta(6), f=pl.col("y") + 2)
+    for call in (horizons, lambda cv, **given: score("mase", cv, **given)):
+        with pytest.raises(ValueError, match="date it differently"):
+            call(cv, history=history, gaps=gaps)
+    assert score("mase", cv.with_columns(pl.col("ds").dt.truncate("1w")), history=history) == 2

@@ -150,7 +150,8 @@ def test_draws_of_unequal_number_have_no_sum():
     cv = pl.DataFrame(
         {"unique_id": [1, 1, 2, 2], "ds": [1, 2, 1, 2], "y": 0, "m": [[1, 2], [1, 2], [1, 2], [1]]}
     )
-    assert tsm.Backtest(cv).aggregate([]).score("mae", "ds")["mae"].to_list() == [3, None]
+    total = tsm.Backtest(cv, rows="own").aggregate([])
+    assert total.score("mae", "ds")["mae"].to_list() == [3, None]
 
 
 def test_a_flat_forecast_of_a_sum_is_still_flat():

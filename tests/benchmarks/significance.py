@@ -4,6 +4,7 @@ import polars as pl
 
 import polars_tsmetrics as tsm
 
+from ..backtest.nulls import NULLS, false_alarms, gate_rates
 from ..backtest.simulated import WORLDS, runs
 from .harness import header, row
 
@@ -17,7 +18,10 @@ def tests_of(world, edge=0.0, count=RUNS):
         cv, options = runs(world, range(first, first + BATCH), edge)
         bt = tsm.Backtest(cv, **options)
         tables += [
-            bt.compare("A", "B", m, by="run").with_columns(metric=pl.lit(m)) for m in METRICS
+            bt.compare(
+                "A", "B", m, by="run", across=None if world.dated else "series"
+            ).with_columns(metric=pl.lit(m))
+            for m in METRICS
         ]
     return pl.concat(tables), bt.score("mae", [])["mae"].mean()
 
@@ -41,3 +45,18 @@ def main():
         error = tests.filter(metric="mae")["difference"].std()
         worse, _ = tests_of(world, errors * error / mae)
         row(name, alarms, f"{errors} s.e.", shares(worse, significant & (pl.col("difference") < 0)))
+    every_metric()
+
+
+def every_metric():
+    header("Metric", "Called different at 13 cutoffs, %", "At 52, %")
+    for name in NULLS:
+        rates = []
+        for n_cutoffs in (13, 52):
+            batches = (false_alarms(name, BATCH, n_cutoffs, seed) for seed in range(RUNS // BATCH))
+            rates.append(f"{100 * (pl.concat(batches) < 0.05).fill_null(False).mean():.1f}")
+        row(name if " " in name else f"`{name}`", *rates)
+    header(
+        "An equal challenger fails, %", "One at the margin passes, %", "One bad region fails it, %"
+    )
+    row(*(f"{100 * rate:.1f}" for rate in gate_rates(RUNS)))

@@ -7,17 +7,25 @@ import polars as pl
 import pytest
 
 from polars_tsmetrics._expr.view import CATALOGUE
-from polars_tsmetrics._report import remarks, verdict
-from polars_tsmetrics._report.findings import Choice, Losses, Rival, Verdict
+from polars_tsmetrics._findings import caveats
+from polars_tsmetrics._findings import sentences as verdict
+from polars_tsmetrics._findings.verdict import Choice, Losses, Record, Rival, Verdict
+from polars_tsmetrics._report import remarks
 from polars_tsmetrics._scoring.measures import Measure
 
 MAE, RMSSE, R2 = (Measure(name, CATALOGUE[name]) for name in ("mae", "rmsse", "r2"))
-ONE_PERIOD = {"test": "none: one period cannot tell; run more cutoffs", "n_periods": 1}
+ONE_PERIOD = {"test": "none: one period cannot tell; run more cutoffs", "periods": Record()}
 
 
 def rival(name, score, p_value=None, out=False, **more):
     return Rival(
-        name, score, score, 1.0, p_value, is_contender=not out, **{"n_periods": 12, **more}
+        name,
+        score,
+        score,
+        1.0,
+        p_value,
+        is_contender=not out,
+        **{"periods": Record(6, 6, 12), **more},
     )
 
 
@@ -67,7 +75,7 @@ def test_the_headline_follows_the_evidence(found, right):
     assert verdict.headline(found) == right
 
 
-WINS = {"series_lost": 0.75, "n_series": 40, "periods_lost": 10 / 12}
+WINS = {"series": Record(30, 10, 40), "periods": Record(10, 2, 12)}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +91,8 @@ WINS = {"series_lost": 0.75, "n_series": 40, "periods_lost": 10 / 12}
         ),
         (
             of(rival("B", 1.0001, 0.88)),
-            "0.01% lower than that of the runner-up, B (1.000). The gap to B may be "
+            "0.01% lower than that of the runner-up, B (1.000). A beats B in 6 of 12 periods. "
+            "The gap to B may be "
             "luck (p = 0.88).",
         ),
         (
@@ -119,7 +128,7 @@ def test_why_this_metric():
 def test_only_large_losses_reach_the_first_screen():
     lines = [("no forecast from some model", 400, 9, 8), ("no actual", 2, 2, 0)]
     table = pl.DataFrame(lines, ["reason", "rows", "series", "whole"], orient="row")
-    assert verdict.large_losses(Losses(1000, 30, table, ["X", "Y"])) == [
+    assert caveats.large_losses(Losses(1000, 30, table, ["X", "Y"])) == [
         "Left out: 400 of 1,000 rows, and with them 8 of 30 series. The reason: no "
         "forecast from X or Y."
     ]

@@ -37,7 +37,9 @@ class ChartContent:
     def of_best(cls, data: Forecasts, ranked: Sequence[str] | None = None) -> "ChartContent":
         """All models if they are few; else the best, and the baseline."""
         ranked = ranked or ranking_of(data)
-        models = ranked if len(ranked) <= _ALL_UP_TO else leading(data, ranked, _BEST)
+        models = (
+            ranked if len(ranked) <= _ALL_UP_TO else leading(data.options.baseline, ranked, _BEST)
+        )
         return cls(data, colours_of(data, models))
 
     @property
@@ -53,14 +55,10 @@ class ChartContent:
         return replace(self, colours=colours_of(self.data, models))
 
 
-def leading(data: Forecasts, ranked: Sequence[str], most: int) -> list[str]:
+def leading(baseline: str | None, ranked: Sequence[str], most: int) -> list[str]:
     """The best models, and the baseline in the last place if it is not among them."""
     best = list(ranked[:most])
-    return (
-        best
-        if data.options.baseline is None or data.options.baseline in best
-        else [*best[:-1], data.options.baseline]
-    )
+    return best if baseline is None or baseline in best else [*best[:-1], baseline]
 
 
 def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
@@ -68,7 +66,9 @@ def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
     for order in (list(data.all_models), list(data.models)):
         if len(order) <= len(style.PALETTE):
             return style.colours(models, order)
-    return style.colours(models, leading(data, ranking_of(data), len(style.PALETTE)))
+    return style.colours(
+        models, leading(data.options.baseline, ranking_of(data), len(style.PALETTE))
+    )
 
 
 def ranking_of(data: Forecasts) -> list[str]:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import altair as alt
 import polars as pl
 
+from ..._findings.figures import short_names
 from . import style
-from .figures import short_names
 from .packing import MOST_HOVERED, SEQUENCE, Packed
 from .time_axis import TimeAxis
 

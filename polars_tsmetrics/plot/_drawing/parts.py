@@ -14,12 +14,13 @@ from ..._data.models import ends_of, levels_of
 from ..._expr.columns import number
 from ..._expr.view import error
 from ..._expr.words import counted, listed
+from ..._findings import figures
 from ..._ingest.frames import require
 from ..._ingest.settings import USUAL_TIME
 from ..._scoring.defaults import nearest
 from ..._scoring.measures import Measure
 from ...namespace import WindowSize, actual
-from . import figures, style
+from . import style
 from .content import ROW, ChartContent
 from .lines import Lines, is_alone
 from .packing import SEQUENCE

@@ -15,7 +15,7 @@ from typing import Any, cast
 import altair as alt
 import polars as pl
 
-from .figures import short_names
+from ..._findings.figures import short_names
 
 
 def _ink(on_light: str, on_dark: str) -> alt.ExprRef:

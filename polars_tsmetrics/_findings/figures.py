@@ -1,9 +1,11 @@
 """Numbers and names as people read them."""
 
+import inspect
 import math
 from collections.abc import Sequence
 
-from ..._scoring.measures import Measure
+from .._scoring.measures import Measure
+from ..namespace import Metrics
 
 
 def figure(value: float | None) -> str:
@@ -72,3 +74,16 @@ def short_names(names: Sequence[str], most: int) -> list[str]:
 def _shared_start(a: str, b: str) -> int:
     differing = (i for i, (ours, theirs) in enumerate(zip(a, b, strict=False)) if ours != theirs)
     return next(differing, min(len(a), len(b)))
+
+
+def gloss(measure: Measure) -> str:
+    is_mean_of_shares = measure.metric.average == "pooled" and measure.average != "pooled"
+    return _meaning(measure) + ", taken per series and then averaged" * is_mean_of_shares
+
+
+def _meaning(measure: Measure) -> str:
+    method = getattr(Metrics, measure.metric.name, None)
+    if measure.metric.gloss or method is None:
+        return measure.metric.gloss or "a metric that was made for this report"
+    summary = (inspect.getdoc(method) or "").partition("\n")[0].removesuffix(".").replace("`", "")
+    return f"the {summary[0].lower()}{summary[1:]}"

@@ -1,0 +1,1 @@
+"""What a backtest shows, as findings in words: the summary and the gate."""
