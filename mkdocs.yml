@@ -8,8 +8,10 @@ theme:
 nav:
   - Getting started: index.md
   - Bring your forecasts: forecasts.md
+  - Run a backtest: run.md
   - Which model is best?: backtests.md
   - Ship it or not: decide.md
+  - Improve a forecast: improve.md
   - Many data sets: benchmarks.md
   - Time, gaps and history: time.md
   - Stores, weeks and hierarchies: sums.md

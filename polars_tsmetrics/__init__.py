@@ -12,6 +12,7 @@ __all__ = [
     "Gate",
     "Metrics",
     "Model",
+    "RunError",
     "ScoreTable",
     "Summary",
     "actual",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ._data.models import Model
     from ._findings.gate import Gate
     from ._findings.summary import Summary
+    from ._forecasting.running import RunError
     from ._scoring.functions import higher, lower
     from .backtest import Backtest
     from .benchmark import Benchmark
@@ -33,6 +35,7 @@ else:
     _HOMES = {
         "Backtest": ".backtest",
         "Benchmark": ".benchmark",
+        "RunError": "._forecasting.running",
         "Gate": "._findings.gate",
         "Summary": "._findings.summary",
         "ScoreTable": ".score_table",

@@ -1,7 +1,9 @@
 """`Backtest`: which model is best, where, and whether the difference is real."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,6 +18,11 @@ from ._data.models import Model
 from ._expr.columns import IntoColumn, as_list
 from ._findings.gate import Gate
 from ._findings.summary import Evidence, Summary
+from ._forecasting.baselines import is_baseline, with_baselines
+from ._forecasting.combining import Learning, with_best, with_blend, with_debiased
+from ._forecasting.intervals import with_intervals
+from ._forecasting.running import run
+from ._forecasting.schedule import Schedule
 from ._inference.comparisons import Standings, compare, pairwise, scores_to_test, within_groups
 from ._ingest.changes import filtered, with_models, with_options
 from ._ingest.column_roles import column_roles
@@ -23,6 +30,7 @@ from ._ingest.description import size_of, understood
 from ._ingest.forecasts import read_forecasts, read_long
 from ._ingest.frames import ArrowFrame, to_polars
 from ._ingest.long import LongColumns
+from ._ingest.models import with_chosen_models
 from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings
 from ._scoring.defaults import default_measures, one_measure
 from ._scoring.grouping import ByArgument, Grouping
@@ -52,7 +60,8 @@ class Backtest(Generic[Result]):
         season_length: The lag of the naive forecast that scales `mase` and its kin: a number of
             steps, a column with one per series, or a period such as "1d", "1w" or "1y". By default
             the `season_length` column, or 1.
-        baseline: The model to beat.
+        baseline: The model to beat. One such as "SeasonalNaive" that the frame lacks is made from
+            the history, as by `with_baselines`.
         models: What to score: names, or `Model`s. By default, the numeric columns that have no
             other role and are not in the history.
         weight: A column whose mean within a series weights that series among the others.
@@ -130,9 +139,8 @@ class Backtest(Generic[Result]):
             average=average,
         )
         past = None if history is None else to_polars(history, "history", time, actual)
-        self._data: Forecasts = read_forecasts(
-            to_polars(forecasts, "forecasts", time), past, settings
-        )
+        read = partial(read_forecasts, to_polars(forecasts, "forecasts", time), past)
+        self._data: Forecasts = _with_any_baseline(read, settings)
 
     @classmethod
     def from_long(
@@ -164,7 +172,68 @@ class Backtest(Generic[Result]):
         """
         given, long = Settings.of(**settings), LongColumns(model, value, quantile, sample)
         past = None if history is None else to_polars(history, "history", given.time, given.actual)
-        return cls._of(read_long(to_polars(forecasts, "forecasts", given.time), past, long, given))
+        read = partial(read_long, to_polars(forecasts, "forecasts", given.time), past, long)
+        return cls._of(_with_any_baseline(read, given))
+
+    @classmethod
+    def run(
+        cls,
+        history: AnyFrame,
+        models: Mapping[str, Callable[[pl.DataFrame, pl.DataFrame], Any]] | None = None,
+        *,
+        horizon: int,
+        folds: int | None = None,
+        step: int | None = None,
+        first_horizon: int = 1,
+        window: int | None = None,
+        known: str | Sequence[str] = (),
+        baselines: str | Sequence[str] | None = None,
+        align: Literal["time", "end"] | None = None,
+        executor: Executor | None = None,
+        **settings: Any,
+    ) -> "Backtest[pl.DataFrame]":
+        """Cut a history into folds, and let each model forecast each from what was known before it.
+
+        Args:
+            history: The actuals, and any other columns.
+            models: A function `(train, future)` for each name. `train` is the history up to the
+                cutoff. `future` has the keys, the target times and the `known` columns. It returns
+                a value per row of `future`, or a frame with the keys.
+            horizon: The steps that each fold forecasts.
+            folds: By default 12, or those that fit in the later half. The last one ends
+                with the history.
+            step: The steps from one cutoff to the next. By default `horizon`.
+            first_horizon: The steps from a cutoff to its first target.
+            window: How many steps up to the cutoff all models see. By default all.
+            known: Columns of the history that are known ahead, such as holidays.
+            baselines: As in `with_baselines`; `[]` for none. The last one is the `baseline`.
+            align: "time" gives all series the same cutoffs, and "end" cuts each from its own end.
+                Unset, it is "time", and raises for step numbers whose series end apart.
+            executor: Runs the functions side by side, as a thread pool or a Dask cluster does.
+            **settings: Any other argument of `Backtest`, such as `season_length`.
+
+        Raises:
+            RunError: If a function fails. Its `forecasts` hold the finished folds.
+
+        Examples:
+            >>> sales = pl.DataFrame({"ds": range(20), "y": range(20)})
+            >>> rising = lambda train, future: future["ds"] + 0.5
+            >>> Backtest.run(sales, {"Rising": rising}, horizon=2).score("mae").rows()
+            [('Naive', 10, 1.5), ('Rising', 10, 0.5)]
+        """
+        given = Settings.of(**settings)
+        schedule = Schedule(horizon, folds, step, first_horizon, window, align)
+        source = to_polars(history, "history", given.time, given.actual)
+        data = run(
+            source,
+            models or {},
+            schedule,
+            known=as_list(known),
+            baselines=baselines,
+            executor=executor,
+            given=given,
+        )
+        return Backtest._of(data)
 
     @classmethod
     def _of(cls, data: Forecasts) -> "Backtest[Result]":
@@ -191,6 +260,14 @@ class Backtest(Generic[Result]):
     def columns(self) -> pl.DataFrame:
         """Each input `column`, with the `role` that it was given and the `reason`."""
         return column_roles(self._data)
+
+    @property
+    def timings(self) -> pl.DataFrame:
+        """Each `model` that was run here, with its `seconds` over all folds."""
+        rows = [
+            (name, self._data.timings[name]) for name in self.models if name in self._data.timings
+        ]
+        return pl.DataFrame(rows, {"model": pl.String, "seconds": pl.Float64}, orient="row")
 
     def to_frame(self) -> Result:
         """The rows, in order of series, cutoff and time. `Backtest` reads them back.
@@ -228,9 +305,8 @@ class Backtest(Generic[Result]):
             "average": average,
             "models": models,
         }
-        return self._of(
-            with_options(self._data, {k: v for k, v in given.items() if v is not _KEEP})
-        )
+        data = _with_baseline_made(self._data, baseline)
+        return self._of(with_options(data, {k: v for k, v in given.items() if v is not _KEEP}))
 
     def with_models(self, frame: AnyFrame | None = None, /, **columns: Any) -> "Backtest[Result]":
         """Add models. The keys are not checked again, nor the scales computed.
@@ -247,6 +323,95 @@ class Backtest(Generic[Result]):
         """
         source = None if frame is None else to_polars(frame, "the frame", self._data.roles.time)
         return self._of(with_models(self._data, source, columns))
+
+    def with_baselines(self, names: str | Sequence[str] | None = None) -> "Backtest[Result]":
+        """Add simple forecasts from the history. The last becomes the `baseline`, if there is none.
+
+        Args:
+            names: Of "Naive", "SeasonalNaive", "Drift", "Mean", and "Mean28" for the last 28
+                steps. By default "Naive" and, given a season, "SeasonalNaive".
+        """
+        return self._of(with_baselines(self._data, names))
+
+    def with_blend(
+        self,
+        models: Sequence[str] | None = None,
+        *,
+        how: Literal["mean", "median", "fitted"] = "mean",
+        by: ByArgument = None,
+        window: int | None = None,
+        name: str = "Blend",
+    ) -> "Backtest[Result]":
+        """Add a blend of point forecasts. Like the next three, it learns only from known actuals.
+
+        Args:
+            models: By default all, but for those that were learnt from others.
+            how: "fitted" finds weights of 0 or more that add up to 1, with the least squared error
+                so far. Until there is evidence, that is the mean.
+            by: What is learnt apart, as in `score`. By default each series; `[]` pools.
+            window: Learn only from the last so many cutoffs.
+            name: The new model's.
+
+        Examples:
+            >>> cv = pl.DataFrame({"ds": [1], "y": 4, "a": 1, "b": 9})
+            >>> Backtest(cv).with_blend().to_frame()["Blend"].item()
+            5.0
+        """
+        return self._of(with_blend(self._data, models, how, Learning(by, window, name)))
+
+    def with_best(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        models: Sequence[str] | None = None,
+        by: ByArgument = None,
+        window: int | None = None,
+        name: str = "Best",
+    ) -> "Backtest[Result]":
+        """Add the forecast of the model with the best score so far or, without one, the mean.
+
+        The metric pools each group's known rows, and must be made of sums. Quantiles that all the
+        models have come along. The other arguments are as in `with_blend`.
+        """
+        return self._of(with_best(self._data, metric, models, Learning(by, window, name)))
+
+    def with_debiased(
+        self,
+        model: str,
+        *,
+        by: ByArgument = None,
+        window: int | None = None,
+        name: str | None = None,
+    ) -> "Backtest[Result]":
+        """Add "<model> debiased": the model minus its mean error so far. See `with_blend`."""
+        return self._of(
+            with_debiased(self._data, model, Learning(by, window, name or f"{model} debiased"))
+        )
+
+    def with_intervals(
+        self,
+        model: str,
+        levels: float | Sequence[float] = (80, 95),
+        *,
+        by: ByArgument = None,
+        window: int | None = None,
+        name: str | None = None,
+    ) -> "Backtest[Result]":
+        """Give a model split-conformal intervals, in place of any that it has.
+
+        They are null until enough errors are known, and not below 0 until an actual has been.
+
+        Args:
+            model: Its name.
+            levels: In percent.
+            by: What is learnt apart. By default each horizon, over all series. Errors are divided
+                by their series' scale.
+            window: Learn only from the last so many cutoffs.
+            name: That of a new model, which leaves the old one as it is.
+        """
+        return self._of(
+            with_intervals(self._data, model, levels, Learning(by, window, name or model))
+        )
 
     def __repr__(self) -> str:
         lines = "".join(f"\n  {topic:<10}{fact}" for topic, fact in understood(self._data).items())
@@ -484,3 +649,16 @@ class Backtest(Generic[Result]):
 
     def _like_input(self, result: pl.DataFrame) -> Result:
         return cast(Result, result.lazy() if self._data.is_lazy else result)
+
+
+def _with_any_baseline(read: Callable[[Settings], Forecasts], given: Settings) -> Forecasts:
+    if not is_baseline(baseline := given.options.baseline):
+        return read(given)
+    data = read(replace(given, options=replace(given.options, baseline=None)))
+    data = _with_baseline_made(data, baseline)
+    return with_chosen_models(replace(data, options=given.options), list(data.models))
+
+
+def _with_baseline_made(data: Forecasts, name: str | None) -> Forecasts:
+    is_lacking = is_baseline(name) and name not in (*data.all_models, *data.schema)
+    return with_baselines(data, name) if is_lacking and data.history is not None else data

@@ -32,8 +32,9 @@ def test_m3_backtest(run, capsys):
     known = dict(example["history"].filter(unique_id="N1402").select("ds", "y").rows())
     assert one["Naive"].to_list() == [known[cutoff] for cutoff in one["cutoff"]]
     assert one["SeasonalNaive"].to_list() == [known[d.replace(year=d.year - 1)] for d in one["ds"]]
-    assert "Blend_smape" in capsys.readouterr().out
-    assert "is the best of 4 models" in Path("report.html").read_text("utf-8")
+    printed = capsys.readouterr().out
+    assert "Blend_smape" in printed and "Blend may replace" in printed
+    assert "Blend" in Path("report.html").read_text("utf-8")
     assert Path("m3_dashboard.html").exists()
 
 

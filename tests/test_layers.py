@@ -22,7 +22,16 @@ LAYERS = [
         "_aggregate",
         "_scoring",
     ],
-    *["_inference", "_findings", "score_table", "backtest", "benchmark", "plot", "_report"],
+    *[
+        "_inference",
+        "_forecasting",
+        "_findings",
+        "score_table",
+        "backtest",
+        "benchmark",
+        "plot",
+        "_report",
+    ],
 ]
 
 

@@ -96,3 +96,15 @@ class Calendar:
 def in_words(unit: TimeUnit, step: int) -> str:
     count, name = unit.span(step)
     return f"{count:,g} {name}{'s' if name and count != 1 else ''}".strip()
+
+
+def times_at(calendar: Calendar, step: pl.Expr, known: pl.Series) -> pl.Expr:
+    """As `time_at`, with the `known` time of a step first: business month ends keep to no day."""
+    if calendar.per_series:
+        return calendar.time_at(step)
+    marks = (
+        known.to_frame(TIME)
+        .select(TIME, calendar.position(pl.col(TIME)).alias(STEP))
+        .unique(STEP, keep="first")
+    )
+    return step.replace_strict(marks[STEP], marks[TIME], default=calendar.time_at(step))

@@ -57,6 +57,11 @@ class Seasons:
     def steps(self) -> pl.Series:
         return self.table[STEPS]
 
+    @property
+    def any(self) -> bool:
+        """Whether some series has a season."""
+        return self.period is not None or bool((self.steps > 1).any())
+
     def of_series(self, ids: pl.Series) -> "Seasons":
         return replace(self, table=self.table[ids])
 

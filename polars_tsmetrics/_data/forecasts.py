@@ -104,6 +104,10 @@ class Forecasts:
     summed: Summed | None = None
     strays: pl.DataFrame | None = None
     """The `ID` and `TIME` of the rows that lie off their series' calendar."""
+    timings: Mapping[str, float] = field(default_factory=dict)
+    """The seconds that each model took, if it was run here."""
+    learnt: frozenset[str] = frozenset()
+    """The models that were learnt from the others."""
     reshaped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The role and the reason of each column of a long table that the rows no longer have."""
 

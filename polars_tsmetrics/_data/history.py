@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, physical, ranges, search_sorted
+from .._arrays import Flags, Floats, Integers, pack, physical, ranges, search_sorted, sort_order
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.seasons import Seasons
@@ -151,6 +151,28 @@ class Actuals:
             return search_sorted([self.by_series.codes, self.steps], [series, step], "right")
         low, high = self.starts[series], self.stops[series]
         return np.asarray(np.minimum(np.maximum(low + step - self.first[series] + 1, low), high))
+
+    def stop_at(self, series: Integers, step: Integers, cutoffs: pl.Series) -> Integers:
+        """As `stop_after`. A cutoff can fall in the same step as a later row."""
+        stop = self.stop_after(series, step)
+        if not cutoffs.count():
+            return stop
+        is_later = (self.batch.rows[TIME].gather(np.maximum(stop - 1, 0)) > cutoffs).fill_null(
+            False
+        )
+        return np.asarray(stop - (is_later.to_numpy() & (stop > self.starts[series])))
+
+    def rows_at(self, places: Integers, series: Integers, wanted: Integers) -> Integers:
+        """With a place for each row: the row of each series at its `wanted` one, or -1."""
+        both = pack(
+            np.concatenate([self.by_series.codes, series]), np.concatenate([places, wanted])
+        )
+        key, sought = both[: len(places)], both[len(places) :]
+        # The local clock runs backwards once a year.
+        order = sort_order(key)
+        rows = np.searchsorted(key, sought, sorter=order).clip(max=len(key) - 1)
+        rows = rows if order is None else order[rows].astype(np.int64)
+        return np.where(key[rows] == sought, rows, -1)
 
     def match(self, ids: Integers) -> tuple[Integers, Integers]:
         """The places in the sorted `ids` of this batch's series, and the series at each."""

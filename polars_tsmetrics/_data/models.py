@@ -182,7 +182,11 @@ def with_public_names(
         suffixes = {old: f"-q-{p!r}" for p, old in model.quantiles.items()}
         suffixes |= dict.fromkeys(model.samples, "-samples" if model.point else "")
         for old in model.columns:
-            wanted = name + suffixes.get(old, "")
+            wanted = (
+                old
+                if old.startswith((f"{name}-lo-", f"{name}-hi-"))
+                else name + suffixes.get(old, "")
+            )
             names[old] = free_name(wanted, taken)
             taken.add(names[old])
     rows = others.hstack([values.alias(names[values.name]) for values in columns])

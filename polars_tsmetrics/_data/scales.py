@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import Floats, Groups, Integers, pack, physical, sort_order
+from .._arrays import Floats, Groups, Integers, physical
 from .._calendar.columns import ID, TIME
 from .._calendar.units import Months, RowCounts, local_time
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
@@ -21,12 +21,28 @@ _NOISE = 1e-13
 
 def fold_scales(history: History, folds: pl.DataFrame, *, cutoffs_are_exact: bool) -> pl.DataFrame:
     """Per fold: `SCALE`, `SQUARED_SCALE`, `TRIMMED`, `LAST_KNOWN` and its `LAST_STEP`."""
-    n, calendar, known = len(folds), history.calendar, pl.col(KNOWN)
+    n = len(folds)
     columns: dict[str, NDArray[Any]] = {
         **{name: np.full(n, np.nan) for name in (SCALE, SQUARED_SCALE, LAST_KNOWN)},
         LAST_STEP: np.zeros(n, np.int64),
         TRIMMED: np.zeros(n, bool),
     }
+    folds = known_at_cutoffs(history, folds, cutoffs_are_exact=cutoffs_are_exact)
+
+    def fill(actuals: Actuals) -> None:
+        numbers, series = actuals.match(folds[ID].to_numpy())
+        for name, values in _Scales(history, actuals, folds[numbers], series).columns().items():
+            columns[name][numbers] = values
+
+    history.map(fill)
+    return pl.DataFrame([pl.Series(name, v, nan_to_null=True) for name, v in columns.items()])
+
+
+def known_at_cutoffs(
+    history: History, folds: pl.DataFrame, *, cutoffs_are_exact: bool
+) -> pl.DataFrame:
+    """Per fold: its `ID`, the last step `KNOWN` of the history, and any `CUTOFF` within that."""
+    calendar, known = history.calendar, pl.col(KNOWN)
     # A cutoff that names a step knows it, however the history names that month.
     limit = pl.lit(None, calendar.dtype)
     if cutoffs_are_exact and any(isinstance(u, Months) for u in (calendar.unit, *calendar.units)):
@@ -36,15 +52,7 @@ def fold_scales(history: History, folds: pl.DataFrame, *, cutoffs_are_exact: boo
     if history.fills_zeros and len(history.times):
         end = pl.lit(history.times[-1:]).gather(pl.col(ID) * 0)
         known = pl.min_horizontal(known, calendar.position(end))
-    folds = folds.select(ID, known, limit.alias(CUTOFF))
-
-    def fill(actuals: Actuals) -> None:
-        numbers, series = actuals.match(folds[ID].to_numpy())
-        for name, values in _Scales(history, actuals, folds[numbers], series).columns().items():
-            columns[name][numbers] = values
-
-    history.map(fill)
-    return pl.DataFrame([pl.Series(name, v, nan_to_null=True) for name, v in columns.items()])
+    return folds.select(ID, known, limit.alias(CUTOFF))
 
 
 class _Scales:
@@ -62,12 +70,7 @@ class _Scales:
 
     def columns(self) -> dict[str, NDArray[Any]]:
         actuals, series, y = self._actuals, self._series, self._actuals.y
-        stop = actuals.stop_after(series, self._known)
-        if self._cutoffs.count():
-            # A cutoff can fall in the same step as a later row.
-            latest = actuals.batch.rows[TIME].gather(np.maximum(stop - 1, 0))
-            is_later = (latest > self._cutoffs).fill_null(False).to_numpy()
-            stop = stop - (is_later & (stop > actuals.starts[series]))
+        stop = actuals.stop_at(series, self._known, self._cutoffs)
         last, last_step = self._last_known(stop)
         noise = COARSE_FLOATS.get(self._history.actual_type, _NOISE)
         with np.errstate(all="ignore"):
@@ -168,14 +171,7 @@ class _Scales:
         return rows
 
     def _rows_at(self, places: Integers, wanted: Integers) -> Integers:
-        """The row of the same series at each `wanted` place; -1 where there is none."""
-        series = self._actuals.by_series.codes
-        key, sought = np.split(pack(np.tile(series, 2), np.concatenate([places, wanted])), 2)
-        # The local clock runs backwards once a year.
-        order = sort_order(key)
-        rows = np.searchsorted(key, sought, sorter=order).clip(max=len(key) - 1)
-        rows = rows if order is None else order[rows].astype(np.int64)
-        return np.where(key[rows] == sought, rows, -1)
+        return self._actuals.rows_at(places, self._actuals.by_series.codes, wanted)
 
     def _add_up(
         self, errors: Floats, begin: Integers, stop: Integers

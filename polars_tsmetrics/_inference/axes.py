@@ -37,10 +37,12 @@ def shares_calendar(folds: pl.DataFrame) -> bool:
     if folds[LAST].dtype.is_temporal():
         return True
     series = Groups.of(folds[ID].to_numpy())
-    ends = (series.max(physical(folds[end])) for end in (LAST, CUTOFF))
-    return any(
-        np.unique(end, return_counts=True, equal_nan=False)[1].max() >= _MOST_SERIES * len(series)
-        for end in ends
+    return any(end_together(series.max(physical(folds[end]))) for end in (LAST, CUTOFF))
+
+
+def end_together(ends: Integers) -> bool:
+    return bool(
+        np.unique(ends, return_counts=True, equal_nan=False)[1].max() >= _MOST_SERIES * len(ends)
     )
 
 

@@ -52,8 +52,8 @@ def read_forecasts(
 ) -> Forecasts:
     """`models` are those of the frame, if they need not be found from its columns' names."""
     source = with_targets(with_horizon(source, given.horizon), past, given)
-    source = _events_as_numbers(source, given.actual)
-    past = None if past is None else _events_as_numbers(past, given.actual)
+    source = events_as_numbers(source, given.actual)
+    past = None if past is None else events_as_numbers(past, given.actual)
     roles, schema = given.roles(source), source.collect_schema()
     has_actuals, references = roles.actual in schema, given.reference_columns(schema)
     if has_actuals or (past is None and roles.fold_column is None):
@@ -64,46 +64,63 @@ def read_forecasts(
     forecasts, earlier = _in_order(source, past, roles)
     refuse_lookalikes(forecasts, earlier, roles.time)
     found = read_calendar(forecasts, earlier, roles, given)
-    calendar = found.calendar
     seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, found)
-    rows, roles = with_origins(forecasts, roles, calendar)
-    history = (
-        None
-        if earlier is None
-        else _history(earlier, forecasts.times[-1:], roles, found, seasons, given)
+    data = in_folds(forecasts, earlier, roles, found, given, seasons)
+    data = replace(data, all_models=models or {}, is_lazy=isinstance(source, pl.LazyFrame))
+    data = with_found_models(data, given.models, references)
+    if past is None and not has_actuals and data.folds.one_per_series:
+        # Only revisions from one cutoff to the next need no actual.
+        require(schema, roles.actual, "actual")
+    return completed(
+        data, forecasts.times, given, took_actuals=not has_actuals, found_models=models is None
     )
-    data = Forecasts(
+
+
+def in_folds(
+    forecasts: SortedRows,
+    past: SortedRows | None,
+    roles: Roles,
+    found: Inferred,
+    given: Settings,
+    seasons: Seasons,
+) -> Forecasts:
+    """As yet without models, or anything from the history."""
+    rows, roles = with_origins(forecasts, roles, found.calendar)
+    return Forecasts(
         rows=rows,
         series=forecasts.series,
         roles=roles,
-        calendar=calendar,
-        history=history,
+        calendar=found.calendar,
+        history=None
+        if past is None
+        else _history(past, forecasts.times[-1:], roles, found, seasons, given),
         seasons=seasons,
         gaps=given.gaps,
         reference=None,
         models={},
-        all_models=models or {},
+        all_models={},
         options=given.options,
-        is_lazy=isinstance(source, pl.LazyFrame),
+        is_lazy=False,
         finite=finite_columns(rows, [roles.actual]),
         strays=found.strays,
     )
-    data = with_found_models(data, given.models, references)
-    if history is not None:
-        data = with_actuals(data, history)
-    elif not has_actuals and data.folds.one_per_series:
-        # Only revisions from one cutoff to the next need no actual.
-        require(schema, roles.actual, "actual")
+
+
+def completed(
+    data: Forecasts, targets: pl.Series, given: Settings, *, took_actuals: bool, found_models: bool
+) -> Forecasts:
+    """With the actuals, the reference, the open questions and the scales."""
+    if data.history is not None:
+        data = with_actuals(data, data.history)
     data = _with_reference(data, given.reference)
-    check_options(data, named=given.models is not None)
+    if data.models:
+        check_options(data, named=given.models is not None)
     return with_scales(
-        with_questions(
-            data, forecasts.times, given, took_actuals=not has_actuals, found_models=models is None
-        )
+        with_questions(data, targets, given, took_actuals=took_actuals, found_models=found_models)
     )
 
 
-def _events_as_numbers(frame: Frame, actual: str) -> Frame:
+def events_as_numbers(frame: Frame, actual: str) -> Frame:
     is_event = dtype_of(frame, actual) == pl.Boolean
     return frame.with_columns(pl.col(actual).cast(pl.Int8)) if is_event else frame
 
@@ -125,9 +142,16 @@ def _in_order(
         return forecasts, None
     if dtype_of(past, roles.time) != keys.time_type:
         past = past.with_columns(pl.col(roles.time).cast(keys.time_type))
+    return forecasts, read_history(
+        past, replace(keys, run=None, frame="the history"), roles, forecasts.series
+    )
+
+
+def read_history(
+    past: Frame, keys: Keys, roles: Roles, series: pl.DataFrame | None = None
+) -> SortedRows:
     try:
-        keys = replace(keys, run=None, frame="the history")
-        return forecasts, read_rows(past, keys, forecasts.series, [roles.time, roles.actual])
+        return read_rows(past, keys, series, [roles.time, roles.actual])
     except RepeatedKeyError as error:
         raise ValueError(about_repeated_actuals(error, roles.actual)) from None
 

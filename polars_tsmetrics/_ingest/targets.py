@@ -4,8 +4,8 @@ import math
 
 import polars as pl
 
-from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, LAST, SIZE, TIME
+from .._calendar.calendar import Calendar, times_at
+from .._calendar.columns import FIRST, LAST, SIZE
 from .._calendar.inference import find_calendar, given_calendar, without_closed_days
 from .._calendar.periods import duration
 from .._calendar.units import NANOSECONDS, StepNumbers
@@ -52,10 +52,7 @@ def with_targets(source: Frame, past: Frame | None, given: Settings) -> Frame:
     calendar, times = _calendar(source, past, name, given)
     step = calendar.position(origin) if kind == "cutoff" else calendar.holding(origin)
     step += horizon_in_steps(leads.to_series(), calendar)
-    # The history's own times, where it has them: business month ends keep to no one day.
-    known = times.to_frame(TIME).select(TIME, step=calendar.position(pl.col(TIME))).unique("step")
-    target = step.replace_strict(known["step"], known[TIME], default=calendar.time_at(step))
-    return source.with_columns(target.alias(given.time))
+    return source.with_columns(times_at(calendar, step, times).alias(given.time))
 
 
 def horizon_in_steps(horizons: pl.Series, calendar: Calendar) -> pl.Expr:

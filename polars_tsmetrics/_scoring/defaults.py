@@ -9,12 +9,12 @@ from .._data.models import MEDIAN
 from .measures import Measure
 from .names import MetricsArgument, measures, shared_quantiles
 
-_MANY_ZEROS, _USUAL_LEVEL = 1 / 3, 80
+MANY_ZEROS, _USUAL_LEVEL = 1 / 3, 80
 
 
 def is_intermittent(data: Forecasts) -> bool:
     """With many zeros, absolute errors reward forecasting nothing."""
-    return fraction_of_zeros(data) > _MANY_ZEROS
+    return fraction_of_zeros(data) > MANY_ZEROS
 
 
 def has_scales(data: Forecasts) -> bool:

@@ -1,6 +1,7 @@
 """What a model's quality costs."""
 
 from itertools import product
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -8,8 +9,13 @@ import polars as pl
 from .._expr.columns import column, number
 from .._expr.windows.base import row_index
 from .._expr.words import counted
-from .._findings.figures import short_names
+from .._findings.figures import short_names, with_unit
 from .._ingest.frames import ArrowFrame, Frame, require, require_numbers, require_rows, to_polars
+from .._scoring import ranking
+from .._scoring.defaults import one_measure
+from .._scoring.grouping import MODEL
+from .._scoring.names import MetricsArgument
+from ..backtest import Backtest
 from ._drawing import style
 from ._drawing.wide_axis import WideAxis, in_seconds
 
@@ -18,17 +24,28 @@ _BEST, _BEATEN = "Nothing beats it on both", "Beaten on both"
 
 
 def tradeoff(
-    df: Frame | ArrowFrame, cost: str, error: str, label: str, *, higher_is_better: bool = False
+    df: Frame | ArrowFrame | Backtest[Any],
+    cost: str | None = None,
+    error: str | None = None,
+    label: str | None = None,
+    *,
+    higher_is_better: bool = False,
+    metric: MetricsArgument | None = None,
 ) -> alt.LayerChart:
     """Cost against quality, marking the models that nothing beats on both.
 
     Args:
-        df: One row per model.
+        df: One row per model. Or a backtest that `Backtest.run` made, for its `timings`.
         cost: The column of costs, such as seconds or a Duration.
         error: The column of errors.
         label: The column that names a model.
         higher_is_better: Whether `error` is a score rather than an error.
+        metric: For a backtest, in place of the others. By default its leaderboard's first.
     """
+    if isinstance(df, Backtest):
+        return _of_backtest(df, metric)
+    if cost is None or error is None or label is None:
+        raise TypeError("tradeoff needs the frame's columns cost, error and label.")
     frame, cost_title = in_seconds(
         require_rows(to_polars(df, "the frame").lazy(), "the frame"), cost
     )
@@ -97,6 +114,25 @@ def tradeoff(
     return style.layered(
         layers, points, style.heading("Cost against quality", notes), [legend.pick], _HEIGHT
     )
+
+
+def _of_backtest(bt: Backtest[Any], metric: MetricsArgument | None) -> alt.LayerChart:
+    if bt.timings.is_empty():
+        raise ValueError(
+            "only Backtest.run times its models. For other costs, pass a frame with a row per "
+            "model."
+        )
+    data, measure = bt._data, one_measure(bt._data, metric)
+    board, title = (
+        ranking.leaderboard(data, [measure], skill=False),
+        with_unit(measure, data.roles.actual),
+    )
+    values = board[measure.name].cast(pl.Float64).to_numpy()
+    if measure.is_two_sided:
+        values, title = measure.distance(values), f"Distance from perfect in {title}"
+    rows = board.select(MODEL, pl.Series(title, values)).join(bt.timings, MODEL, how="left")
+    is_score = measure.metric.better == "higher" and measure.average != "rank"
+    return tradeoff(rows, "seconds", title, MODEL, higher_is_better=is_score)
 
 
 def _labels(points: pl.DataFrame, across: WideAxis, up: WideAxis) -> pl.DataFrame:

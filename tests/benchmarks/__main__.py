@@ -5,10 +5,11 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import growth, memory, peers, significance
+from . import growth, memory, peers, running, significance
 
 SECTIONS = {
     "peers": peers.main,
+    "running": running.main,
     "growth": growth.growth,
     "sweep": growth.sweep,
     "startup": growth.startup,

@@ -77,6 +77,16 @@ def hub(n_rows, n_models=40, n_quantiles=23):
     return lambda: tsm.Backtest.from_long(long, quantile="q").leaderboard("wis")
 
 
+def staggered(n_series, n_cutoffs):
+    """Each series has four folds somewhere among the cutoffs, so the sum's members keep changing."""
+    series, day = np.divmod(np.arange(n_series * 48), 48)
+    ds = day + 7 * (series % n_cutoffs)
+    history = pl.DataFrame({"unique_id": series, "ds": ds, "y": day % 5 + 1})
+    cv = history.with_columns(cutoff=(ds + 1) // 7 * 7 - 2, f=3).filter(day >= 20)
+    bt = tsm.Backtest(cv, history=history)
+    return lambda: bt.aggregate([])
+
+
 def drifting(n_rows):
     a, b = np.random.default_rng(0).normal(size=(2, n_rows)).cumsum(axis=1)
     frame = pl.DataFrame({"ds": range(n_rows), "y": 0, "a": a, "b": b})
@@ -111,6 +121,7 @@ def growth():
         "series, `Backtest`": lambda k: score(20_000 * k, 200),
         "models, `Backtest`": lambda k: score(20_000, 200, n_models=5 * k),
         "cutoffs, `Backtest`": lambda k: score(5000, 400, n_cutoffs=4 * k),
+        "series and cutoffs of their own, `aggregate`": lambda k: staggered(10_000 * k, 100 * k),
         "window, `rolling_mae`": lambda k: query(pairs(), Y.rolling_mae("f", 1000 * k)),
         "quantiles, `wis`": lambda k: query(
             pairs(1_000_000), Y.wis({(i + 0.5) / (9 * k): pl.col("f") + i for i in range(9 * k)})

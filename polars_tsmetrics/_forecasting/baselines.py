@@ -1,0 +1,242 @@
+"""The simple forecasts that any model should beat, from what each fold knew."""
+
+import itertools
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Floats, Groups, Integers, physical, ranges
+from .._calendar.columns import ID, TIME
+from .._calendar.seasons import DAYS, MONTHS, STEPS, Seasons
+from .._calendar.units import local_time
+from .._data.availability import Availability
+from .._data.columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, ORIGIN, SCALE
+from .._data.forecasts import Forecasts
+from .._data.history import Actuals, History
+from .._data.models import Model
+from .._data.scales import known_at_cutoffs
+from .._expr.arguments import unknown
+from .._expr.columns import as_list
+from .._expr.words import counted
+from .._ingest.changes import with_options
+from .actuals import known_actuals
+from .adding import with_made_models
+
+_NAME = re.compile(r"Naive|SeasonalNaive|Drift|Mean([1-9]\d*)?")
+Names: TypeAlias = str | Sequence[str] | None
+
+
+def is_baseline(name: str | None) -> bool:
+    return isinstance(name, str) and _NAME.fullmatch(name) is not None
+
+
+def baseline_names(names: Names, seasons: Seasons) -> list[str]:
+    if names is None:
+        return ["Naive", *["SeasonalNaive"] * seasons.any]
+    for name in (name for name in as_list(names) if not is_baseline(name)):
+        raise ValueError(
+            unknown("baseline", name, ["Naive", "SeasonalNaive", "Drift", "Mean", "Mean28"])
+        )
+    if "SeasonalNaive" in as_list(names) and not seasons.any:
+        raise ValueError(
+            'SeasonalNaive needs a season: give Backtest season_length=, as 7 or "1w".'
+        )
+    return as_list(names)
+
+
+def with_baselines(data: Forecasts, names: Names) -> Forecasts:
+    """Those that the backtest has are kept. Without a baseline, the last one becomes that."""
+    if data.history is None:
+        raise ValueError("baselines are made from the history. Give Backtest history=.")
+    if data.summed and data.summed.block:
+        raise ValueError(
+            "add the baselines first, and then sum them over blocks with aggregate(steps=...)."
+        )
+    data.require_settled([SCALE, ORIGIN, KNOWN])
+    if LAST_KNOWN in data.ambiguities and _history_runs_on(data, data.history):
+        raise ValueError(
+            "a baseline starts from the last actual known, and nothing says when the forecasts "
+            "were made. Pass "
+            "horizon=1 if each row was forecast one step ahead, or first_horizon=1 if all were "
+            "made at once."
+        )
+    wanted = baseline_names(names, data.seasons)
+    more = with_baseline_forecasts(data, [name for name in wanted if name not in data.all_models])
+    if data.options.rows is None and (
+        lost := Availability.of(data).n_shared - Availability.of(more).n_shared
+    ):
+        raise ValueError(
+            f"no history precedes {counted(lost, 'row')}, so a baseline lacks them and all models "
+            "would lose them. "
+            'Filter those series out, or pass rows="common" to accept that, or rows="own".'
+        )
+    baseline = data.options.baseline or (wanted[-1] if wanted else None)
+    return with_options(more, {"models": as_list([*more.models, *wanted]), "baseline": baseline})
+
+
+def with_baseline_forecasts(
+    data: Forecasts, names: Sequence[str], window: int | None = None
+) -> Forecasts:
+    """`window` is how many steps up to each cutoff they may see."""
+    source = data.by_epoch or data
+    if not names or source.history is None:
+        return data
+    history = known_actuals(source)
+    rows, bounds = source.read([data.roles.time]).to_series().alias(TIME), source.rows.by_run.bounds
+    columns = {name: np.full(len(rows), np.nan) for name in names}
+    folds = known_at_cutoffs(
+        history, source.folds.table, cutoffs_are_exact=data.roles.fold_kind == "cutoff"
+    )
+
+    def fill(actuals: Actuals) -> list[float]:
+        numbers, series = actuals.match(folds[ID].to_numpy())
+        if len(numbers) == 0:
+            return [0.0] * len(names)
+        targets = Groups.of_sizes(bounds[numbers + 1] - bounds[numbers])
+        is_stretch = numbers[-1] - numbers[0] < len(numbers)
+        places = (
+            slice(bounds[numbers[0]], bounds[numbers[-1] + 1])
+            if is_stretch
+            else ranges(bounds[numbers], targets.sizes)
+        )
+        past = _Past(history, actuals, folds[numbers], series, window)
+        seconds = []
+        for name in names:
+            start = time.perf_counter()
+            columns[name][places] = past.forecast(name, rows[places], targets)
+            seconds.append(time.perf_counter() - start)
+        return seconds
+
+    seconds = np.sum([[0.0] * len(names), *history.map(fill)], axis=0).tolist()
+    return with_made_models(
+        data, columns, {name: Model(name) for name in names}, dict(zip(names, seconds, strict=True))
+    )
+
+
+class _Past:
+    """A batch of the history, and the stretch of it that each fold sees."""
+
+    def __init__(
+        self,
+        history: History,
+        actuals: Actuals,
+        folds: pl.DataFrame,
+        series: Integers,
+        window: int | None,
+    ) -> None:
+        self._series, self._known = series, folds[KNOWN].to_numpy()
+        if history.fills_zeros:
+            ends = actuals.last.copy()
+            np.maximum.at(ends, series, self._known)
+            actuals = actuals.with_zeros_until(ends)
+        self._actuals, self._seasons = actuals, history.seasons.table[actuals.ids]
+        self._has_value = np.isfinite(actuals.y)
+        self._n_before = np.concatenate([[0], np.cumsum(self._has_value)])
+        self._stop = actuals.stop_at(series, self._known, folds[CUTOFF])
+        self._start = (
+            actuals.starts[series]
+            if window is None
+            else actuals.stop_after(series, self._known - window)
+        )
+
+    def forecast(self, name: str, times: pl.Series, targets: Groups) -> Floats:
+        """Where a rule finds nothing to go by, the last value stands in."""
+        first, last = self._ends
+        y = np.append(self._actuals.y, np.nan)
+        if name == "Naive":
+            return targets.broadcast(y[last])
+        if name.startswith("Mean"):
+            mean = self._mean(int(name[4:]) if name[4:] else None)
+            return targets.broadcast(np.where(np.isnan(mean), y[last], mean))
+        rows = pl.DataFrame(
+            [times, pl.Series(ID, targets.broadcast(self._actuals.ids[self._series]))]
+        )
+        steps = rows.select(self._actuals.calendar.position(pl.col(TIME))).to_series().to_numpy()
+        if name == "SeasonalNaive":
+            found = self._a_season_before(rows, steps, targets)
+            return y[np.where(found >= 0, found, targets.broadcast(last))]
+        start, end = (self._actuals.step_of(self._series, row) for row in (first, last))
+        slope = (y[last] - y[first]) / np.maximum(end - start, 1)
+        return np.asarray(
+            targets.broadcast(y[last]) + targets.broadcast(slope) * (steps - targets.broadcast(end))
+        )
+
+    @cached_property
+    def _ends(self) -> tuple[Integers, Integers]:
+        """Per fold: the first and the last row with a value; -1 if it sees none."""
+        rows, low, high = (
+            np.append(np.flatnonzero(self._has_value), -1),
+            self._n_before[self._start],
+            self._n_before[self._stop],
+        )
+        return np.where(low < high, rows[low], -1), np.where(low < high, rows[high - 1], -1)
+
+    def _mean(self, n_steps: int | None) -> Floats:
+        actuals, start = self._actuals, self._start
+        if n_steps is not None:
+            start = np.maximum(start, actuals.stop_after(self._series, self._known - n_steps))
+        sums = actuals.by_series.cumsum(np.where(self._has_value, actuals.y, 0))
+        before, upto = (
+            np.where(row > actuals.starts[self._series], sums[row - 1], 0)
+            for row in (start, self._stop)
+        )
+        n = self._n_before[self._stop] - self._n_before[start]
+        return np.where(n > 0, (upto - before) / n, np.nan)
+
+    def _a_season_before(self, rows: pl.DataFrame, steps: Integers, targets: Groups) -> Integers:
+        """Per target: the latest row with a value that its fold sees, whole seasons before it."""
+        actuals, fold, found = self._actuals, targets.codes, np.full(len(steps), -1)
+        for season, months, days in self._seasons.unique().rows():
+            is_own = (
+                self._seasons.select(
+                    (pl.col(STEPS) == season) & (pl.col(MONTHS) == months) & (pl.col(DAYS) == days)
+                )
+                .to_series()
+                .to_numpy()
+            )
+            left = np.flatnonzero(targets.broadcast(is_own[self._series] & (self._ends[1] >= 0)))
+            if by_clock := bool(months or days):
+                local = actuals.calendar.by_unit(pl.col(TIME), local_time)
+                places, clock = (
+                    physical(pl.Series(actuals.evaluate(local))),
+                    rows.select(local).to_series(),
+                )
+            else:
+                latest = steps + (targets.broadcast(self._known) - steps) // season * season
+            for back in itertools.count():
+                if len(left) == 0 or (season == 1 and not by_clock):
+                    break
+                series, first, last = (
+                    self._series[fold[left]],
+                    *(end[fold[left]] for end in self._ends),
+                )
+                if by_clock:
+                    wanted = physical(
+                        clock.gather(left).dt.offset_by(
+                            f"-{(back + 1) * months}mo{(back + 1) * days}d"
+                        )
+                    )
+                    row, is_early = actuals.rows_at(places, series, wanted), wanted < places[first]
+                else:
+                    wanted = latest[left] - back * season
+                    row = (
+                        actuals.rows_at(actuals.steps, series, wanted)
+                        if actuals.has_gaps
+                        else wanted + (actuals.starts - actuals.first)[series]
+                    )
+                    is_early = wanted < actuals.step_of(series, first)
+                is_seen = (row >= first) & (row <= last) & self._has_value.take(row, mode="clip")
+                found[left] = np.where(is_seen, row, -1)
+                left = left[~(is_seen | is_early)]
+        return found
+
+
+def _history_runs_on(data: Forecasts, history: History) -> bool:
+    """If it stops where the forecasts begin, they were made at once."""
+    both = data.folds.table.select(ID, KNOWN).join(history.spans, ID)
+    return bool((both[LAST_STEP] > both[KNOWN]).any())

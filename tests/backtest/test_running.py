@@ -1,0 +1,311 @@
+"""`Backtest.run` and the baselines."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from pytest import approx
+
+import polars_tsmetrics as tsm
+
+from .test_origins import MONDAY, hours, shop
+
+DAYS = pl.date_range(MONDAY, MONDAY + timedelta(119), eager=True).to_frame("ds")
+SALES = pl.DataFrame({"unique_id": ["a", "b", "c"]}).join(DAYS, how="cross")
+SALES = SALES.with_columns(
+    price=pl.row_index() % 5, y=np.random.default_rng(0).normal(50, 5, len(SALES))
+)
+ALL = ["Naive", "SeasonalNaive", "Drift", "Mean", "Mean10"]
+
+
+def last_value(train, future):
+    return future.join(
+        train.group_by("unique_id").agg(f=pl.last("y")), "unique_id", how="left"
+    ).reverse()
+
+
+def test_the_baselines_are_statsforecasts(published):
+    history = published("m3_backtest/history.parquet")
+    bt = tsm.Backtest.run(history, horizon=6, folds=8, step=3, season_length=12, baselines=ALL[:4])
+    scores = {model: (n, round(mae, 4)) for model, n, mae in bt.score("mae", []).rows()}
+    assert [scores[name] for name in ALL[:4]] == [
+        (2400, mae) for mae in (460.6379, 495.8026, 460.8204, 1072.5332)
+    ]
+
+
+def by_hand(name, past, cutoff, target):
+    """`past` has the values up to the cutoff, by step."""
+    first, last = min(past), max(past)
+    if name == "SeasonalNaive":
+        return next((past[t] for t in range(target, -1, -7) if t in past), past[last])
+    if name == "Drift":
+        return past[last] + (target - last) * (past[last] - past[first]) / max(last - first, 1)
+    n_steps = {"Naive": 0, "Mean": 999, "Mean10": 10}[name]
+    return np.mean([value for t, value in past.items() if t > cutoff - n_steps] or past[last])
+
+
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["missing", "zero"]),
+    st.sampled_from([None, 20]),
+    st.integers(1, 3),
+)
+def test_the_baselines_against_a_loop(seed, gaps, window, first_horizon):
+    rng = np.random.default_rng(seed)
+    rows = [
+        (i, t, rng.normal() if rng.random() > 0.1 else None)
+        for i in range(3)
+        for t in range(20 * i, 90)
+        if rng.random() > 0.2 or t == 89
+    ]
+    history = pl.DataFrame(rows, ["unique_id", "ds", "y"], orient="row")
+    options = {"gaps": gaps, "window": window, "first_horizon": first_horizon, "rows": "own"}
+    bt = tsm.Backtest.run(
+        history.reverse(), horizon=9, step=5, season_length=7, baselines=ALL, **options
+    )
+    cv = bt.to_frame()
+    assert cv["ds"].max() == 89 and set(cv["horizon"]) == set(
+        range(first_horizon, first_horizon + 9)
+    )
+    for row in cv.gather_every(5).rows(named=True):
+        own, cutoff = {t: y for i, t, y in rows if i == row["unique_id"]}, row["cutoff"]
+        own = dict.fromkeys(range(min(own), 90), 0) | own if gaps == "zero" else own
+        past = {
+            t: y for t, y in own.items() if cutoff - (window or 999) < t <= cutoff and y is not None
+        }
+        assert [row[name] for name in ALL] == approx(
+            [by_hand(name, past, cutoff, row["ds"]) if past else None for name in ALL]
+        )
+        assert row["y"] == own.get(row["ds"])
+
+
+def test_the_baselines_follow_the_calendar():
+    closed = tsm.Backtest.run(
+        shop().remove(ds=date(2025, 3, 5)), horizon=6, folds=3, season_length="1w"
+    )
+    assert closed.score("mae").filter(model="SeasonalNaive")["n", "mae"].row(0) == (18, 1)
+    clocks = tsm.Backtest.run(hours(240, "Europe/Berlin"), horizon=12, folds=12, season_length="1d")
+    # The hour after the one that the clocks skip goes back a day more.
+    assert clocks.score("mae").filter(model="SeasonalNaive")["mae"].item() == approx(145 / 144)
+    ticks = pl.DataFrame(
+        {"ds": [datetime(2024, 1, d, h) for d in range(1, 9) for h in (9, 10, 15)], "y": range(24)}
+    )
+    skipped = tsm.Backtest.run(ticks, horizon=3, season_length=3, gaps="skip")
+    assert skipped.score("mae")["n", "mae"].rows() == [(12, 2), (12, 3)]
+
+
+def test_a_function_sees_only_what_was_known():
+    seen = []
+
+    def spy(train, future):
+        seen.append((train, future))
+        return np.zeros(len(future))
+
+    messy = SALES.sample(fraction=1, shuffle=True, seed=0).remove(
+        pl.col("ds") < date(2024, 4, 1), unique_id="c"
+    )
+    bt = tsm.Backtest.run(messy, {"spy": spy}, horizon=7, first_horizon=2, window=30, known="price")
+    cutoffs = bt.folds["cutoff"].unique().sort()
+    assert len(cutoffs) == 8 and cutoffs[-1] == DAYS["ds"][-9] and bt.models == ["Naive", "spy"]
+    for cutoff, (train, future) in zip(cutoffs, seen, strict=True):
+        ordered, age = messy.sort("unique_id", "ds"), (cutoff - pl.col("ds")).dt.total_days()
+        assert_frame_equal(train, ordered.filter(age.is_between(0, 29)), check_column_order=False)
+        assert_frame_equal(
+            future,
+            ordered.filter(age.is_between(-8, -2))
+            .join(train, "unique_id", how="semi", maintain_order="left")
+            .drop("y"),
+        )
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        last_value,
+        lambda train, future: last_value(train, future).to_pandas(),
+        lambda train, future: last_value(train, future).rename({"f": "y"}).lazy(),
+        lambda train, future: last_value(train, future)["f"].reverse(),
+        lambda train, future: last_value(train, future)["f"].reverse().to_list(),
+        lambda train, future: last_value(train, future)[["f"]].reverse().to_numpy(),
+    ],
+)
+def test_a_function_may_return_values_or_a_frame(function):
+    cv = tsm.Backtest.run(SALES, {"mine": function}, horizon=7, known=["price"]).to_frame()
+    assert cv["mine"].equals(cv["Naive"])
+
+
+def test_a_frame_may_bring_intervals_and_several_models():
+    def with_bounds(train, future):
+        return last_value(train, future).with_columns(lo80=pl.col("f") - 99, hi80=pl.col("f") + 99)
+
+    def two(train, future):
+        return future.with_columns(low=40, high=60)
+
+    bt = tsm.Backtest.run(SALES, {"mine": with_bounds, "pair": two}, horizon=7, baselines=[])
+    assert bt.score("coverage_80", [])["model", "coverage_80"].rows() == [
+        ("high", None),
+        ("low", None),
+        ("mine", 1),
+    ]
+    assert (
+        bt.timings["model"].to_list() == ["mine", "low", "high"]
+        and (bt.timings["seconds"] > 0).all()
+    )
+
+
+def test_scikit_learn_on_lags():
+    from sklearn.linear_model import LinearRegression
+
+    def regression(train, future):
+        rows = pl.concat([train, future], how="diagonal").with_columns(
+            lag=pl.col("y").shift(7).over("unique_id", order_by="ds")
+        )
+        past, ahead = rows[: len(train)].drop_nulls(), rows[len(train) :]
+        return (
+            LinearRegression().fit(past["lag", "price"], past["y"]).predict(ahead["lag", "price"])
+        )
+
+    history = SALES.with_columns(y=3 * pl.col("price") + 10)
+    bt = tsm.Backtest.run(history, {"linear": regression}, horizon=7, known="price")
+    assert bt.score("mae", []).filter(model="linear")["mae"].item() == approx(0, abs=1e-9)
+
+
+def test_statsforecast_in_three_lines():
+    statsforecast = pytest.importorskip("statsforecast")
+    from statsforecast.models import SimpleExponentialSmoothing
+
+    def smoothed(train, future):
+        forecaster = statsforecast.StatsForecast([SimpleExponentialSmoothing(0.3)], freq="1d")
+        return forecaster.forecast(df=train.drop("price"), h=7)
+
+    ours = tsm.Backtest.run(SALES, {"SES": smoothed}, horizon=7, folds=3).to_frame()
+    right = statsforecast.StatsForecast(
+        [SimpleExponentialSmoothing(0.3)], freq="1d"
+    ).cross_validation(df=SALES.drop("price"), h=7, n_windows=3, step_size=7)
+    assert_frame_equal(ours[right.columns], right, check_dtypes=False)
+
+
+def test_an_executor_gives_the_same():
+    from distributed import Client
+
+    right = tsm.Backtest.run(SALES, {"mine": last_value}, horizon=1, folds=70).to_frame()
+    with ThreadPoolExecutor(2) as threads, Client(processes=False, dashboard_address=None) as dask:
+        for executor in (threads, dask.get_executor()):
+            ours = tsm.Backtest.run(
+                SALES, {"mine": last_value}, horizon=1, folds=70, executor=executor
+            )
+            assert_frame_equal(ours.to_frame(), right)
+
+
+@pytest.mark.parametrize("executor", [None, ThreadPoolExecutor(1)])
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rows: rows["f"][1:], "20 values for the 21 rows"),
+        (lambda rows: rows[1:], "no row for 1 of the 21 rows"),
+        (
+            lambda rows: rows.with_columns(pl.col("unique_id") + "!"),
+            "no row for 21.*unique_id='c!'",
+        ),
+        (lambda rows: rows.drop("ds"), "unknown key column 'ds'"),
+        (lambda rows: pl.concat([rows, rows]), "more than one row"),
+        (lambda rows: ["x"] * len(rows), "holds text"),
+        (lambda rows: rows.cast({"f": pl.String}), "'f' holds text"),
+        (lambda rows: None, "NoneType"),
+        (lambda rows: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_a_failure_is_named_and_loses_no_fold(spoil, cause, executor):
+    def flaky(train, future):
+        rows = last_value(train, future)
+        return spoil(rows) if train["ds"].max() == date(2024, 4, 22) else rows
+
+    with pytest.raises(
+        tsm.RunError, match=f"'mine' failed at the cutoff 2024-04-22.*{cause}"
+    ) as caught:
+        tsm.Backtest.run(SALES, {"mine": flaky}, horizon=7, folds=3, executor=executor)
+    kept = tsm.Backtest(caught.value.forecasts).to_frame()
+    assert len(kept) == 42 and kept["mine"].equals(kept["Naive"])
+
+
+def test_forecasts_that_cannot_be_scored_are_kept_too():
+    with pytest.raises(
+        tsm.RunError, match="all folds were run, but model 'empty' has no forecasts"
+    ) as caught:
+        tsm.Backtest.run(
+            SALES, {"mine": last_value, "empty": lambda _, f: [np.nan] * len(f)}, horizon=7
+        )
+    assert caught.value.forecasts["mine"].count() == 168
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 20}, "120 steps.*17 folds with horizon=7"),
+        ({"horizon": 200}, "0 folds"),
+        ({"horizon": 0}, "horizon must be"),
+        ({"known": "y"}, "the actual 'y' is not"),
+        ({"known": "prize"}, "Did you mean 'price'"),
+        ({"baselines": "SeasonalNaive"}, "needs a season"),
+        ({"baselines": "Niave"}, "Did you mean 'Naive'"),
+        ({"cutoff": "when"}, "places the cutoffs itself"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        tsm.Backtest.run(SALES, {"mine": last_value}, **{"horizon": 7} | options)
+
+
+def test_a_sales_table_does_not_show_its_zeros_ahead():
+    sold = SALES.filter(pl.col("y") > 47)
+    cv = tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero").to_frame()
+    assert len(cv) == 168 and (cv["y"] == 0).sum() > 20
+    with pytest.raises(ValueError, match="would tell the models when nothing is sold"):
+        tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero", known="price")
+
+
+def test_step_numbers_that_end_apart_ask():
+    history = pl.DataFrame(
+        {"unique_id": ["a"] * 20 + ["b"] * 17, "ds": [*range(20), *range(17)], "y": 1}
+    )
+    with pytest.raises(ValueError, match=r'align="time".*align="end"'):
+        tsm.Backtest.run(history, horizon=2)
+    for align, right in (("time", [15, 17, 15]), ("end", [15, 17, 12, 14])):
+        bt = tsm.Backtest.run(history, {"mine": last_value}, horizon=2, folds=2, align=align)
+        assert bt.folds["cutoff"].to_list() == right
+
+
+RUN = tsm.Backtest.run(SALES, horizon=7, step=3, season_length=7, baselines=ALL)
+CV = RUN.to_frame().select("unique_id", "ds", "cutoff", "y", f=pl.col("Mean") + 1)
+
+
+@pytest.mark.parametrize("history", [SALES, SALES.filter(pl.col("ds") <= CV["cutoff"].min())])
+def test_any_backtest_with_a_history_gets_them(history):
+    bt = tsm.Backtest(CV, history=history, season_length=7)
+    assert_frame_equal(bt.with_baselines(ALL).to_frame()[ALL], RUN.to_frame()[ALL])
+    assert bt.with_baselines().models == ["f", "Naive", "SeasonalNaive"]
+    made = tsm.Backtest(CV, history=history, season_length=7, baseline="SeasonalNaive")
+    assert_frame_equal(made.leaderboard(), bt.with_options(baseline="SeasonalNaive").leaderboard())
+    assert made.leaderboard().filter(model="SeasonalNaive")["skill"].item() == 0
+
+
+def test_baselines_ask_where_they_would_mislead():
+    first = CV.filter(cutoff=CV["cutoff"].min())
+    with pytest.raises(ValueError, match="no history precedes 7 rows"):
+        tsm.Backtest(first, history=SALES.remove(unique_id="c")).with_baselines()
+    with pytest.raises(ValueError, match=r"horizon=1.*first_horizon=1"):
+        tsm.Backtest(first.drop("cutoff"), history=SALES, baseline="Naive")
+    train = SALES.filter(pl.col("ds") <= first["cutoff"][0])
+    assert tsm.Backtest(first.drop("cutoff"), history=train, baseline="Naive").models == [
+        "f",
+        "Naive",
+    ]
+
+
+def test_the_tradeoff_of_a_run(show):
+    assert all(name in show(tsm.plot.tradeoff(RUN)).words() for name in ("MASE", "SeasonalNaive"))
