@@ -70,11 +70,14 @@ class Inferred:
 
 
 @quietly
-def infer_calendar(timeline: Timeline, every: str | int | None, *, closes_days: bool) -> Inferred:
+def infer_calendar(
+    timeline: Timeline, every: str | int | None, *, absent_is_zero: bool
+) -> Inferred:
+    """Where an absent row is 0, no day is closed and no sale is a stray."""
     grids = _Grids(timeline, every)
     if every is None:
-        grids.find_own_steps()
-    if closes_days:
+        grids.find_own_steps(with_strays=not absent_is_zero)
+    if not absent_is_zero:
         grids.find_closed_days()
     return grids.inferred()
 
@@ -102,12 +105,12 @@ class _Grids:
             calendar = Calendar.of(calendar.dtype, self._units, grids)
         return Inferred(calendar, pl.concat(self._strays), self._open_weekdays)
 
-    def find_own_steps(self) -> None:
+    def find_own_steps(self, *, with_strays: bool) -> None:
         is_unsure, base = self._longest < _SHOWS_STEP, self._base
         if not is_unsure.any():
             return
         times, is_shown = self._timeline.times_of(is_unsure), not is_unsure.all()
-        if (is_stray := find_strays(times, base.unit, len(is_unsure))).any():
+        if with_strays and (is_stray := find_strays(times, base.unit, len(is_unsure))).any():
             self._strays.append(times.marks.filter(is_stray).drop(IS_TARGET))
             times = times.filter(~is_stray)
             if not is_shown:

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from .._arrays import Groups, Integers
 from .._calendar.columns import ID, LAST, TIME
+from .._calendar.inference import find_calendar
 from .._data.columns import CUTOFF, CUTOFF_NAME, HORIZON, RUN, SCALE
 from .._data.forecasts import Forecasts
 from .._data.frames import history_frame, rows_frame, with_history_columns
@@ -127,6 +128,11 @@ def _folds(
         raise no_rows("the history")
     refuse_lookalikes(past, None, roles.time)
     found = read_calendar(past, None, roles, given)
+    if given.gaps == "zero" and given.every is None and found.calendar.grids is not None:
+        # An item that happens to sell only on Saturdays is still a daily series.
+        found = replace(
+            found, calendar=find_calendar(past.times, past.times.clear(), past.panel.runs)
+        )
     seasons = read_seasons(given.season_length, roles.season, past, None, found)
     cutoffs = schedule.cutoffs(past, found.calendar, int(seasons.steps.to_numpy().min()))
     # A series that has ended has nothing left to score, unless its absent rows are 0.

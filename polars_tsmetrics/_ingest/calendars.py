@@ -81,7 +81,7 @@ def read_calendar(
         return Inferred(Calendar(times.dtype, RowCounts(marks)), marks.clear())
     history = panels[1].runs if past is not None else None
     timeline = Timeline(times, cutoffs, forecasts.panel.runs, history, len(everyone), marks_of)
-    found = infer_calendar(timeline, given.every, closes_days=given.gaps != "zero")
+    found = infer_calendar(timeline, given.every, absent_is_zero=given.gaps == "zero")
     if given.every is not None:
         _refuse_shared_steps(
             given_calendar(given.every, times, timeline.spans),

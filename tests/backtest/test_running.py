@@ -269,6 +269,19 @@ def test_a_sales_table_does_not_show_its_zeros_ahead():
         tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero", known="price")
 
 
+def test_an_item_that_sells_only_on_saturdays_is_daily():
+    sold = SALES.filter((pl.col("unique_id") != "c") | (pl.col("ds").dt.weekday() == 6))
+    rows = tsm.Backtest.run(sold, horizon=7, folds=2, gaps="zero").filter(unique_id="c").to_frame()
+    assert (len(rows), (rows["y"] == 0).sum()) == (14, 12)
+
+
+def test_zeros_among_series_of_different_steps():
+    sold = SALES.filter((pl.col("unique_id") != "c") | (pl.col("ds").dt.weekday() == 6))
+    cv = sold.filter(pl.col("ds") > date(2024, 4, 1)).select("unique_id", "ds", f="y")
+    scores = tsm.Backtest(cv, history=sold.remove(ds=date(2024, 4, 13)), gaps="zero").score("mae")
+    assert scores["n"].to_list() == [28, 28, 4] and (scores["mae"] > 0).all()
+
+
 def test_step_numbers_that_end_apart_ask():
     history = pl.DataFrame(
         {"unique_id": ["a"] * 20 + ["b"] * 17, "ds": [*range(20), *range(17)], "y": 1}

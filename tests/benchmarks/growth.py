@@ -78,7 +78,7 @@ def hub(n_rows, n_models=40, n_quantiles=23):
 
 
 def staggered(n_series, n_cutoffs):
-    """Each series has four folds somewhere among the cutoffs, so the sum's members keep changing."""
+    """Each series has four folds somewhere among the cutoffs, so the sum's members change."""
     series, day = np.divmod(np.arange(n_series * 48), 48)
     ds = day + 7 * (series % n_cutoffs)
     history = pl.DataFrame({"unique_id": series, "ds": ds, "y": day % 5 + 1})
