@@ -12,6 +12,7 @@ nav:
   - Which model is best?: backtests.md
   - Ship it or not: decide.md
   - Improve a forecast: improve.md
+  - Keep watch: monitoring.md
   - Many data sets: benchmarks.md
   - Time, gaps and history: time.md
   - Stores, weeks and hierarchies: sums.md

@@ -131,6 +131,11 @@ def search_sorted(
     return np.searchsorted(packed[: len(keys[0])], packed[len(keys[0]) :], side)
 
 
+def sum_by(codes: Integers, values: Floats, n: int) -> Floats:
+    """The sum for each of the codes 0 to n - 1."""
+    return np.asarray(np.bincount(codes, values, n), np.float64)
+
+
 def ranges(starts: Integers, sizes: Integers) -> Integers:
     """`arange(start, start + size)` for each pair, end to end."""
     shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)

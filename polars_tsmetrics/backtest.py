@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -24,6 +25,7 @@ from ._forecasting.intervals import with_intervals
 from ._forecasting.running import run
 from ._forecasting.schedule import Schedule
 from ._inference.comparisons import Standings, compare, pairwise, scores_to_test, within_groups
+from ._inference.drift import drift
 from ._ingest.changes import filtered, with_models, with_options
 from ._ingest.column_roles import column_roles
 from ._ingest.description import size_of, understood
@@ -32,6 +34,7 @@ from ._ingest.frames import ArrowFrame, to_polars
 from ._ingest.long import LongColumns
 from ._ingest.models import with_chosen_models
 from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings
+from ._scoring.breakdown import explain
 from ._scoring.defaults import default_measures, one_measure
 from ._scoring.grouping import ByArgument, Grouping
 from ._scoring.hierarchy import hierarchy
@@ -583,6 +586,54 @@ class Backtest(Generic[Result]):
             grouping=Grouping.of(data, by),
             across=across,
         )
+
+    def drift(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        by: ByArgument = None,
+        models: str | Sequence[str] | None = None,
+    ) -> pl.DataFrame:
+        """Tell whether each model is worse or more biased than it was, by the last whole period.
+
+        If you look every night, an unchanged group raises a false alarm of one kind in 5% of years.
+
+        Args:
+            metric: The error to watch. By default the metric that leads `leaderboard()`.
+            by: Groups to watch apart, as in `score`. By default all series are one.
+            models: By default all, each on its own rows.
+
+        Returns:
+            `*by, model, kind, alarm, since, before, after`, the costliest alarms first. `kind` is
+            "error" or "bias", and `before` and `after` are the pooled metric or the mean error.
+            `alarm` is null with too short a past, and for a group that has ended.
+        """
+        return drift(self._data, metric, by, models)
+
+    def explain(
+        self,
+        metric: MetricsArgument | None = None,
+        *,
+        model: str | None = None,
+        by: ByArgument = None,
+        since: date | float | None = None,
+    ) -> pl.DataFrame:
+        """Find where one model goes wrong, taking each factor on its own.
+
+        Args:
+            metric: An error. By default the metric that leads `leaderboard()`.
+            model: By default the leader.
+            by: The factors. By default the series' keys, the text and Boolean columns, the horizon,
+                and "hour", "weekday" or "month", as fits the step.
+            since: A time. The targets from it on are then set against those before.
+
+        Returns:
+            `factor, segment, n, score, error_share, volume_share, pct_bias`, with the largest total
+            bias first. With `since`: `factor, segment, before, after, rate, mix, change`, with the
+            largest change first. Within a factor, shares add up to 1, and `change` to that of the
+            leaderboard's score: `rate` from the segment's own errors, and `mix` from its weight.
+        """
+        return explain(self._data, metric, model, by, since).table
 
     def aggregate(
         self,

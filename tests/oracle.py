@@ -1,11 +1,14 @@
-"""Every windowed metric as a plain loop, written from its formula. Nothing here uses Polars."""
+"""Every windowed metric as a plain loop, written from its formula. No loop uses Polars."""
 
 import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from polars import col
+
 INF = math.inf
+EVENT = {0: 1 - col("chance"), 1: "chance"}
 QUANTILES = {0.1: "lo", 0.5: "f", 0.9: "hi"}
 
 
@@ -134,6 +137,29 @@ def brier(row):
     return (row["chance"] - row["y"]) ** 2 if valid else None
 
 
+def kge(rows):
+    if correlation(rows) is None:
+        return None
+    centre = {c: mean(rows, lambda row, c=c: row[c]) for c in "yf"}
+    spread = {c: mean(rows, lambda row, c=c: (row[c] - centre[c]) ** 2) ** 0.5 for c in "yf"}
+    parts = correlation(rows), spread["f"] / spread["y"], over(centre["f"], centre["y"])
+    return 1 - sum((part - 1) ** 2 for part in parts) ** 0.5
+
+
+def capacity(rows):
+    return mean(rows, lambda row: row["sd"] if row["sd"] >= 0 else None)
+
+
+def cost(row):
+    price = row["sd"] if miss(row) > 0 else 3
+    return None if row["sd"] < 0 else price and price * abs(miss(row))
+
+
+def log_score(row):
+    chance = row["chance"] if row["y"] else 1 - row["chance"]
+    return None if brier(row) is None else -math.log(chance) if chance else INF
+
+
 def ordered(term):
     return lambda row: term(row) if row["lo"] <= row["hi"] else None
 
@@ -236,6 +262,18 @@ CASES = {
     "underprediction": part_of_wis(lambda row: max(-miss(row, "hi"), 0) + max(-miss(row), 0) / 2),
     "dispersion": part_of_wis(lambda row: 0.2 / 2 * (row["hi"] - row["lo"])),
     "correlation": Case(correlation),
+    "kge": Case(kge),
+    "nmae": Case(lambda rows: 100 * over(mae(rows), capacity(rows)), options={"capacity": "sd"}),
+    "nrmse": Case(lambda rows: 100 * over(mse(rows) ** 0.5, volume(rows))),
+    "cost": Case(lambda rows: total(rows, cost), options={"over": "sd", "under": 3}),
+    "fill_rate": Case(
+        lambda rows: over(
+            total(rows, lambda row: max(min(row["y"], row["f"]), 0)),
+            total(rows, lambda row: max(row["y"], 0)),
+        )
+    ),
+    "rps": averaged(brier, (EVENT,), reads=("chance",)),
+    "log_score": averaged(log_score, (EVENT,), reads=("chance",)),
     "brier": averaged(brier, ("chance",)),
     "coverage": averaged(ordered(lambda row: row["lo"] <= row["y"] <= row["hi"]), ENDS),
     "interval_width": averaged(ordered(lambda row: row["hi"] - row["lo"]), ENDS),

@@ -84,3 +84,11 @@ def test_dask_partitions():
     # The example compares the cluster's scores with a single machine's, and raises if they differ.
     output = subprocess.check_output([sys.executable, EXAMPLES / "dask_partitions.py"], timeout=300)
     assert b"Contenders: Mean7, Mean6." in output and b"p-values and contenders match" in output
+
+
+def test_monitoring(run):
+    example = run("monitoring")
+    alarm, change = example["alarms"].row(0, named=True), example["changes"].row(0, named=True)
+    assert (alarm["store"], alarm["kind"]) == ("south", "bias") and change["segment"] == "south"
+    assert abs((alarm["since"] - example["FAULT"]).days) <= 2
+    assert Path("drift.html").exists() and Path("changes.html").exists()

@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 import polars as pl
 
+from .arguments import finite
+
 IntoColumn: TypeAlias = str | pl.Expr | int | float
 Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
 _DTYPE, _CLEAN = "_tsm_dtype", "_tsm_clean"
@@ -135,3 +137,10 @@ def columns_read(expr: IntoColumn) -> list[str]:
     return as_list(
         name for name in to_expr(expr).meta.root_names() if name or not isinstance(expr, pl.Expr)
     )
+
+
+def not_negative(name: str, value: IntoColumn) -> pl.Expr:
+    """As `number`. A plain number below 0 raises; the metric must check a column's values."""
+    if isinstance(value, int | float):
+        finite(name, value, at_least=0)
+    return number(value)

@@ -21,7 +21,7 @@ from .._scoring.names import MetricsArgument
 from .._scoring.scores import Scores
 from .._scoring.tabulation import tabulate
 from .adding import as_array, with_made_models
-from .known import Known
+from .known import KnownActuals
 
 How: TypeAlias = Literal["mean", "median", "fitted"]
 # Makes the weights unique where models are alike, and is too small to matter otherwise.
@@ -36,8 +36,8 @@ class Learning:
     window: int | None
     name: str
 
-    def known(self, data: Forecasts) -> Known:
-        return Known.of(data, data.roles.series if self.by is None else self.by, self.window)
+    def known(self, data: Forecasts) -> KnownActuals:
+        return KnownActuals.of(data, data.roles.series if self.by is None else self.by, self.window)
 
 
 @quietly
@@ -74,7 +74,7 @@ def with_best(
     if metric is None:
         # The usual metric depends on the zeros among the actuals, so only known ones may decide.
         y = as_array(data, data.roles.actual)
-        has_zeros = (y == 0).any() and Known.of(data, [], None).mean(
+        has_zeros = (y == 0).any() and KnownActuals.of(data, [], None).mean(
             np.where(np.isnan(y), np.nan, y == 0)
         ) > MANY_ZEROS
         usual = ("mase", "rmsse") if has_scales(data) else ("mae", "rmse")
@@ -159,7 +159,9 @@ def _weighted(forecasts: Sequence[Floats], weights: Floats, moment: Integers) ->
     return total / used if used.all() else np.where(used > 0, total / used, _mean(forecasts))
 
 
-def _leaders(data: Forecasts, measure: Measure, members: Sequence[Model], known: Known) -> Floats:
+def _leaders(
+    data: Forecasts, measure: Measure, members: Sequence[Model], known: KnownActuals
+) -> Floats:
     """Models by moments: 1 for each with the best score on the known rows, pooled."""
     measure.require_direction()
     cohorts = Grouping(pl.DataFrame(height=len(known.enters)), of_rows=known.cohort)
@@ -188,7 +190,7 @@ def _leaders(data: Forecasts, measure: Measure, members: Sequence[Model], known:
     return np.asarray(win_threshold(distances) <= np.fmin.reduce(distances), float)
 
 
-def _fitted_weights(known: Known, errors: Sequence[Floats]) -> Floats:
+def _fitted_weights(known: KnownActuals, errors: Sequence[Floats]) -> Floats:
     """Models by moments: the weights, of 0 or more, with the least squared error so far."""
     has, n = np.isfinite(sum(errors, np.zeros(1))), len(errors)
     errors = [np.where(has, own, 0) for own in errors]

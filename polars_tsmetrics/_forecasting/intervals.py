@@ -17,7 +17,7 @@ from .._expr.columns import column
 from .actuals import known_actuals
 from .adding import as_array, with_made_models
 from .combining import Learning, point_model
-from .known import Known
+from .known import KnownActuals
 
 
 @quietly
@@ -28,7 +28,7 @@ def with_intervals(
     percents = sorted({level_percent(level) for level in np.atleast_1d(levels).tolist()})
     if not percents:
         raise ValueError("give at least one level, as levels=[80].")
-    known = Known.of(data, HORIZON if learning.by is None else learning.by, learning.window)
+    known = KnownActuals.of(data, HORIZON if learning.by is None else learning.by, learning.window)
     forecast = as_array(data, model.forecast or "")
     errors = as_array(data, data.roles.actual) - forecast
     scale = _scales(data, known)
@@ -67,7 +67,7 @@ def with_intervals(
     )
 
 
-def _scales(data: Forecasts, known: Known) -> Floats:
+def _scales(data: Forecasts, known: KnownActuals) -> Floats:
     """Per row. Without a history, series that are pooled get theirs from earlier folds."""
     if data.history is not None and not data.history.spans.is_empty():
         return data.rows.by_run.broadcast(data.per_fold(SCALE).to_numpy())

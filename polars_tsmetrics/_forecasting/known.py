@@ -1,4 +1,4 @@
-"""`Known`: which rows' actuals were known at each cutoff. All learning goes through it."""
+"""`KnownActuals`: which rows' actuals were known at each cutoff. All learning goes through it."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -35,7 +35,7 @@ _BLOCK_VALUES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class KnownActuals:
     """A moment is a cutoff within a group of `by`. They are numbered by group, and then in time."""
 
     groups: Groups
@@ -49,7 +49,7 @@ class Known:
     """Per cohort: the first moment that may learn from it, and the one after the last."""
 
     @classmethod
-    def of(cls, data: Forecasts, by: ByArgument, window: int | None) -> "Known":
+    def of(cls, data: Forecasts, by: ByArgument, window: int | None) -> "KnownActuals":
         if data.roles.actual in (name for key in by_entries(by) for name in columns_read(key)):
             raise ValueError(
                 f"by= reads {data.roles.actual!r}, which is not known when a forecast is made. "

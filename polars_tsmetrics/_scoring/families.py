@@ -54,7 +54,7 @@ class MetricFamily:
             ]
             for own in self._stacks or [(pl.Float64(),) * 2]
         }
-        self._formulas = next(iter(self._plans.values()))
+        self.formulas = next(iter(self._plans.values()))
         self._terms = {
             own: [
                 term.alias(f"{_TERM}{i}")
@@ -66,7 +66,7 @@ class MetricFamily:
     @cached_property
     def rows_per_query(self) -> int:
         """Models are stacked up to so many rows."""
-        return _QUERY_VALUES // (1 + min(sum(len(f.terms) for f in self._formulas), 15))
+        return _QUERY_VALUES // (1 + min(sum(len(f.terms) for f in self.formulas), 15))
 
     def _formula(self, measure: Measure, schema: Schema) -> Formula:
         reads = [*self._actual, *measure.reads()]
@@ -148,7 +148,7 @@ class MetricFamily:
                 present,
                 self._row_inputs(measure, cells) if formula.needs_rows else None,
             )
-            for i, (measure, formula) in enumerate(zip(self._measures, self._formulas, strict=True))
+            for i, (measure, formula) in enumerate(zip(self._measures, self.formulas, strict=True))
         }
 
     def _row_inputs(self, measure: Measure, cells: Sequence[Groups]) -> RowInputs:

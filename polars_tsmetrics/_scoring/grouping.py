@@ -49,6 +49,7 @@ class Grouping:
         def of_rows(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
             columns = [values for expr in exprs for values in rows.select(expr)]
             refuse_repeated_names([values.name for values in columns])
+            columns = [v.new_from_index(0, len(rows)) if len(v) == 1 else v for v in columns]
             return factorize(pl.DataFrame(height=len(rows)).with_columns(columns))
 
         if any(map(needs_one_pass, exprs)):

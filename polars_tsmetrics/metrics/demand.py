@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, all_present, nan_to, number
-from .._expr.view import View, error, metric, ratio
+from .._expr.arguments import finite
+from .._expr.columns import IntoColumn, all_present, nan_to, not_negative, number
+from .._expr.view import View, error, metric, null_unless, ratio
 
 DEMAND_CLASS = pl.Enum(["smooth", "erratic", "intermittent", "lumpy"])
 
@@ -32,7 +33,8 @@ class Demand(View):
 
         Formula: `cfe / mae`. Range: -n to n, for n rows.
 
-        Choose it, expanding or rolling, as an alarm for drift. Null if there is no error at all.
+        Choose it to see a bias in units of the usual miss. As an alarm it fires on most healthy
+        series in time: use `cusum` or `Backtest.drift`. Null if there is no error at all.
 
         Source: Gardner (1983).
 
@@ -114,3 +116,75 @@ class Demand(View):
         kind = 2 * (self.adi() > 1.32).cast(pl.UInt8) + (self.cv2() > 0.49).cast(pl.UInt8)
         names = dict(enumerate(DEMAND_CLASS.categories))
         return kind.replace_strict(names, return_dtype=DEMAND_CLASS)
+
+    @metric("Cost", better="lower", needs=("options",), average="pooled")
+    def cost(self, forecast: IntoColumn, *, over: IntoColumn, under: IntoColumn) -> pl.Expr:
+        """The total cost of surplus and shortage.
+
+        Formula: `sum(over max(f - y, 0) + under max(y - f, 0))`. Range: 0 to inf.
+
+        Choose it where each unit too many or too few has a price. A negative price in a column
+        gives null.
+
+        Source: defined by this package.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [10, 10], "f": [12, 9]})
+            >>> df.select(pl.col("y").tsm.cost("f", over=1, under=5)).item()
+            7.0
+        """
+        y, f = self._numbers(forecast)
+        surplus, shortage, miss = (
+            not_negative("over", over),
+            not_negative("under", under),
+            error(y, f),
+        )
+        price = pl.when(miss > 0).then(surplus).otherwise(shortage)
+        # What costs nothing does so in any amount.
+        term = pl.when(price == 0).then(0.0).otherwise(price * miss.abs())
+        return self._rows(y, f, surplus, shortage).sum(
+            null_unless((surplus >= 0) & (shortage >= 0), term)
+        )
+
+    @metric("Fill rate", better="higher", ideal=1, unit="share of demand", average="pooled")
+    def fill_rate(self, forecast: IntoColumn) -> pl.Expr:
+        """The share of demand that is met, if the forecast is what is in stock.
+
+        Formula: `sum(min(f, y)) / sum(y)`, with values below 0 as 0. Range: 0 to 1.
+
+        Choose it beside a measure of surplus, since any forecast that is high enough scores 1.
+
+        Source: defined by this package.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [10, 10], "f": [12, 5]})
+            >>> df.select(pl.col("y").tsm.fill_rate("f")).item()
+            0.75
+        """
+        y, f, rows = self._pair(forecast)
+        return ratio(rows.mean(pl.min_horizontal(y, f).clip(0)), rows.mean(y.clip(0)))
+
+    @metric("CUSUM", better="nearer", reads="rows")
+    def cusum(self, forecast: IntoColumn, *, scale: IntoColumn, slack: float = 0.5) -> pl.Expr:
+        """Per row, Page's chart of the errors: the upper sum, or minus the lower if that is larger.
+
+        Formula: `upper = max(0, upper + (f - y) / scale - slack)`, and likewise for `y - f`.
+        Range: -inf to inf.
+
+        Choose it to catch a small lasting bias, with the errors' usual standard deviation as
+        `scale`. On independent normal errors, it passes ±5 once in 465 rows, and 10 rows into a
+        bias of one `scale`. A missing row is null, and changes no sum.
+
+        Source: Page (1954).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": 0, "f": [1.5, 1.5, -3]})
+            >>> df.select(pl.col("y").tsm.cusum("f", scale=1)).to_series().to_list()
+            [1.0, 2.0, -2.5]
+        """
+        y, f, size = *self._numbers(forecast), not_negative("scale", scale)
+        misses = pl.when(all_present(y, f, size), size > 0).then(error(y, f) / size)
+        # A sum that restarts at 0 is the plain sum above its lowest point so far.
+        sums = ((side * misses - finite("slack", slack, at_least=0)).cum_sum() for side in (1, -1))
+        upper, lower = (total - total.cum_min().clip(None, 0) for total in sums)
+        return pl.when(lower > upper).then(-lower).otherwise(upper)

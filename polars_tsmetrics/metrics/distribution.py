@@ -1,6 +1,9 @@
 """Forecasts of a whole distribution."""
 
+import itertools
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -10,11 +13,16 @@ from .._expr.columns import (
     as_float,
     is_number,
     nan_to,
+    not_negative,
     number,
     once_typed,
     wrong_type,
 )
+from .._expr.rows import Rows
 from .._expr.view import View, error, metric, null_unless
+
+# Probabilities that were written with three decimals add up to 1 within this.
+_ROUNDING = 0.005
 
 
 class Distribution(View):
@@ -99,6 +107,81 @@ class Distribution(View):
         y, f = once_typed([self._actual], _as_outcome), number(forecast)
         valid = ((y == 0) | (y == 1)) & f.is_between(0, 1)
         return self._rows(y, f).mean(null_unless(valid, (f - y) ** 2))
+
+    @metric("RPS", better="lower", needs=("options",))
+    def rps(self, probabilities: Mapping[Any, IntoColumn]) -> pl.Expr:
+        """Ranked probability score of categories in order, given as `{"down": "p_down", ...}`.
+
+        Formula: `mean(sum((P(up to k) - [y is up to k])²))` over the thresholds k.
+        Range: 0 to their number.
+
+        Choose it where a near miss is better than a far one. Null if a row's probabilities do not
+        add up to 1, or its actual is no category.
+
+        Source: Epstein (1969).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": ["up"], "a": 0.5, "b": 0.0, "c": 0.5})
+            >>> df.select(pl.col("y").tsm.rps({"down": "a", "flat": "b", "up": "c"})).item()
+            0.5
+        """
+        chances, outcomes, valid, rows = self._categories(probabilities)
+        gaps = itertools.accumulate(
+            p - hit.cast(pl.Float64) for p, hit in zip(chances[:-1], outcomes, strict=False)
+        )
+        return rows.mean(null_unless(valid, pl.sum_horizontal(gap**2 for gap in gaps)))
+
+    @metric("Log score", better="lower", needs=("options",))
+    def log_score(self, probabilities: Mapping[Any, IntoColumn]) -> pl.Expr:
+        """Minus the natural log of the probability that the actual category had.
+
+        Formula: `mean(-ln P(y))`. Range: 0 to inf.
+
+        Choose it for categories without an order. It takes its probabilities as `rps` does.
+
+        Source: Gneiting and Raftery (2007).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": ["up"], "a": 0.5, "b": 0.5})
+            >>> df.select(pl.col("y").tsm.log_score({"down": "a", "up": "b"})).item()
+            0.693...
+        """
+        chances, outcomes, valid, rows = self._categories(probabilities)
+        given = pl.coalesce(pl.when(hit).then(p) for p, hit in zip(chances, outcomes, strict=True))
+        return rows.mean(null_unless(valid, 0 - given.log()))
+
+    def _categories(
+        self, probabilities: Mapping[Any, IntoColumn]
+    ) -> tuple[list[pl.Expr], list[pl.Expr], pl.Expr, Rows]:
+        """Each one's probability and whether it came true; whether a row is valid; and the rows."""
+        if not isinstance(probabilities, Mapping) or len(probabilities) < 2:
+            raise TypeError(
+                'probabilities maps two categories or more to their columns, as {"down": '
+                '"p_down", "up": "p_up"} does.'
+            )
+        given = list(probabilities.values())
+        numbers = [p for p in given if isinstance(p, int | float)]
+        if len(numbers) == len(given) and abs(sum(numbers) - 1) > _ROUNDING:
+            raise ValueError(
+                f"probabilities must add up to 1, got {given}. Divide them by their sum."
+            )
+        chances, is_text = (
+            [not_negative("a probability", p) for p in given],
+            any(isinstance(k, str) for k in probabilities),
+        )
+        y = self._actual.cast(pl.String) if is_text else once_typed([self._actual], _as_outcome)
+        outcomes = [y == (str(key) if is_text else float(key)) for key in probabilities]
+        valid = (
+            pl.any_horizontal(outcomes)
+            & (pl.min_horizontal(chances) >= 0)
+            & ((pl.sum_horizontal(chances) - 1).abs() <= _ROUNDING)
+        )
+        return (
+            chances,
+            outcomes,
+            valid,
+            self._rows(pl.when(y.is_not_null()).then(0.0) if is_text else y, *chances),
+        )
 
 
 def sample_lists(samples: str | pl.Expr) -> pl.Expr:

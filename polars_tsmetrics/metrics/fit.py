@@ -16,7 +16,7 @@ from .._expr.columns import (
     wrong_type,
 )
 from .._expr.inputs import computed_once
-from .._expr.view import View, error, metric
+from .._expr.view import View, error, metric, ratio
 
 
 class Fit(View):
@@ -117,6 +117,31 @@ class Fit(View):
         allowed = finite("tolerance", tolerance, at_least=0)
         hits = once_typed([self._actual, forecast], lambda y, f: _matches(y, f, allowed))
         return self._rows(hits).mean(hits)
+
+    @metric("KGE", better="higher", ideal=1)
+    def kge(self, forecast: IntoColumn) -> pl.Expr:
+        """Kling-Gupta efficiency: correlation, spread and mean in one score.
+
+        Formula: `1 - sqrt((r - 1)² + (sd(f) / sd(y) - 1)² + (mean(f) / mean(y) - 1)²)`.
+        Range: -inf to 1.
+
+        Choose it for river flows. Null if either side is constant, or the actuals' mean is 0.
+
+        Source: Gupta et al. (2009).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 3], "f": [2, 4]})
+            >>> df.select(pl.col("y").tsm.kge("f")).item()
+            0.5
+        """
+        y, f, rows = self._pair(forecast)
+        parts = (
+            rows.correlation(y, f),
+            (rows.variance(f) / rows.variance(y)).sqrt(),
+            ratio(rows.mean(f), rows.mean(y)),
+        )
+        r, spread, level = ((part - 1) ** 2 for part in parts)
+        return 1 - (r + spread + level).sqrt()
 
 
 def _correlation(view: View, forecast: IntoColumn) -> pl.Expr:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, is_clean, nan_to
-from .._expr.view import View, error, metric, ratio
+from .._expr.columns import IntoColumn, is_clean, nan_to, not_negative
+from .._expr.view import View, error, metric, null_unless, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
 
@@ -156,6 +156,48 @@ class Percentage(View):
         """
         y, f, rows = self._pair(forecast)
         return 100 * ratio(rows.mean(error(y, f)), rows.mean(y.abs()))
+
+    @metric("NMAE", better="lower", unit="% of capacity", needs=("options",))
+    def nmae(self, forecast: IntoColumn, *, capacity: IntoColumn) -> pl.Expr:
+        """Mean absolute error in percent of a capacity.
+
+        Formula: `100 mae / mean(capacity)`. Range: 0 to inf.
+
+        Choose it for wind and solar power, whose output is often near 0.
+        A negative capacity gives null.
+
+        Source: Madsen et al. (2005).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [0, 30], "f": [4, 24]})
+            >>> df.select(pl.col("y").tsm.nmae("f", capacity=50)).item()
+            10.0
+        """
+        y, f, size = *self._numbers(forecast), not_negative("capacity", capacity)
+        rows = self._rows(y, f, size)
+        return 100 * ratio(rows.mean(error(y, f).abs()), rows.mean(null_unless(size >= 0, size)))
+
+    @metric("NRMSE", better="lower", unit="%", root=True, loss="mse")
+    def nrmse(self, forecast: IntoColumn, *, capacity: IntoColumn | None = None) -> pl.Expr:
+        """Root mean squared error in percent of a capacity, or of the mean absolute actual.
+
+        Formula: `100 rmse / mean(capacity)`. Range: 0 to inf.
+
+        Choose it to compare `rmse` between plants or series of different sizes.
+
+        Source: Madsen et al. (2005).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [10, 30], "f": [15, 25]})
+            >>> df.select(pl.col("y").tsm.nrmse("f")).item()
+            25.0
+        """
+        y, f = self._numbers(forecast)
+        size = y.abs() if capacity is None else not_negative("capacity", capacity)
+        rows = self._rows(y, f, size)
+        return 100 * ratio(
+            rows.mean(error(y, f) ** 2).sqrt(), rows.mean(null_unless(size >= 0, size))
+        )
 
 
 def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:

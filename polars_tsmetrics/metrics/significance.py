@@ -11,7 +11,7 @@ import polars as pl
 from .._expr.arguments import unknown, whole_number
 from .._expr.columns import IntoColumn, all_present
 from .._expr.view import View, error, metric
-from .direction import above
+from .direction import above, same_side
 
 _TEST_RESULT = pl.Struct({"statistic": pl.Float64, "p_value": pl.Float64})
 # Each lag is an expression of its own.
@@ -134,6 +134,30 @@ class Significance(View):
             n,
             lambda special, statistic, _: special.ndtr(-statistic),
         )
+
+    @metric("Runs test", better=None, reads="sequence", floats=False)
+    def runs_test(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+        """Whether wins and losses come in streaks: a struct of `statistic` and `p_value`.
+
+        Formula: the number of runs minus that of a random order, over its standard error;
+        one-sided normal. Range: -inf to inf.
+
+        Choose it to ask whether a model has good and bad spells. A win is as in
+        `direction_accuracy`, and a missing row is passed over.
+
+        Source: Wald and Wolfowitz (1940).
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 1, -1, -1, -1], "f": 1})
+            >>> df.select(pl.col("y").tsm.runs_test("f")).item()
+            {'statistic': -1.825..., 'p_value': 0.0339...}
+        """
+        present = all_present(*self._numbers(forecast, reference))
+        hits = pl.when(present).then(same_side(self._actual, forecast, reference))
+        n, runs = hits.count().cast(pl.Float64), (hits != hits.forward_fill().shift()).sum() + 1
+        expected = 1 + 2 * n * hits.mean() * (1 - hits.mean())
+        statistic = (runs - expected) / ((expected - 1) * (expected - 2) / (n - 1)).sqrt()
+        return _with_p_value(statistic, n, lambda special, statistic, _: special.ndtr(statistic))
 
     def _errors(self, forecast: IntoColumn) -> pl.Expr:
         y, f = self._numbers(forecast)

@@ -5,6 +5,7 @@ from .diagnostics import residuals
 from .distributions import calibration, pit
 from .export import save
 from .forecasts import dashboard, prediction, streak, windowed_error
+from .monitoring import drift, explain
 from .standings import differences, leaderboard
 from .training import convergence
 from .trends import by_horizon
@@ -15,6 +16,8 @@ __all__ = [
     "convergence",
     "dashboard",
     "differences",
+    "drift",
+    "explain",
     "leaderboard",
     "pit",
     "prediction",

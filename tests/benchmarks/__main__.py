@@ -5,11 +5,12 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import growth, memory, peers, running, significance
+from . import growth, memory, monitoring, peers, running, significance
 
 SECTIONS = {
     "peers": peers.main,
     "running": running.main,
+    "monitoring": monitoring.main,
     "growth": growth.growth,
     "sweep": growth.sweep,
     "startup": growth.startup,

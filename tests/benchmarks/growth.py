@@ -140,6 +140,8 @@ def growth():
 def call(name, view):
     if name in oracle.CASES:
         return getattr(view, name)(*oracle.CASES[name].args, **oracle.CASES[name].options)
+    if name == "cusum":
+        return view.cusum("f", scale=1)
     arguments = SEQUENCE_ARGUMENTS.get(name, ("f",))
     return (
         (pl.col("y") > 100).tsm.streak() if arguments is None else getattr(view, name)(*arguments)

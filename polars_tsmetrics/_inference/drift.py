@@ -1,0 +1,320 @@
+"""Whether a model has become worse or more biased than it was."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Floats, Groups, Integers, changes, in_threads, physical, quietly
+from .._calendar.columns import FIRST, TIME
+from .._data.columns import CUTOFF, KNOWN
+from .._data.forecasts import Forecasts
+from .._expr.columns import as_list
+from .._expr.view import CATALOGUE
+from .._scoring.defaults import one_measure
+from .._scoring.formulas import Formula
+from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping, factorize, with_keys
+from .._scoring.measures import Measure
+from .._scoring.names import MetricsArgument
+from .._scoring.ranking import require_ranking
+from .._scoring.row_terms import RowTerms
+from .alarms import find_shifts, onsets
+
+_BIAS, _MAE = Measure("bias", CATALOGUE["bias"]), Measure("mae", CATALOGUE["mae"])
+# A group that has been silent for more of its periods than this has ended.
+_LONGEST_SILENCE = 7
+_DAYS_A_YEAR = 365
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Cutoffs or, where each series has one, target times. Those within a day are one period."""
+
+    starts: pl.Series
+    """The first time that each did not know."""
+    of_rows: Integers
+    per_year: float
+
+    @classmethod
+    def of(cls, data: Forecasts) -> "Periods":
+        by_target, dtype = data.folds.one_per_series, data.calendar.dtype
+        if by_target:
+            times = data.read([data.roles.time])
+        else:
+            data.require_settled([CUTOFF])
+            times = data.folds.table.select(
+                pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST)
+            )
+        keys, codes = factorize(
+            times.select(pl.first().dt.date()) if dtype.is_temporal() else times
+        )
+        starts, per_year = keys.to_series(), float(_DAYS_A_YEAR)
+        if dtype.is_temporal() and len(starts) > 1:
+            per_year /= float(np.median(np.diff(physical(starts))))
+        return cls(starts, codes if by_target else data.rows.by_run.broadcast(codes), per_year)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The rows of each series, group and period, in that order."""
+
+    rows: Groups
+    series: Integers
+    """A number for each series within a group."""
+    group: Integers
+    period: Integers
+
+    @classmethod
+    def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "Cells":
+        ids, group = data.rows.ids().to_numpy(), np.zeros(len(data.rows), np.uint8)
+        if grouping.of_rows is not None or grouping.of_folds is not None:
+            group = (
+                data.rows.by_run.broadcast(grouping.of_folds)
+                if grouping.of_folds is not None
+                else np.asarray(grouping.of_rows)
+            )
+        opens = changes(ids)
+        if (changes(group) & ~opens).any() or (
+            (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]
+        ).any():
+            rows = Groups.of(ids, group, periods.of_rows)
+        else:
+            rows = Groups(np.append(np.flatnonzero(opens | changes(periods.of_rows)), len(ids)))
+        ids, group, period = (
+            own if len(rows) == len(own) and rows.order is None else own[rows.firsts]
+            for own in (ids, group, periods.of_rows)
+        )
+        return cls(rows, np.cumsum(changes(ids) | changes(group), dtype=np.uint32), group, period)
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """One model's statistics on the cells that are complete."""
+
+    formula: Formula
+    values: list[Floats]
+    series: Groups
+    group: Integers
+    period: Integers
+
+    @classmethod
+    def of(cls, terms: RowTerms, cells: Cells) -> "Watch":
+        values, series, group, period = (
+            terms.formula.merge(terms.values, cells.rows),
+            cells.series,
+            cells.group,
+            cells.period,
+        )
+        if (n := values[0]).min() < n.max() or n.max() == 0:
+            by_series = Groups.of(series)
+            usual = np.round(by_series.sum(n) / by_series.sum(n > 0))
+            # The last periods are unfinished while they have fewer rows than is usual.
+            last = by_series.max(
+                np.where((n > 0) & (n >= by_series.broadcast(usual)), period.astype(np.int32), -1)
+            )
+            keep = (n > 0) & (period <= by_series.broadcast(last))
+            values, series, group, period = (
+                [v[keep] for v in values],
+                series[keep],
+                group[keep],
+                period[keep],
+            )
+        return cls(terms.formula, values, Groups.of(series), group, period)
+
+    def stream(self, of_cells: Floats) -> tuple[Floats, Groups, Integers, Integers]:
+        """A value per group and period; which are each group's; its number; each one's period."""
+        group = self.group[self.series.firsts]
+        if (group[1:] > group[:-1]).all():
+            return of_cells, self.series, group, self.period
+        # Each series counts by its own usual errors, so one that starts or ends moves nothing.
+        series, has = self.series, np.isfinite(of_cells)
+        n = series.sum(has)
+        z = np.where(
+            has, of_cells - series.broadcast(series.sum(np.where(has, of_cells, 0)) / n), 0
+        )
+        spread = np.sqrt(series.sum(z * z) / n)
+        size = np.abs(of_cells[series.firsts])
+        z = np.where(
+            np.isinf(of_cells),
+            np.sign(of_cells) * np.sqrt(series.broadcast(n)),
+            z / series.broadcast(np.where(spread > 1e-9 * size, spread, np.inf)),
+        )
+        keys, codes = factorize(pl.DataFrame({GROUP: self.group, TIME: self.period}))
+        total, squares, count = (
+            np.bincount(codes, own) for own in (np.nan_to_num(z), np.nan_to_num(z * z), None)
+        )
+        groups = Groups.of(keys[GROUP].to_numpy())
+        # A sum of more series varies more, the more so as they share their shocks.
+        shared = np.nan_to_num(
+            groups.sum(total**2 - squares) / groups.sum(count * (count - 1.0))
+        ).clip(0, 1)
+        values = total / np.sqrt(count * (1 + groups.broadcast(shared) * (count - 1)))
+        return values, groups, keys[GROUP].to_numpy()[groups.firsts], keys[TIME].to_numpy()
+
+    def sides(self, since: Integers) -> list[Floats]:
+        """Each statistic, before and from each group's period `since`."""
+        codes = 2 * self.group.astype(np.intp) + (self.period >= since[self.group])
+        parts = Groups.of(codes)
+        tables = np.zeros((len(self.values), 2 * len(since)))
+        tables[:, codes[parts.firsts]] = self.formula.merge(self.values, parts)
+        return list(tables.reshape(len(tables), -1, 2).transpose(0, 2, 1))
+
+
+@quietly
+def drift(
+    data: Forecasts,
+    metric: MetricsArgument | None,
+    by: ByArgument,
+    models: str | Sequence[str] | None,
+) -> pl.DataFrame:
+    measure, grouping = one_measure(data, metric), Grouping.of(data, by)
+    require_ranking(data, measure)
+    periods = Periods.of(data)
+    cells, n_groups = Cells.of(data, grouping, periods), len(grouping.keys)
+
+    def of_model(model: str) -> pl.DataFrame:
+        kinds = {"error": measure, **({"bias": _BIAS} if data.model(model).forecast else {})}
+        tables = in_threads(
+            lambda kind: _of_kind(data, model, kind, kinds[kind], cells, periods, n_groups),
+            list(kinds),
+            len(data.rows),
+        )
+        return pl.concat(tables)
+
+    usual = [name for name, model in data.models.items() if measure.columns(model)]
+    table = pl.concat(map(of_model, usual if models is None else as_list(models)))
+    table = table.sort(
+        "alarm", "cost", GROUP, descending=[True, True, False], nulls_last=True, maintain_order=True
+    )
+    return with_keys(
+        grouping.keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns()
+    )
+
+
+def _of_kind(
+    data: Forecasts,
+    model: str,
+    kind: str,
+    measure: Measure,
+    cells: Cells,
+    periods: Periods,
+    n_groups: int,
+) -> pl.DataFrame:
+    shown = Watch.of(RowTerms.of(data, measure, model), cells)
+    # A ratio may be undefined in one period of one series, where its loss is not.
+    watched = (
+        shown
+        if measure.loss is measure
+        else Watch.of(RowTerms.of(data, measure.loss, model), cells)
+    )
+    strength, since = np.full(n_groups, np.nan), np.zeros(n_groups, np.int64)
+    if len(watched.period):
+        values = watched.formula.scores(watched.values)
+        if kind == "error":
+            # The root of an absolute error is nearly normal.
+            distances = measure.loss.distance(values)
+            values = np.sign(distances) * np.abs(distances) ** (
+                0.25 if measure.loss.metric.name in ("mse", "msse") else 0.5
+            )
+        values, groups, numbers, period = watched.stream(values)
+        strength[numbers], since[numbers] = _judge(
+            values, groups, period, periods, rises_only=kind == "error"
+        )
+    totals = shown.sides(since)
+    before, after = np.where(
+        (totals[0] > 0) & ~np.isnan(strength), shown.formula.scores(totals), np.nan
+    )
+    is_alarm = (
+        strength > 1
+        if kind == "error"
+        else (np.abs(strength) > 1) & (np.abs(after) > np.abs(before))
+    )
+    cost = np.abs(after) - np.abs(before)
+    if (
+        kind == "error"
+        and measure.metric.name != "mae"
+        and is_alarm.any()
+        and data.models[model].forecast
+    ):
+        # In the actual's units, as a bias is, so that the two kinds can be ranked together.
+        sums = Watch.of(RowTerms.of(data, _MAE, model), cells).sides(since)
+        cost = np.diff(sums[1] / sums[0], axis=0)[0]
+    alarms = pl.Series(is_alarm).set(pl.Series(np.isnan(strength)), None)
+    columns = {
+        GROUP: np.arange(n_groups),
+        MODEL: model,
+        "kind": kind,
+        "alarm": alarms,
+        "since": periods.starts.gather(since),
+    }
+    table = pl.DataFrame(
+        {
+            **columns,
+            "before": before,
+            "after": after,
+            "cost": np.where(is_alarm, cost * totals[0][1], 0),
+        },
+        nan_to_null=True,
+    )
+    return table.with_columns(pl.when("alarm").then("since").alias("since"))
+
+
+def _judge(
+    values: Floats, groups: Groups, period: Integers, periods: Periods, *, rises_only: bool
+) -> tuple[Floats, Integers]:
+    """Per group: the strength of a shift, and the period from which it is measured."""
+    width, ends = int(groups.sizes.max()), groups.bounds[1:]
+    if len(values) == width * len(groups):
+        streams = values.reshape(len(groups), width)
+    else:
+        streams = np.full((len(groups), width), np.nan)
+        streams[np.arange(width) >= width - groups.sizes[:, None]] = values
+    if not np.isfinite(streams.sum()):
+        # An infinite error counts as the largest of its stream, many times over.
+        largest = 1e3 * np.where(np.isfinite(streams), np.abs(streams), 0).max(
+            axis=1, keepdims=True
+        )
+        streams = streams.clip(-largest, largest)
+    shifts = find_shifts(streams, periods.per_year, rises_only=rises_only)
+    lengths, is_shifted = np.minimum(shifts.window, groups.sizes), np.abs(shifts.strength) > 1
+    if is_shifted.any():
+        lengths[is_shifted] = onsets(streams[is_shifted], np.sign(shifts.strength[is_shifted]))
+    first, last = period[groups.firsts].astype(int), period[ends - 1].astype(int)
+    has_ended = last.max() - last > _LONGEST_SILENCE * (last - first + 1) / groups.sizes
+    return np.where(has_ended, np.nan, shifts.strength), period[ends - lengths]
+
+
+@quietly
+def windowed(
+    data: Forecasts, measure: Measure, model: str, grouping: Grouping, group: int, size: int
+) -> pl.DataFrame:
+    """One group's `TIME`, and its `error` and `bias` over the last `size` periods up to each."""
+    periods = Periods.of(data)
+    cells, columns = Cells.of(data, grouping, periods), []
+    for kind, own in {
+        "error": measure,
+        **({"bias": _BIAS} if data.model(model).forecast else {}),
+    }.items():
+        watch = Watch.of(RowTerms.of(data, own, model), cells)
+        keep = watch.group == group
+        by_period = Groups.of(watch.period[keep])
+        totals = watch.formula.merge([values[keep] for values in watch.values], by_period)
+        n = max(len(by_period) - size + 1, 0)
+        places = (np.arange(n)[:, None] + np.arange(size)).ravel()
+        scores = (
+            watch.formula.scores(
+                watch.formula.merge(
+                    [own[places] for own in totals], Groups.of_sizes(np.full(n, size))
+                )
+            )
+            if n
+            else np.zeros(0)
+        )
+        times = periods.starts.gather(watch.period[keep][by_period.firsts][size - 1 :])
+        columns.append(
+            pl.DataFrame({TIME: times, "value": scores}, nan_to_null=True).with_columns(
+                kind=pl.lit(kind)
+            )
+        )
+    return pl.concat(columns)

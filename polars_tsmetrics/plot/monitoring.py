@@ -1,0 +1,205 @@
+"""Charts for keeping watch: drift, and where the error comes from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from .._calendar.columns import TIME
+from .._expr.words import counted, time_text
+from .._findings import figures
+from .._findings.segments import labels_of
+from .._inference import drift as watching
+from .._scoring import breakdown
+from .._scoring.defaults import one_measure
+from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping
+from .._scoring.measures import Measure
+from .._scoring.names import MetricsArgument
+from ..backtest import Backtest
+from ._drawing import style
+from ._drawing.content import data_of
+from ._drawing.time_axis import TimeAxis
+
+_WINDOW, _MOST_POINTS, _MOST_SEGMENTS = 14, 1500, 12
+_USUAL, _ALARM = "Usual range", "Since the alarm's onset"
+
+
+def drift(
+    bt: Backtest[Any],
+    metric: MetricsArgument | None = None,
+    *,
+    by: ByArgument = None,
+    models: str | Sequence[str] | None = None,
+) -> alt.VConcatChart:
+    """The windowed error and bias of `Backtest.drift`'s first group and model, with any alarm."""
+    data = data_of(bt)
+    measure, grouping = one_measure(data, metric), Grouping.of(data, by)
+    table, keys = watching.drift(data, metric, by, models), grouping.keys.columns
+    first = table.head(1).select(*keys, MODEL)
+    model, own = first[MODEL][0], table.join(first, first.columns, nulls_equal=True)
+    group = (
+        grouping.keys.with_row_index(GROUP).join(first, keys, nulls_equal=True)[GROUP][0]
+        if keys
+        else 0
+    )
+    lines = watching.windowed(data, measure, model, grouping, group, _WINDOW)
+    if lines.is_empty():
+        raise ValueError(
+            f"drift draws windows of {_WINDOW} periods, and there are fewer. Wait for more."
+        )
+    time = TimeAxis.of(data.roles.time, lines[TIME])
+    legend = style.Legend(
+        {model: style.PALETTE[0], _USUAL: "#c9ced6", _ALARM: style.PALETTE[1]}, "line"
+    )
+    titles = {
+        "error": figures.with_unit(measure, data.roles.actual),
+        "bias": f"Bias (units of {data.roles.actual})",
+    }
+    rows = [own.filter(kind=kind).row(0, named=True) for kind in titles if kind in own["kind"]]
+    panels = [
+        _panel(lines.filter(kind=row["kind"]), row, titles[row["kind"]], time, legend)
+        for row in rows
+    ]
+    where = f", {labels_of(first[keys])[0]}" if keys else ""
+    notes = [_says(row, measure) for row in rows] + [
+        f"Each point covers {_WINDOW} periods. The band holds 95% of the earlier ones."
+    ]
+    n_others = len(table.filter("alarm")) - len(own.filter("alarm"))
+    notes += [f"Not drawn: {counted(n_others, 'other alarm')}."] * bool(n_others)
+    title = style.heading(f"Drift of {model}{where}", notes)
+    return alt.VConcatChart(
+        vconcat=panels,
+        title=title,
+        spacing=22,
+        resolve=alt.Resolve(scale={"x": "shared", "color": "shared"}),
+    )
+
+
+def explain(
+    bt: Backtest[Any],
+    metric: MetricsArgument | None = None,
+    *,
+    model: str | None = None,
+    by: ByArgument = None,
+    since: Any = None,
+) -> alt.LayerChart:
+    """The leading segments of `Backtest.explain`: their bias or, with `since`, their change."""
+    data = data_of(bt)
+    found = breakdown.explain(data, metric, model, by, since)
+    label = pl.format("{}: {}", "factor", pl.col("segment").fill_null("none"))
+    if since is None:
+        value, sides, unit = (
+            "pct_bias",
+            ("Too high", "Too low"),
+            "Bias (% of the segment's actuals)",
+        )
+        heading, note = (
+            f"Where {found.model} leans",
+            "First are the segments whose bias adds up to most.",
+        )
+    else:
+        value, sides = "change", ("Worse", "Better")
+        unit = f"Part of the change in {figures.with_unit(found.measure, data.roles.actual)}"
+        heading, note = (
+            f"What changed for {found.model} since {time_text(since)}",
+            "Each factor adds up to the whole change on its own.",
+        )
+    # Two factors may cut the rows alike, as horizon and weekday do with weekly cutoffs.
+    table = (
+        found.table.unique(found.table.columns[2:], keep="first", maintain_order=True)
+        .drop_nulls(value)
+        .head(_MOST_SEGMENTS)
+    )
+    texts = [figures.percent(v) if since is None else figures.figure(v) for v in table[value]]
+    if since is None:
+        texts = [
+            f"{text}, with {figures.percent(100 * (share or 0))} of the error"
+            for text, share in zip(texts, table["error_share"], strict=True)
+        ]
+    rows = table.select(
+        label=pl.Series(
+            figures.short_names(table.select(label).to_series().to_list(), style.LONGEST_LABEL),
+            dtype=pl.String,
+        ),
+        value=value,
+        text=pl.Series(texts, dtype=pl.String),
+        text_at=pl.col(value).clip(0),
+        side=pl.when(pl.col(value) >= 0).then(pl.lit(sides[0])).otherwise(pl.lit(sides[1])),
+    )
+    legend, axis = (
+        style.Legend(dict(zip(sides, style.PALETTE[1::-1], strict=True)), "side"),
+        style.numbers(unit),
+    )
+    names = style.axis(
+        None,
+        labelFontSize=12,
+        labelColor=style.INK,
+        ticks=False,
+        domain=False,
+        labelLimit=320,
+        labelPadding=8,
+    )
+    base = alt.Chart().encode(y=alt.Y("label:N", sort=None, axis=names), opacity=legend.opacity())
+    layers = [
+        base.mark_bar(height=15).encode(x=alt.X("value:Q", axis=axis), color=legend.colour),
+        base.mark_text(align="left", dx=5, color=style.INK).encode(
+            x=alt.X("text_at:Q", axis=axis), text="text:N"
+        ),
+    ]
+    return style.layered(
+        layers, rows, style.heading(heading, [note]), [legend.pick], 24 * len(rows) + 10
+    )
+
+
+def _says(row: Mapping[str, Any], measure: Measure) -> str:
+    name = measure.label if row["kind"] == "error" else "Bias"
+    if not row["alarm"]:
+        return f"{name}: {'too short a past to judge' if row['alarm'] is None else 'no alarm'}."
+    before, after = (
+        figures.score_text(measure, row[side])
+        if row["kind"] == "error"
+        else figures.figure(row[side])
+        for side in ("before", "after")
+    )
+    return f"{name}: {after} since {time_text(row['since'])}, and {before} before."
+
+
+def _panel(
+    lines: pl.DataFrame, row: Mapping[str, Any], title: str, time: TimeAxis, legend: style.Legend
+) -> alt.LayerChart:
+    is_after = pl.col(TIME) >= row["since"] if row["alarm"] else pl.lit(False)
+    value = pl.when(pl.col("value").is_finite()).then("value")
+    usual = lines.remove(is_after).select(
+        low=value.quantile(0.025), high=value.quantile(0.975), line=pl.lit(_USUAL)
+    )
+    points = lines.select(
+        value, x=time.position(pl.col(TIME)) * time.tick, line=pl.lit(row[MODEL]), after=is_after
+    )
+    points = points.reverse().gather_every(len(points) // _MOST_POINTS + 1).reverse()
+    y, colour = style.value_y(title, style.snug(zero=row["kind"] == "bias")), legend.colour
+    tips = [alt.Tooltip("when:N", title=time.title), style.number_tip("value", "Value")]
+    line = (
+        alt.Chart(style.data(points))
+        .transform_calculate(when=time.text("datum.x"))
+        .encode(x=time.x(), y=y, color=colour)
+    )
+    layers = [
+        alt.Chart(style.data(usual))
+        .mark_rect(opacity=0.4)
+        .encode(y="low:Q", y2="high:Q", color=colour),
+        *[style.level_rule()] * (row["kind"] == "bias"),
+        line.mark_line(size=1.6),
+        line.mark_circle(size=60, opacity=0).encode(tooltip=tips),
+    ]
+    if row["alarm"]:
+        late = points.filter("after").with_columns(line=pl.lit(_ALARM))
+        layers.append(
+            alt.Chart(style.data(late)).mark_line(size=2).encode(x=time.x(), y=y, color=colour)
+        )
+        layers.append(
+            alt.Chart(style.data(late.head(1)))
+            .mark_rule(strokeDash=[5, 4])
+            .encode(x=time.x(), color=colour)
+        )
+    return style.layered(layers, None, None, [], 150)

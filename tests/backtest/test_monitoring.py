@@ -1,0 +1,192 @@
+"""Drift alarms, and where the error comes from."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import polars_tsmetrics as tsm
+
+from . import streams
+from .simulated import World
+
+START, Y = date(2024, 1, 1), pl.col("y")
+
+
+def log_of(errors):
+    ids, day = np.indices(errors.shape).reshape(2, -1)
+    rows = pl.DataFrame({"unique_id": ids, "ds": day, "y": 50.0, "f": 50 + errors.ravel()})
+    return rows.with_columns(ds=pl.duration(days="ds") + START)
+
+
+@pytest.mark.parametrize("kind", list(streams.KINDS)[:7])
+@pytest.mark.parametrize("watched", ["error", "bias"])
+def test_false_alarms_are_rare(kind, watched):
+    nights = range(streams.PAST, streams.PAST + streams.YEAR, 7)
+    assert streams.nightly(streams.errors(kind, 200), watched, nights).any(axis=1).mean() <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "days"),
+    list(zip(streams.CHANGES, ["error", "bias", "error"], [24, 24, 7], strict=True)),
+)
+def test_a_change_is_found_soon_and_the_simulation_is_what_drift_does(change, kind, days):
+    errors = streams.changed(change, 200)
+    alarms = streams.nightly(errors, kind, range(streams.CHANGE, streams.CHANGE + 40))
+    assert streams.delay(alarms) <= days + 2
+    found = (
+        tsm.Backtest(log_of(errors[:, : streams.CHANGE + days]))
+        .drift("mae", by="unique_id")
+        .filter(kind=kind)
+    )
+    assert found.sort("unique_id")["alarm"].to_list() == alarms[:, days - 1].tolist()
+
+
+def test_alarms_are_dated_and_the_costliest_comes_first():
+    errors = streams.errors("normal", 4)[:, :300] * [[1], [1], [100], [1]]
+    errors[1, 250:] *= 5
+    errors[2, 270:] += 300
+    errors[3, :200] += 3
+    errors[0, :280] = np.nan
+    cv = log_of(errors).drop_nans()
+    found = tsm.Backtest(cv).drift("mae", by="unique_id")
+    assert found.filter("alarm")["unique_id", "kind"].rows() == [
+        (2, "bias"),
+        (2, "error"),
+        (1, "error"),
+    ]
+    row = found.filter(unique_id=1, kind="error").row(0, named=True)
+    day = (row["since"] - START).days
+    assert abs(day - 250) <= 3
+    assert (row["before"], row["after"]) == approx(
+        (np.abs(errors[1, :day]).mean(), np.abs(errors[1, day:]).mean())
+    )
+    assert found.filter(unique_id=0)["alarm"].to_list() == [None, None]
+
+
+def real_log(seed):
+    """Seven horizons, pending actuals, a giant that starts, one that ends, a missing night."""
+    cv = World(6, 300, spacing=1).draw(seed).drop("B")
+    day, series = (pl.col("cutoff") - START).dt.total_days(), pl.col("unique_id")
+    cv = cv.with_columns(pl.col("y", "A") * pl.when(series < 2).then(1000).otherwise(1))
+    cv = cv.remove((series == 0) & (day < 275) | (series == 1) & (day > 270) | (day == 290))
+    return cv.with_columns(y=pl.when(pl.col("ds") < START + timedelta(297)).then(Y))
+
+
+@pytest.mark.parametrize("by", [None, "unique_id", "horizon"])
+def test_a_log_as_it_is_raises_none(by):
+    found = pl.concat(tsm.Backtest(real_log(seed)).drift(by=by) for seed in range(12))
+    assert found["alarm"].count() >= 24 and found["alarm"].mean() < 0.03
+
+
+def test_a_fault_in_such_a_log_is_found():
+    cv = real_log(0).with_columns(
+        A=pl.col("A") * pl.when(pl.col("cutoff") >= START + timedelta(260)).then(1.04).otherwise(1)
+    )
+    assert tsm.Backtest(cv).drift("wape")["alarm"].all()
+    assert tsm.Backtest(cv).drift(by="unique_id").filter(unique_id=1)["alarm"].to_list() == [
+        None,
+        None,
+    ]
+
+
+def test_a_planted_fault_is_dated_on_real_prices(published):
+    is_hit = (pl.col("unique_id") == "FR") & (pl.col("ds") >= date(2016, 5, 1))
+    cv = published("power/forecasts.parquet").filter(pl.col("ds") < date(2016, 5, 22))
+    cv = cv.select("unique_id", "ds", "cutoff", "y", f=pl.col("DNN Ensemble") + 8 * is_hit)
+    first = tsm.Backtest(cv).drift(by="unique_id").row(0, named=True)
+    assert (first["unique_id"], first["kind"], first["alarm"]) == ("FR", "bias", True)
+    assert abs((first["since"] - date(2016, 5, 1)).days) <= 1
+
+
+CV = (
+    World(8, 10, size_spread=1)
+    .draw(0)
+    .with_columns(
+        region=pl.format("r{}", pl.col("unique_id") % 3),
+        w=1 + pl.col("unique_id"),
+        B=pl.when(pl.row_index() % 17 > 0).then("B"),
+    )
+)
+CV = CV.remove(pl.col("ds") < date(2024, 2, 20), unique_id=7)
+SINCE = date(2024, 2, 10)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("metric", ["mae", "rmse", "wape", "smape", "nrmse"])
+def test_a_breakdown_adds_up(metric, weight):
+    bt = tsm.Backtest(CV, models=["A", "B"], weight=weight)
+    shares = bt.explain(metric, model="A")
+    assert set(shares["factor"]) == {"unique_id", "region", "weekday", "month", "horizon"}
+    assert shares.group_by("factor").agg(pl.sum("error_share", "volume_share")).drop(
+        "factor"
+    ).to_numpy() == approx(1)
+    right = bt.score(metric, "region").filter(model="A")
+    assert shares.filter(factor="region").sort("segment")["n", "score"].to_numpy() == approx(
+        right["n", metric].to_numpy()
+    )
+
+    changes = bt.explain(metric, model="A", since=SINCE)
+    before, after = (
+        bt.filter(side).leaderboard(metric).filter(model="A")[metric].item()
+        for side in (pl.col("ds") < SINCE, pl.col("ds") >= SINCE)
+    )
+    assert changes.group_by("factor").agg(pl.sum("change"))["change"].to_numpy() == approx(
+        after - before
+    )
+    assert (changes["rate"] + changes["mix"]).to_numpy() == approx(changes["change"].to_numpy())
+
+
+def test_rate_and_mix_are_told_apart():
+    cv = pl.DataFrame(
+        {
+            "unique_id": ["a", "b"] * 2,
+            "ds": [1, 1, 2, 2],
+            "y": [100, 100, 100, 300],
+            "f": [110, 150, 110, 450],
+        }
+    )
+    moved = tsm.Backtest(cv).explain("wape", by="unique_id", since=2)
+    assert moved["rate"].to_numpy() == approx(0) and moved["mix"].sum() == approx(10)
+    worse = tsm.Backtest(cv.with_columns(y=100, f=pl.Series([110, 150, 130, 150]))).explain(
+        "wape", by="unique_id", since=2
+    )
+    assert worse.row(0) == approx(("unique_id", "a", 10, 30, 10, 0, 10))
+
+
+def test_it_finds_what_the_total_hides(published):
+    sales = published("m5/sales.parquet")
+    is_past = pl.col("ds") <= sales["ds"].max() - timedelta(7)
+    cv = sales.with_columns(f=Y.filter(is_past).mean().over("item_id", "store_id")).remove(is_past)
+    found = tsm.Backtest(cv, history=sales, series=["item_id", "store_id"]).explain().head(12)
+    biases = dict(found["segment", "pct_bias"].rows())
+    assert [biases[name] for name in ("WI_2", "Thursday", "Sunday")] == approx(
+        [17.8, 19.6, -18.7], abs=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": "r2"}, "has none"),
+        ({"metric": "mdae"}, "not made of sums"),
+        ({"since": date(2030, 1, 1)}, "no scored row"),
+        ({"by": pl.lit(1)}, "more than one segment"),
+    ],
+)
+def test_what_cannot_be_explained(options, message):
+    with pytest.raises(ValueError, match=message):
+        tsm.Backtest(CV, models="A").explain(**options)
+
+
+def test_the_charts_say_what_the_tables_do(show):
+    errors = streams.errors("normal", 2)[:, :300]
+    errors[1, 250:] += 4
+    bt = tsm.Backtest(log_of(errors))
+    since = bt.drift(by="unique_id")["since"][0]
+    words = show(tsm.plot.drift(bt, by="unique_id")).words()
+    assert "Drift of f, 1" in words and f"since {since}" in words
+    assert "unique_id: 1" in show(tsm.plot.explain(bt, since=since)).words()
+    assert f"{bt.explain()['pct_bias'][0]:.1f}%" in show(tsm.plot.explain(bt)).words()
