@@ -1,4 +1,4 @@
-"""How often drift alarms are false and how soon they are true, beside two other rules; and the cost."""
+"""How often drift alarms are false and how soon they come, beside two other rules; their cost."""
 
 from importlib.util import find_spec
 
@@ -55,11 +55,15 @@ def rates():
         row(f"**Days to find:** {name}", *(f"{n:.0f}" if np.isfinite(n) else "–" for n in days))
 
 
-def costs(n_series=30_000):
+def daily_log(n_series):
     series, day = np.divmod(np.arange(n_series * YEAR), YEAR)
     y, miss = np.random.default_rng(0).normal(size=(2, len(day)))
     log = pl.DataFrame({"unique_id": series, "ds": day, "y": 50 + y, "f": 50 + y + miss})
-    bt = tsm.Backtest(log.with_columns(pl.col("ds").cast(pl.Date)), horizon=1)
+    return tsm.Backtest(log.with_columns(pl.col("ds").cast(pl.Date)), horizon=1)
+
+
+def costs():
+    bt = daily_log(30_000)
     board = best_time(bt.leaderboard)
     header("Call", "ms", "Leaderboards", "Peak of the process, GB")
     for name, call in {

@@ -220,7 +220,7 @@ class Streak(Part):
     ) -> tuple[list[alt.Chart], list[str]]:
         words = self._reference.words
         notes = [f"A win: forecast and actual on the same side of {words}. Dashed: the mean."]
-        notes.append("Dotted: a coin's longest streak passes this once in 20 such runs.")
+        notes.append("Dotted: luck, which a coin's longest streak passes under 5% of the time.")
         y = style.value_y("Wins in a row", labelExpr=style.WHOLE_ONLY, tickMinStep=1)
         means = table.group_by(SEQUENCE).agg(pl.col(f).mean().round(4) for f in self.streaks)
         means = means.unpivot(index=SEQUENCE, variable_name="model").sort(SEQUENCE, "model")
@@ -233,7 +233,7 @@ class Streak(Part):
         ]
         # Of n tosses, some n / 2 start a streak, and one in 2^k of those passes k wins.
         tosses = pl.max_horizontal(pl.col(f).count() for f in self.streaks).clip(1)
-        luck = table.group_by(SEQUENCE).agg(value=(tosses / 2 / 0.05).log(2).floor()).sort(SEQUENCE)
+        luck = table.group_by(SEQUENCE).agg(value=(tosses / 2 / 0.05).log(2).ceil()).sort(SEQUENCE)
         layers.append(
             sequences.choices.chart(luck)
             .mark_rule(color=style.MUTED, strokeDash=[1, 3])
@@ -241,7 +241,8 @@ class Streak(Part):
         )
         if len(self.lines) == 1:
             text = mean.transform_calculate(text="'mean ' + format(datum.value, ',.2~f')")
-            layers.append(text.mark_text(align="left", x=4, dy=-8).encode(text="text:N"))
+            label = text.mark_text(align="left", x=4, dy=-8)
+            layers.append(label.encode(text="text:N", color=alt.value(style.INK)))
         return [*layers, *self._hover(lines)], notes
 
 
