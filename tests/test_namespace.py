@@ -82,8 +82,9 @@ def test_any_other_type_is_refused_by_name(name, bad):
     good = pl.DataFrame(
         {column: [1.0] for column in ["y", "f", "base", "lo", "hi", "scale", "sd", "chance"]}
     )
-    metric = getattr(Y, name)(*case.args, **case.options)
-    takes_booleans = {"y"} if name == "brier" and bad == [True] else set()
+    args = [{0: "f", 1: "chance"} if arg is oracle.EVENT else arg for arg in case.args]
+    metric = getattr(Y, name)(*args, **case.options)
+    takes_booleans = {"y"} if name in ("brier", "rps", "log_score") and bad == [True] else set()
     for column in set(case.columns) - {"y_2_before"} - takes_booleans:
         frame = good.with_columns(draws=pl.lit([1.0])).with_columns(pl.Series(column, bad))
         with pytest.raises(TypeError, match=f"column '{column}' has type .*(cast|concat_list)"):

@@ -72,7 +72,9 @@ class Gate:
         self._data, self._measure, self._across, self._grouping = data, measure, across, grouping
         self._names, self._margin = (challenger, champion), finite("margin", margin, at_least=0)
         pair = np.array([places_of(list(data.models), challenger, champion)])
-        self._n_lacking, is_identical = _compare_rows(data, measure, challenger, champion)
+        self._n_lacking, self._n_unjudged, is_identical = _compare_rows(
+            data, measure, challenger, champion
+        )
         scores, axis = scores_to_test(data, [measure], across)
         tests = [pair_gaps(scores, axis, pair, series=False, periods=False, margin=margin)]
         if grouping.keys.width:
@@ -166,7 +168,7 @@ class Gate:
                 "worse_in_more",
                 n=len(failed) - _MOST_NAMED,
             )
-        shared = "On the rows that they share" if self._n_lacking else "Overall"
+        shared = "On the rows that they share" if self._n_lacking or self._n_unjudged else "Overall"
         if is_identical:
             yield Finding(f"{shared}, the forecasts are identical.", "identical")
         elif whole["outcome"] == "pass":
@@ -189,6 +191,12 @@ class Gate:
                 f"{self._scores(whole, None)}. {advice}.",
                 "unsure",
             )
+        if n := self._n_unjudged:
+            text = (
+                f"{champion} lacks {counted(n, 'row')} that {challenger} forecast, and on those "
+                f"{challenger} was not judged."
+            )
+            yield Finding(text, "unjudged_rows", rows=n)
         if self._grouping.selects_by_actual:
             yield Finding(f"The segments were not tested: {BY_ACTUAL}.", "segments_by_actual")
         elif n := self._tests["p_worse"][1:].null_count():
@@ -226,8 +234,8 @@ def _judged(tests: pl.DataFrame, *, is_identical: bool) -> pl.DataFrame:
 
 def _compare_rows(
     data: Forecasts, measure: Measure, challenger: str, champion: str
-) -> tuple[int, bool]:
-    """How many of the champion's rows the challenger lacks, and whether all others agree."""
+) -> tuple[int, int, bool]:
+    """How many of the other's rows each model lacks, and whether all others agree."""
     ours, theirs = (
         measure.components[-1].columns(data.models[name]) for name in (challenger, champion)
     )
@@ -238,18 +246,20 @@ def _compare_rows(
             "metric."
         )
 
-    def of_batch(batch: Batch) -> tuple[int, int, int]:
+    def of_batch(batch: Batch) -> list[int]:
         has, is_due = (all_of(data, batch.rows, names) for names in (ours, theirs))
         same = batch.rows.select(
             pl.all_horizontal(
                 pl.col(a).eq_missing(pl.col(b)) for a, b in zip(ours, theirs, strict=True)
             )
         )
-        return (
-            int((is_due & ~has).sum()),
-            int((is_due & has & ~same.to_series().to_numpy()).sum()),
-            int((is_due & has).sum()),
-        )
+        both = is_due & has
+        return [
+            int(rows.sum())
+            for rows in (is_due & ~has, has & ~is_due, both, both & ~same.to_series().to_numpy())
+        ]
 
-    n_lacking, n_different, n_shared = np.sum(data.map(of_batch, [*ours, *theirs]), axis=0).tolist()
-    return n_lacking, n_different == 0 < n_shared
+    n_lacking, n_unjudged, n_shared, n_different = np.sum(
+        data.map(of_batch, [*ours, *theirs]), axis=0
+    ).tolist()
+    return n_lacking, n_unjudged, n_different == 0 < n_shared

@@ -57,6 +57,12 @@ class KnownActuals:
             )
         require(data.schema, data.roles.actual, "actual")
         data.require_settled([KNOWN])
+        if not data.roles.states_origins:
+            raise ValueError(
+                "without cutoffs each series is one forecast, which has no past errors to learn "
+                "from. Give "
+                "Backtest a cutoff column, or horizon=1 if each row was forecast one step ahead."
+            )
         grouping, by_fold = Grouping.of(data, by), data.rows.by_run
         cutoffs, targets = _on_one_axis(data)
         cutoffs, place = np.unique(cutoffs, return_inverse=True)

@@ -38,6 +38,9 @@ def call(
     # Copies cost nothing, and keep what one function changes in place from the next.
     result = function(train.clone(), future.clone())
     seconds = time.perf_counter() - start
+    if hasattr(result, "sort_index") and set(result.index) == set(range(len(future))):
+        # pandas tells by its index which row of `future` a value is for.
+        result = result.sort_index()
     if isinstance(result, pl.LazyFrame) or hasattr(result, "columns"):
         frame = to_polars(result, "its result", roles.time).lazy().collect()
         columns = _aligned(frame, future, [*roles.series, roles.time])

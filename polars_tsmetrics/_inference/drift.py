@@ -1,13 +1,14 @@
 """Whether a model has become worse or more biased than it was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from .._arrays import Floats, Groups, Integers, changes, in_threads, physical, quietly
 from .._calendar.columns import FIRST, TIME
+from .._data.availability import present
 from .._data.columns import CUTOFF, KNOWN
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list
@@ -209,6 +210,10 @@ def _of_kind(
         else Watch.of(RowTerms.of(data, measure.loss, model), cells)
     )
     strength, since = np.full(n_groups, np.nan), np.zeros(n_groups, np.int64)
+    if not watched.formula.is_additive:
+        raise ValueError(
+            f'{measure.name} has no value for a single period. Watch an error, such as "mae".'
+        )
     if len(watched.period):
         values = watched.formula.scores(watched.values)
         if kind == "error":
@@ -221,6 +226,9 @@ def _of_kind(
         strength[numbers], since[numbers] = _judge(
             values, groups, period, periods, rises_only=kind == "error"
         )
+        first, last = period[groups.firsts].astype(int), period[groups.bounds[1:] - 1].astype(int)
+        silence = max(last.max(), _latest_period(data, model, watched.formula, cells)) - last
+        strength[numbers[silence > _LONGEST_SILENCE * (last - first + 1) / groups.sizes]] = np.nan
     totals = shown.sides(since)
     before, after = np.where(
         (totals[0] > 0) & ~np.isnan(strength), shown.formula.scores(totals), np.nan
@@ -260,6 +268,15 @@ def _of_kind(
     return table.with_columns(pl.when("alarm").then("since").alias("since"))
 
 
+def _latest_period(data: Forecasts, model: str, formula: Formula, cells: Cells) -> int:
+    """The last that has its actuals, if the model may have stopped before it; else 0."""
+    if data.finite.issuperset(data.models[model].columns):
+        return 0
+    has_actual = present(data.read([data.roles.actual]).to_series()).astype(np.float64)
+    counts = RowTerms(replace(formula, statistics=formula.statistics[:1]), [has_actual])
+    return int(Watch.of(counts, cells).period.max())
+
+
 def _judge(
     values: Floats, groups: Groups, period: Integers, periods: Periods, *, rises_only: bool
 ) -> tuple[Floats, Integers]:
@@ -280,9 +297,7 @@ def _judge(
     lengths, is_shifted = np.minimum(shifts.window, groups.sizes), np.abs(shifts.strength) > 1
     if is_shifted.any():
         lengths[is_shifted] = onsets(streams[is_shifted], np.sign(shifts.strength[is_shifted]))
-    first, last = period[groups.firsts].astype(int), period[ends - 1].astype(int)
-    has_ended = last.max() - last > _LONGEST_SILENCE * (last - first + 1) / groups.sizes
-    return np.where(has_ended, np.nan, shifts.strength), period[ends - lengths]
+    return shifts.strength, period[ends - lengths]
 
 
 @quietly

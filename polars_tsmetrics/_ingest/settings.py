@@ -12,7 +12,7 @@ from .._data.forecasts import Options
 from .._data.history import Gaps
 from .._data.models import Model
 from .._data.roles import FoldKind, Roles
-from .._expr.arguments import one_of, whole_number
+from .._expr.arguments import one_of, unknown, whole_number
 from .._expr.columns import IntoColumn, as_list, to_expr
 from .frames import Frame, require, require_times
 from .vocabulary import words_of
@@ -59,6 +59,9 @@ class Settings:
     def of(cls, **arguments: Any) -> "Settings":
         """From the arguments as `Backtest` takes them."""
         options = {f.name: arguments.pop(f.name) for f in fields(Options) if f.name in arguments}
+        known = [f.name for f in (*fields(cls), *fields(Options)) if f.name != "options"]
+        for name in (name for name in arguments if name not in known):
+            raise TypeError(unknown("argument", name, known))
         return cls(**arguments, options=Options(**options))
 
     def __post_init__(self) -> None:

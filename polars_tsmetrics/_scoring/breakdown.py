@@ -13,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, in_threads, quietly, sum_by
+from .._arrays import Flags, Floats, Groups, Integers, in_threads, quietly, sum_by
 from .._calendar.columns import FIRST
 from .._calendar.dtypes import zone_of
 from .._calendar.periods import duration
@@ -71,7 +71,7 @@ def explain(
     ]
     if not factors:
         raise ValueError(
-            "no factor has more than one segment. Name columns or expressions with by=."
+            "no factor has more than one segment. Give by= a column or expression that varies."
         )
     describe = (
         _Shares(data, measure, model, terms)
@@ -105,12 +105,13 @@ class _Shares:
             data.read([name]).to_series().cast(pl.Float64).to_numpy()
             for name in (data.roles.actual, forecast or data.roles.actual)
         )
-        # A bias counts on rows without a scale too.
-        is_scored = ~np.isnan(f - y)
-        self._volumes, self._misses = (
-            np.where(is_scored, np.abs(y), 0),
-            np.where(is_scored, f - y if forecast else np.nan, 0),
-        )
+        self._volumes, self._misses = np.abs(y), f - y
+        if np.isnan(self._misses.sum()):
+            # A bias counts on rows without a scale too.
+            is_missing = np.isnan(self._misses)
+            self._volumes[is_missing] = self._misses[is_missing] = 0
+        if forecast is None:
+            self._misses[:] = np.nan
 
     def __call__(self, codes: Integers, n: int) -> dict[str, Floats]:
         totals = [sum_by(codes, values, n) for values in self._terms.values]
@@ -193,7 +194,11 @@ def _parts(
         ids, n = np.zeros_like(ids), 1
     wholes = ids if is_after is None else ids + n * is_after
 
+    in_order = Groups.of(ids)
+
     def totals_of(values: Floats) -> Floats:
+        if is_after is None and n == len(in_order):
+            return np.stack([in_order.sum(values), np.zeros(n)])
         return sum_by(wholes, values, 2 * n).reshape(2, n)
 
     totals = [totals_of(values) for values in terms.values]

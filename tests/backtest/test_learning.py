@@ -234,6 +234,7 @@ def test_adding_a_model_changes_no_other_score():
         (lambda bt: bt.with_debiased("A", window=0), "window must be"),
         (lambda bt: bt.with_intervals("A", 0.8), "percent"),
         (lambda bt: bt.with_baselines(), "history="),
+        (lambda _: tsm.Backtest(SALES).with_debiased("price"), "horizon=1"),
     ],
 )
 def test_bad_arguments(call, message):

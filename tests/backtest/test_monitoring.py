@@ -92,6 +92,14 @@ def test_a_fault_in_such_a_log_is_found():
     ]
 
 
+def test_a_model_that_has_stopped_is_not_called_well():
+    cv = log_of(streams.errors("normal", 1)).with_columns(g=pl.when(pl.row_index() < 460).then("f"))
+    bt = tsm.Backtest(cv, horizon=1)
+    assert bt.drift()["model", "alarm"].rows() == [("f", False)] * 2 + [("g", None)] * 2
+    with pytest.raises(ValueError, match="no value for a single period"):
+        bt.drift("r2")
+
+
 def test_a_planted_fault_is_dated_on_real_prices(published):
     is_hit = (pl.col("unique_id") == "FR") & (pl.col("ds") >= date(2016, 5, 1))
     cv = published("power/forecasts.parquet").filter(pl.col("ds") < date(2016, 5, 22))

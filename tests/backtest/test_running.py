@@ -130,6 +130,7 @@ def test_a_function_sees_only_what_was_known():
         lambda train, future: last_value(train, future).to_pandas(),
         lambda train, future: last_value(train, future).rename({"f": "y"}).lazy(),
         lambda train, future: last_value(train, future)["f"].reverse(),
+        lambda train, future: last_value(train, future)["f"].reverse().to_pandas()[::-1],
         lambda train, future: last_value(train, future)["f"].reverse().to_list(),
         lambda train, future: last_value(train, future)[["f"]].reverse().to_numpy(),
     ],

@@ -124,7 +124,7 @@ def test_a_challenger_cannot_win_by_skipping():
     assert summary.headline.endswith("new skips 14% of the rows.")
     assert summary.findings[0].facts == {"shares": {"new": approx(1 / 7)}}
     assert (gate.outcome, gate.reasons[0].facts) == ("fail", {"rows": 130}) and not gate
-    assert "missing_rows" not in codes(bt.gate("A", "new").reasons)
+    assert bt.gate("A", "new").reasons[1].startswith("new lacks 130 rows that A forecast")
 
 
 def test_one_model_that_lacks_over_a_third_asks():

@@ -222,20 +222,22 @@ class Streak(Part):
         notes = [f"A win: forecast and actual on the same side of {words}. Dashed: the mean."]
         notes.append("Dotted: luck, which a coin's longest streak passes under 5% of the time.")
         y = style.value_y("Wins in a row", labelExpr=style.WHOLE_ONLY, tickMinStep=1)
-        means = table.group_by(SEQUENCE).agg(pl.col(f).mean().round(4) for f in self.streaks)
-        means = means.unpivot(index=SEQUENCE, variable_name="model").sort(SEQUENCE, "model")
+        # Of n tosses, some n / 2 start a streak, and one in 2^k of those passes k wins.
+        tosses = pl.max_horizontal(pl.col(f).count() for f in self.streaks).clip(1)
+        luck = (tosses / 2 / 0.05).log(2).ceil().cast(pl.Int8)
+        means = table.group_by(SEQUENCE).agg(pl.col(list(self.streaks)).mean().round(4), luck=luck)
+        means = means.unpivot(index=[SEQUENCE, "luck"], variable_name="model").sort(
+            SEQUENCE, "model"
+        )
         models = pl.col("model").replace({field: model for model, field in self.lines.items()})
-        mean = sequences.choices.chart(means.with_columns(models))
-        mean = mean.encode(y=y, color=legend.colour, opacity=legend.opacity())
+        rules = sequences.choices.chart(means.with_columns(models))
+        mean = rules.encode(y=y, color=legend.colour, opacity=legend.opacity())
         layers = [
             *lines.layers(self.lines, legend, y, interpolate="step-after"),
             mean.mark_rule(strokeDash=[5, 4]),
         ]
-        # Of n tosses, some n / 2 start a streak, and one in 2^k of those passes k wins.
-        tosses = pl.max_horizontal(pl.col(f).count() for f in self.streaks).clip(1)
-        luck = table.group_by(SEQUENCE).agg(value=(tosses / 2 / 0.05).log(2).ceil()).sort(SEQUENCE)
         layers.append(
-            sequences.choices.chart(luck)
+            rules.transform_calculate(value="datum.luck")
             .mark_rule(color=style.MUTED, strokeDash=[1, 3])
             .encode(y=y)
         )
