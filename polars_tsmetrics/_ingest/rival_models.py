@@ -21,8 +21,10 @@ def about_rival_models(data: Forecasts) -> dict[str, str]:
     if len(data.models) < 2 or not names or actual not in data.schema:
         return {}
     part = data.rows.parts[0]
-    rows = part.read([actual, *names]).gather_every(part.n_rows // _SAMPLE | 1)
-    table = rows.cast(pl.Float64).to_numpy().T
+    columns = (
+        v if v.dtype == pl.Float64 else v.cast(pl.Float64) for v in part.read([actual, *names])
+    )
+    table = np.array([values.to_numpy()[:: part.n_rows // _SAMPLE | 1] for values in columns])
     y, forecasts = table[0], table[1:]
     for place in np.flatnonzero(((forecasts == y) | np.isnan(y)).all(axis=1)):
         name, words = names[place], set(words_of(names[place]))
