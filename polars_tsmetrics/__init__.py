@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ._data.models import Model
     from ._findings.gate import Gate
     from ._findings.summary import Summary
-    from ._forecasting.running import RunError
+    from ._forecasting.collecting import RunError
     from ._scoring.functions import higher, lower
     from .backtest import Backtest
     from .benchmark import Benchmark
@@ -35,7 +35,7 @@ else:
     _HOMES = {
         "Backtest": ".backtest",
         "Benchmark": ".benchmark",
-        "RunError": "._forecasting.running",
+        "RunError": "._forecasting.collecting",
         "Gate": "._findings.gate",
         "Summary": "._findings.summary",
         "ScoreTable": ".score_table",

@@ -115,9 +115,8 @@ class Benchmark:
             ]
             raise ValueError(
                 f"{label} is missing {counted(int(is_missing.sum()), 'time')}, for "
-                f"{listed(lacking, most=4)}. Pass "
-                'missing="baseline" to score those as the baseline, or missing="drop" to keep '
-                "only the tasks that all models have."
+                f'{listed(lacking, most=4)}. Pass missing="baseline" to score those as the '
+                'baseline, or missing="drop" to keep only the tasks that all models have.'
             )
         ratios = (
             ratios[:, ~is_missing.any(axis=0)]

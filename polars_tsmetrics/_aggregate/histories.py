@@ -39,7 +39,7 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
     marks = marks.unique(STEP, keep="first", maintain_order=True)
     steps = marks[STEP].to_numpy()
 
-    def stretches(spans: pl.DataFrame) -> tuple[Integers, Integers, Integers]:
+    def spanned_by(spans: pl.DataFrame) -> tuple[Integers, Integers, Integers]:
         """Each series, and the places among the history's times that it spans."""
         first, last = (
             spans.select(axis.position(pl.col(end))).to_series() for end in (FIRST, LAST)
@@ -50,14 +50,14 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
             np.searchsorted(steps, last, "right"),
         )
 
-    ids, low, high = stretches(history.spans)
+    ids, low, high = spanned = spanned_by(history.spans)
     grid = _Grid(epochs, ids, low, high)
     is_dense = high - low == history.spans[SIZE].to_numpy()
     counts = grid.coverage(ids[is_dense], low[is_dense], high[is_dense])
     totals, n_missing, n_nonzero = np.zeros((3, grid.size))
     for batch in itertools.chain.from_iterable(history.rows.batches([TIME, Y], 400_000)):
         piece, y = batch.by_run, batch.rows[Y].cast(pl.Float64).to_numpy()
-        ids, low, high = stretches(batch.runs)
+        ids, low, high = (own[batch.run_range] for own in spanned)
         if (has_gaps := high - low != piece.sizes).any():
             places = np.searchsorted(
                 steps, batch.rows.select(axis.position(pl.col(TIME))).to_series()
@@ -71,7 +71,7 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
             grid.add(n_missing, ids, piece, places, is_missing.astype(float))
             grid.add(n_nonzero, ids, piece, places, (y != 0).astype(float))
         grid.add(totals, ids, piece, places, y)
-    due = grid.coverage(*stretches(lives(data)))
+    due = grid.coverage(*spanned_by(lives(data)))
     if grid.has_changes:
         grid.accumulate(totals, counts, due, n_missing, n_nonzero)
         totals = np.where(n_missing > 0, np.nan, np.where(n_nonzero > 0, totals, 0))
@@ -116,7 +116,7 @@ class _Grid:
             np.subtract.at(cells, lines + places[own], values[own])
 
     def coverage(self, ids: Integers, low: Integers, high: Integers) -> Integers:
-        """How many of the stretches hold each cell."""
+        """How many of the series span each cell."""
         edges, leaves = np.zeros(self.size + 1, np.int32), self._leaves[ids]
         for lines, some, sign in (
             (self._epochs.since, slice(None), 1),

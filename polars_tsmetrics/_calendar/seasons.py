@@ -47,8 +47,7 @@ class Seasons:
             if (found := _in_steps(period, unit, step)) is None and strict:
                 raise ValueError(
                     f"season_length={period!r} is no whole number of steps of "
-                    f"{in_words(unit, step)}. "
-                    "Give a longer period, or a number of steps."
+                    f"{in_words(unit, step)}. Give a longer period, or a number of steps."
                 )
             table[series] = found or (1, 0, 0)
         return cls(pl.DataFrame(table, [STEPS, MONTHS, DAYS], orient="row"), period)

@@ -61,9 +61,8 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
     if LAST_KNOWN in data.ambiguities and _history_runs_on(data, data.history):
         raise ValueError(
             "a baseline starts from the last actual known, and nothing says when the forecasts "
-            "were made. Pass "
-            "horizon=1 if each row was forecast one step ahead, or first_horizon=1 if all were "
-            "made at once."
+            "were made. Pass horizon=1 if each row was forecast one step ahead, or "
+            "first_horizon=1 if all were made at once."
         )
     wanted = baseline_names(names, data.seasons)
     more = with_baseline_forecasts(data, [name for name in wanted if name not in data.all_models])

@@ -122,8 +122,7 @@ class Schedule:
         if most < (self.folds or 1):
             raise ValueError(
                 f"the history has {counted(longest, 'step')}, of which the first fold must know "
-                f"{least:,}. So "
-                f"{counted(most, 'fold')} with horizon={self.horizon} and step={step} would fit. "
-                "Pass fewer folds, or a shorter horizon or step."
+                f"{least:,}. So {counted(most, 'fold')} with horizon={self.horizon} and "
+                f"step={step} would fit. Pass fewer folds, or a shorter horizon or step."
             )
         return self.folds or min(_USUAL_FOLDS, max(fitting(usual, max(least, usual // 2)), 1))

@@ -1,165 +1,30 @@
 """Whether a model has become worse or more biased than it was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Floats, Groups, Integers, changes, in_threads, physical, quietly
-from .._calendar.columns import FIRST, TIME
+from .._arrays import Floats, Groups, Integers, in_threads, quietly
+from .._calendar.columns import TIME
 from .._data.availability import present
-from .._data.columns import CUTOFF, KNOWN
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list
 from .._expr.view import CATALOGUE
 from .._scoring.defaults import one_measure
 from .._scoring.formulas import Formula
-from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping, factorize, with_keys
+from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping, with_keys
 from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
 from .._scoring.ranking import require_ranking
 from .._scoring.row_terms import RowTerms
 from .alarms import find_shifts, onsets
+from .streams import Periods, PeriodStatistics, SeriesPeriods
 
 _BIAS, _MAE = Measure("bias", CATALOGUE["bias"]), Measure("mae", CATALOGUE["mae"])
 # A group that has been silent for more of its periods than this has ended.
 _LONGEST_SILENCE = 7
-_DAYS_A_YEAR = 365
-
-
-@dataclass(frozen=True, eq=False)
-class Periods:
-    """Cutoffs or, where each series has one, target times. Those within a day are one period."""
-
-    starts: pl.Series
-    """The first time that each did not know."""
-    of_rows: Integers
-    per_year: float
-
-    @classmethod
-    def of(cls, data: Forecasts) -> "Periods":
-        by_target, dtype = data.folds.one_per_series, data.calendar.dtype
-        if by_target:
-            times = data.read([data.roles.time])
-        else:
-            data.require_settled([CUTOFF])
-            times = data.folds.table.select(
-                pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST)
-            )
-        keys, codes = factorize(
-            times.select(pl.first().dt.date()) if dtype.is_temporal() else times
-        )
-        starts, per_year = keys.to_series(), float(_DAYS_A_YEAR)
-        if dtype.is_temporal() and len(starts) > 1:
-            per_year /= float(np.median(np.diff(physical(starts))))
-        return cls(starts, codes if by_target else data.rows.by_run.broadcast(codes), per_year)
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """The rows of each series, group and period, in that order."""
-
-    rows: Groups
-    series: Integers
-    """A number for each series within a group."""
-    group: Integers
-    period: Integers
-
-    @classmethod
-    def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "Cells":
-        ids, group = data.rows.ids().to_numpy(), np.zeros(len(data.rows), np.uint8)
-        if grouping.of_rows is not None or grouping.of_folds is not None:
-            group = (
-                data.rows.by_run.broadcast(grouping.of_folds)
-                if grouping.of_folds is not None
-                else np.asarray(grouping.of_rows)
-            )
-        opens = changes(ids)
-        if (changes(group) & ~opens).any() or (
-            (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]
-        ).any():
-            rows = Groups.of(ids, group, periods.of_rows)
-        else:
-            rows = Groups(np.append(np.flatnonzero(opens | changes(periods.of_rows)), len(ids)))
-        ids, group, period = (
-            own if len(rows) == len(own) and rows.order is None else own[rows.firsts]
-            for own in (ids, group, periods.of_rows)
-        )
-        return cls(rows, np.cumsum(changes(ids) | changes(group), dtype=np.uint32), group, period)
-
-
-@dataclass(frozen=True, eq=False)
-class Watch:
-    """One model's statistics on the cells that are complete."""
-
-    formula: Formula
-    values: list[Floats]
-    series: Groups
-    group: Integers
-    period: Integers
-
-    @classmethod
-    def of(cls, terms: RowTerms, cells: Cells) -> "Watch":
-        values, series, group, period = (
-            terms.formula.merge(terms.values, cells.rows),
-            cells.series,
-            cells.group,
-            cells.period,
-        )
-        if (n := values[0]).min() < n.max() or n.max() == 0:
-            by_series = Groups.of(series)
-            usual = np.round(by_series.sum(n) / by_series.sum(n > 0))
-            # The last periods are unfinished while they have fewer rows than is usual.
-            last = by_series.max(
-                np.where((n > 0) & (n >= by_series.broadcast(usual)), period.astype(np.int32), -1)
-            )
-            keep = (n > 0) & (period <= by_series.broadcast(last))
-            values, series, group, period = (
-                [v[keep] for v in values],
-                series[keep],
-                group[keep],
-                period[keep],
-            )
-        return cls(terms.formula, values, Groups.of(series), group, period)
-
-    def stream(self, of_cells: Floats) -> tuple[Floats, Groups, Integers, Integers]:
-        """A value per group and period; which are each group's; its number; each one's period."""
-        group = self.group[self.series.firsts]
-        if (group[1:] > group[:-1]).all():
-            return of_cells, self.series, group, self.period
-        # Each series counts by its own usual errors, so one that starts or ends moves nothing.
-        series, has = self.series, np.isfinite(of_cells)
-        n = series.sum(has)
-        z = np.where(
-            has, of_cells - series.broadcast(series.sum(np.where(has, of_cells, 0)) / n), 0
-        )
-        spread = np.sqrt(series.sum(z * z) / n)
-        size = np.abs(of_cells[series.firsts])
-        z = np.where(
-            np.isinf(of_cells),
-            np.sign(of_cells) * np.sqrt(series.broadcast(n)),
-            z / series.broadcast(np.where(spread > 1e-9 * size, spread, np.inf)),
-        )
-        keys, codes = factorize(pl.DataFrame({GROUP: self.group, TIME: self.period}))
-        total, squares, count = (
-            np.bincount(codes, own) for own in (np.nan_to_num(z), np.nan_to_num(z * z), None)
-        )
-        groups = Groups.of(keys[GROUP].to_numpy())
-        # A sum of more series varies more, the more so as they share their shocks.
-        shared = np.nan_to_num(
-            groups.sum(total**2 - squares) / groups.sum(count * (count - 1.0))
-        ).clip(0, 1)
-        values = total / np.sqrt(count * (1 + groups.broadcast(shared) * (count - 1)))
-        return values, groups, keys[GROUP].to_numpy()[groups.firsts], keys[TIME].to_numpy()
-
-    def sides(self, since: Integers) -> list[Floats]:
-        """Each statistic, before and from each group's period `since`."""
-        codes = 2 * self.group.astype(np.intp) + (self.period >= since[self.group])
-        parts = Groups.of(codes)
-        tables = np.zeros((len(self.values), 2 * len(since)))
-        tables[:, codes[parts.firsts]] = self.formula.merge(self.values, parts)
-        return list(tables.reshape(len(tables), -1, 2).transpose(0, 2, 1))
 
 
 @quietly
@@ -172,7 +37,7 @@ def drift(
     measure, grouping = one_measure(data, metric), Grouping.of(data, by)
     require_ranking(data, measure)
     periods = Periods.of(data)
-    cells, n_groups = Cells.of(data, grouping, periods), len(grouping.keys)
+    cells, n_groups = SeriesPeriods.of(data, grouping, periods), len(grouping.keys)
 
     def of_model(model: str) -> pl.DataFrame:
         kinds = {"error": measure, **({"bias": _BIAS} if data.model(model).forecast else {})}
@@ -198,16 +63,16 @@ def _of_kind(
     model: str,
     kind: str,
     measure: Measure,
-    cells: Cells,
+    cells: SeriesPeriods,
     periods: Periods,
     n_groups: int,
 ) -> pl.DataFrame:
-    shown = Watch.of(RowTerms.of(data, measure, model), cells)
+    shown = PeriodStatistics.of(RowTerms.of(data, measure, model), cells)
     # A ratio may be undefined in one period of one series, where its loss is not.
     watched = (
         shown
         if measure.loss is measure
-        else Watch.of(RowTerms.of(data, measure.loss, model), cells)
+        else PeriodStatistics.of(RowTerms.of(data, measure.loss, model), cells)
     )
     strength, since = np.full(n_groups, np.nan), np.zeros(n_groups, np.int64)
     if not watched.formula.is_additive:
@@ -246,7 +111,7 @@ def _of_kind(
         and data.models[model].forecast
     ):
         # In the actual's units, as a bias is, so that the two kinds can be ranked together.
-        sums = Watch.of(RowTerms.of(data, _MAE, model), cells).sides(since)
+        sums = PeriodStatistics.of(RowTerms.of(data, _MAE, model), cells).sides(since)
         cost = np.diff(sums[1] / sums[0], axis=0)[0]
     alarms = pl.Series(is_alarm).set(pl.Series(np.isnan(strength)), None)
     columns = {
@@ -268,13 +133,13 @@ def _of_kind(
     return table.with_columns(pl.when("alarm").then("since").alias("since"))
 
 
-def _latest_period(data: Forecasts, model: str, formula: Formula, cells: Cells) -> int:
+def _latest_period(data: Forecasts, model: str, formula: Formula, cells: SeriesPeriods) -> int:
     """The last that has its actuals, if the model may have stopped before it; else 0."""
     if data.finite.issuperset(data.models[model].columns):
         return 0
     has_actual = present(data.read([data.roles.actual]).to_series()).astype(np.float64)
     counts = RowTerms(replace(formula, statistics=formula.statistics[:1]), [has_actual])
-    return int(Watch.of(counts, cells).period.max())
+    return int(PeriodStatistics.of(counts, cells).period.max())
 
 
 def _judge(
@@ -306,12 +171,12 @@ def windowed(
 ) -> pl.DataFrame:
     """One group's `TIME`, and its `error` and `bias` over the last `size` periods up to each."""
     periods = Periods.of(data)
-    cells, columns = Cells.of(data, grouping, periods), []
+    cells, columns = SeriesPeriods.of(data, grouping, periods), []
     for kind, own in {
         "error": measure,
         **({"bias": _BIAS} if data.model(model).forecast else {}),
     }.items():
-        watch = Watch.of(RowTerms.of(data, own, model), cells)
+        watch = PeriodStatistics.of(RowTerms.of(data, own, model), cells)
         keep = watch.group == group
         by_period = Groups.of(watch.period[keep])
         totals = watch.formula.merge([values[keep] for values in watch.values], by_period)

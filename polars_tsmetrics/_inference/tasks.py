@@ -122,9 +122,8 @@ def _ratios(
     for model, task in np.argwhere(scores <= 0)[:1]:
         raise ValueError(
             f"{tasks.models[model]!r} has a {metric} of {scores[model, task]:g} on the task "
-            f"{tasks.names[task]!r}, "
-            "but ratios need scores above 0. Choose an error that cannot be 0 or less, or drop "
-            "the task."
+            f"{tasks.names[task]!r}, but ratios need scores above 0. Choose an error that cannot "
+            "be 0 or less, or drop the task."
         )
     for task in np.flatnonzero(~np.isfinite(scores[tasks.models.index(tasks.baseline)]))[:1]:
         raise ValueError(

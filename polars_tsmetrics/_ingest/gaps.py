@@ -75,9 +75,8 @@ def about_shifted_targets(data: Forecasts) -> str | None:
         return None
     return (
         "the forecasts and the history have one step but date it differently, as "
-        f"{time_text(targets[0])} "
-        f"and {time_text(past[-1])}. Give both the same times, as with .dt.truncate(...) or "
-        ".dt.offset_by(...)."
+        f"{time_text(targets[0])} and {time_text(past[-1])}. Give both the same times, as with "
+        ".dt.truncate(...) or .dt.offset_by(...)."
     )
 
 
@@ -106,11 +105,10 @@ def about_coarser_targets(data: Forecasts, *, took_actuals: bool) -> str | None:
     every = every_of(own.unit, own.step)
     return (
         f"the targets lie {gaps.min():,} steps apart, and the history's step is "
-        f"{in_words(own.unit, own.step)}. "
-        "If each forecast is a sum or a mean over its period, pass the history as such: "
-        f"history.group_by_dynamic({data.roles.time!r}, "
-        f"every=...).agg(pl.sum({data.roles.actual!r})), or pl.mean. "
-        f"If each is the value of one step, pass every={every!r}."
+        f"{in_words(own.unit, own.step)}. If each forecast is a sum or a mean over its period, "
+        f"pass the history as such: history.group_by_dynamic({data.roles.time!r}, "
+        f"every=...).agg(pl.sum({data.roles.actual!r})), or pl.mean. If each is the value of one "
+        f"step, pass every={every!r}."
     )
 
 
@@ -148,10 +146,8 @@ def about_holes(data: Forecasts, times: pl.Series) -> str | None:
         return None
     return (
         f"at a step of {in_words(calendar.unit, calendar.step)}, no series has a row for many "
-        "steps between "
-        'the targets. Say whether horizons count those: gaps="skip" (no: count rows, as for times '
-        "such as 202311, "
-        'or trading hours) or gaps="missing" (yes).'
+        'steps between the targets. Say whether horizons count those: gaps="skip" (no: count '
+        'rows, as for times such as 202311, or trading hours) or gaps="missing" (yes).'
     )
 
 
@@ -193,9 +189,8 @@ def shared_actuals(data: Forecasts, history: History) -> SharedActuals:
 
 def _what_absent_means(fact: str) -> str:
     return (
-        f'{fact}. Say what an absent row means: gaps="zero" (nothing was sold), gaps="skip" (count '
-        "rows, as for "
-        'ticks) or gaps="missing". If the step is wrong, give every=.'
+        f'{fact}. Say what an absent row means: gaps="zero" (nothing was sold), gaps="skip" '
+        '(count rows, as for ticks) or gaps="missing". If the step is wrong, give every=.'
     )
 
 

@@ -57,9 +57,8 @@ def with_questions(
         elif not data.roles.states_origins and len(data.rows) > len(data.folds.table):
             asked[LAST_KNOWN] = (
                 "a direction is judged against the last actual known, and nothing says when the "
-                "forecasts were "
-                "made. Pass horizon=1 if each row was forecast one step ahead, or first_horizon=1 "
-                "if all were made at once."
+                "forecasts were made. Pass horizon=1 if each row was forecast one step ahead, or "
+                "first_horizon=1 if all were made at once."
             )
     if (
         given.every is None
@@ -105,9 +104,8 @@ def ask_before_sharing(data: Forecasts, columns: Mapping[str, Sequence[str]] | N
     if n_models == 1 and (n := count_actuals(data)) - found.n_shared > _MOST_ROWS_LOST * n:
         raise ValueError(
             f"{next(iter(found.n_lacking))!r} lacks {n - found.n_shared:,} of the {n:,} rows that "
-            "have an actual, and a model can "
-            "gain by skipping hard ones. Drop the rows that it was not meant to forecast, or pass "
-            'rows="own" to score it on the others.'
+            "have an actual, and a model can gain by skipping hard ones. Drop the rows that it "
+            'was not meant to forecast, or pass rows="own" to score it on the others.'
         )
     lost, offered, what = found.n_scorable - found.n_shared, found.n_scorable, "rows"
     if lost <= _MOST_ROWS_LOST * offered:

@@ -100,8 +100,7 @@ def refuse_wide_history(source: Frame, past: Frame, roles: Roles) -> None:
             others = [key for key in roles.series if key != name]
             raise ValueError(
                 f"the history has a column for each {name!r}, where the forecasts have rows. "
-                "Unpivot it: "
-                f"history.unpivot({values.to_list()}, index={[*others, roles.time]}, "
-                f"variable_name={name!r}, "
-                f"value_name={roles.actual!r}), and pass series={[*others, name]}."
+                f"Unpivot it: history.unpivot({values.to_list()}, index={[*others, roles.time]}, "
+                f"variable_name={name!r}, value_name={roles.actual!r}), and pass "
+                f"series={[*others, name]}."
             )

@@ -39,10 +39,9 @@ def about_rival_models(data: Forecasts) -> dict[str, str]:
         low, middle, high = (names[place] for place in ordered)
         question = (
             f"{low!r}, {middle!r} and {high!r} keep this order on every row, with the actual "
-            "mostly between, as an interval does. "
-            f"If they are one forecast, give its level, as in models=[tsm.Model({middle!r}, "
-            f"intervals={{80: {(low, high)}}})]. "
-            f"If they are rivals, name them: models={list(data.models)}."
+            "mostly between, as an interval does. If they are one forecast, give its level, as in "
+            f"models=[tsm.Model({middle!r}, intervals={{80: {(low, high)}}})]. If they are "
+            f"rivals, name them: models={list(data.models)}."
         )
         return dict.fromkeys([low, middle, high], question)
     return {}

@@ -125,10 +125,9 @@ def ask_about_fitted_values(data: Forecasts, *, took_actuals: bool) -> None:
     ):
         raise ValueError(
             "the forecasts have no cutoff and start with the history, so they may be fitted "
-            "values, as Prophet's "
-            f"predict gives. Keep only the rows whose {data.roles.time!r} is after the training "
-            "data. If all are true "
-            "forecasts, pass first_horizon=1 (made at once) or horizon=1 (each one step ahead)."
+            f"values, as Prophet's predict gives. Keep only the rows whose {data.roles.time!r} is "
+            "after the training data. If all are true forecasts, pass first_horizon=1 (made at "
+            "once) or horizon=1 (each one step ahead)."
         )
 
 

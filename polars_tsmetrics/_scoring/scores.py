@@ -206,8 +206,7 @@ class ComponentScores:
         if component.average_is_explicit:
             raise ValueError(
                 f"{component.name} is 0, negative or undefined for some series, so it has no "
-                "geometric "
-                'mean. Pass average="pooled", "median" or "rank", or leave it unset.'
+                'geometric mean. Pass average="pooled", "median" or "rank", or leave it unset.'
             )
         return np.where(self.is_pooled, self.pooled, average)
 

@@ -1,0 +1,76 @@
+"""What a caller's model is given in each fold: only what was known at the cutoff."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Integers
+from .._calendar.columns import ID, TIME
+from .._data.columns import CUTOFF, RUN
+from .._data.forecasts import Forecasts
+from .._data.frames import history_frame, with_history_columns
+from .._data.history import History
+from .._ingest.frames import require
+from .outputs import Forecaster, Output, call
+
+# The model's name, the `RUN` of the fold, and the work.
+FoldCall: TypeAlias = tuple[str, int, Callable[[], Output]]
+
+
+def fold_calls(
+    data: Forecasts,
+    cutoffs: pl.DataFrame,
+    runs: Integers,
+    functions: Mapping[str, Forecaster],
+    *,
+    known: Sequence[str],
+    window: int | None,
+) -> Iterator[FoldCall]:
+    roles, past = data.roles, history_frame(data)
+    assert data.history is not None and past is not None
+    future = _future(data, data.history, known)
+    ids = (data.history.given or data.history.rows).ids()
+    marks = pl.DataFrame([ids, past[roles.time].alias(TIME)])
+    of_rows = data.rows.by_run.broadcast(runs)
+    for number in np.unique(runs).tolist():
+        own = cutoffs.filter(pl.col(RUN) == number)
+        cutoff = pl.lit(own[CUTOFF].clear(len(data.series)).scatter(own[ID], own[CUTOFF])).gather(
+            pl.col(ID)
+        )
+        is_seen = pl.col(TIME) <= cutoff
+        if window is not None:
+            is_seen &= (
+                data.calendar.position(pl.col(TIME)) > data.calendar.position(cutoff) - window
+            )
+        train, ahead = (
+            past.filter(marks.select(is_seen).to_series()),
+            future.filter(of_rows == number),
+        )
+        for name, function in functions.items():
+            yield name, number, partial(call, function, name, train, ahead, roles)
+
+
+def _future(data: Forecasts, history: History, known: Sequence[str]) -> pl.DataFrame:
+    if data.roles.actual in known:
+        raise ValueError(
+            f"known= names what is known ahead, and the actual {data.roles.actual!r} is not. Leave "
+            "it out."
+        )
+    keys = [*data.roles.series, data.roles.time]
+    names = [require(history.other_columns, name, "known") for name in known if name not in keys]
+    future = with_history_columns(data, names).read([*keys, *names])
+    if history.gaps == "zero" and names:
+        rows = data.read([ID, data.roles.time]).select(
+            ID, data.calendar.position(pl.nth(1)).alias(TIME)
+        )
+        _, has_row = history.look_up(rows[ID].to_numpy(), rows[TIME].to_numpy())
+        for name in (name for name in names if future[name].filter(~has_row).has_nulls()):
+            raise ValueError(
+                f"the history has {name!r} only where it has a row, so its nulls would tell the "
+                "models when nothing "
+                "is sold. Give the history a row for every step, with its zeros."
+            )
+    return future
