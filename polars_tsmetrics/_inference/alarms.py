@@ -7,7 +7,8 @@ import numpy as np
 
 from .._arrays import Flags, Floats, Integers, blocks, in_threads, quietly
 
-WINDOWS = np.array([7, 14, 28, 56, 112])
+# The long ones lie closer, since a change that is between two of them is harder to see.
+WINDOWS = np.array([7, 14, 28, 42, 56, 84, 112])
 SHORTEST_PAST = 20
 _A_YEARS_FALSE_ALARMS = 0.05
 # In standard deviations. One wild day must neither raise an alarm nor hide later ones.

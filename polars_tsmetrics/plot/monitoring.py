@@ -49,9 +49,8 @@ def drift(
             f"drift draws windows of {_WINDOW} periods, and there are fewer. Wait for more."
         )
     time = TimeAxis.of(data.roles.time, lines[TIME])
-    legend = style.Legend(
-        {model: style.PALETTE[0], _USUAL: "#c9ced6", _ALARM: style.PALETTE[1]}, "line"
-    )
+    alarm = {_ALARM: style.PALETTE[1]} if own["alarm"].any() else {}
+    legend = style.Legend({model: style.PALETTE[0], _USUAL: "#c9ced6", **alarm}, "line")
     titles = {
         "error": figures.with_unit(measure, data.roles.actual),
         "bias": f"Bias (units of {data.roles.actual})",
