@@ -5,6 +5,8 @@ HORIZON, CUTOFF_NAME = "horizon", "cutoff"
 SEASON_NAME = "season_length"
 # Sums over periods have this column if a cutoff falls within one, which was then not yet known.
 KNOWN_NAME = "known_until"
+# The history of sums over blocks has this column if its blocks overlap, and tells their sets apart.
+PHASE_NAME = "block_phase"
 PRIVATE = "__tsm"
 # Stands before a name such as "*", which Polars would read as a pattern.
 PATTERN_PREFIX = "__tsm_named "

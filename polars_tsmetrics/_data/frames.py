@@ -9,7 +9,7 @@ from polars.io.plugins import register_io_source
 
 from .._calendar.columns import ID, TIME
 from .._expr.columns import as_list, column
-from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, SCALE, Y
+from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, PHASE_NAME, SCALE, Y
 from .forecasts import Forecasts
 
 _FOUND = "__tsm_found"
@@ -69,6 +69,11 @@ def history_frame(data: Forecasts) -> pl.DataFrame | None:
     rows = replace(history, rows=history.given or history.rows).read(
         [TIME, Y, *history.other_columns]
     )
+    if history.stride > 1:
+        phases = rows.select(
+            ID, (data.calendar.position(pl.col(TIME)) % history.stride).alias(PHASE_NAME)
+        )
+        rows = rows.hstack(phases.drop(ID)) if phases.n_unique() > rows[ID].n_unique() else rows
     rows = rows.rename({TIME: data.roles.time, Y: data.roles.actual})
     return history.series[rows[ID]].drop(ID).hstack(rows.drop(ID))
 

@@ -10,7 +10,16 @@ from .._arrays import physical
 from .._calendar.calendar import in_words
 from .._calendar.columns import FIRST, ID, LAST
 from .._data.availability import Availability, count_actuals, fraction_of_zeros
-from .._data.columns import CUTOFF, FIRST_STEP, KNOWN, LAST_KNOWN, ORIGIN, SCALE, SQUARED_SCALE
+from .._data.columns import (
+    CUTOFF,
+    FIRST_STEP,
+    KNOWN,
+    LAST_KNOWN,
+    ORIGIN,
+    PHASE_NAME,
+    SCALE,
+    SQUARED_SCALE,
+)
 from .._data.forecasts import Forecasts
 from .._data.history import History
 from .._expr.words import describe, listed
@@ -42,7 +51,7 @@ def with_questions(
             if took_actuals:
                 raise ValueError(shifted)
             asked[ORIGIN] = shifted
-        gaps = asked.get(ORIGIN) or about_gaps(data)
+        gaps = _about_blocks(history) or asked.get(ORIGIN) or about_gaps(data)
         coarser = (
             None
             if gaps or given.every is not None
@@ -77,6 +86,17 @@ def with_questions(
     if given.models is None and found_models:
         asked |= about_rival_models(data)
     return replace(data, ambiguities=asked)
+
+
+def _about_blocks(history: History) -> str | None:
+    if PHASE_NAME not in history.other_columns:
+        return None
+    return (
+        f"the history holds blocks that overlap, as its column {PHASE_NAME!r} shows, so a step "
+        "means "
+        "nothing there. Read the rows that they were summed from, and call aggregate(steps=...) "
+        "again."
+    )
 
 
 def _refuse_inner_join(data: Forecasts, history: History) -> None:

@@ -145,3 +145,16 @@ def test_a_sum_keeps_the_constant_columns_of_the_history():
     cv, history = shops()
     weeks = tsm.Backtest(cv, history=history).aggregate(every="1w")
     assert weeks.aggregate("store").score("mae").rows() == [("s", "f", 4, 13)]
+
+
+@pytest.mark.parametrize("apart", [3, 7])
+def test_blocks_read_back_with_their_scale_or_say_why_not(apart):
+    cv = folds({"a": [69, 69 + apart]}, 14).with_columns(f=9)
+    blocks = tsm.Backtest(cv, history=history_of(cv)).aggregate(steps=7)
+    again = tsm.Backtest(blocks.to_frame(), history=blocks.history)
+    assert again.score("mae").equals(blocks.score("mae"))
+    if apart == 7:
+        assert again.score("mase")["mase"].item() == approx(blocks.score("mase")["mase"].item())
+    else:
+        with pytest.raises(ValueError, match="blocks that overlap"):
+            again.score("mase")
