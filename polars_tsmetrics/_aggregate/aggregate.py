@@ -7,7 +7,6 @@ import numpy as np
 
 from .._calendar.columns import ID
 from .._calendar.seasons import Seasons
-from .._calendar.units import OpenDays
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import whole_number
@@ -54,8 +53,7 @@ def aggregate(
         return sum_blocks(data, attributes(data), steps, season)
     if season is None:
         return data
-    week = sum(data.calendar.unit.week) if isinstance(data.calendar.unit, OpenDays) else 0
-    seasons = Seasons.of_steps(np.full(len(data.series), season), np.full(len(data.series), week))
+    seasons = Seasons.on_calendar(np.full(len(data.series), season), data.calendar)
     history, summed = data.history and replace(data.history, seasons=seasons), data.summed
     if summed and (epochs := summed.epochs):
         summed = replace(

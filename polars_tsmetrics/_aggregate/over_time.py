@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from .._arrays import Groups
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.inference import without_closed_days
@@ -17,7 +16,7 @@ from .._calendar.units import RowCounts
 from .._data.columns import CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
 from .._data.forecasts import Forecasts, Summed
 from .._data.history import Actuals, History
-from .._data.panel import Panel, runs_of
+from .._data.panel import Panel
 from .._expr.columns import as_list, nan_to
 from .._expr.words import counted, time_text
 from .assembly import COUNT, Sums, add_up, dropped_rows, summable
@@ -224,7 +223,4 @@ def _sum_history(
         # Zeros run to the last whole period, even if no row falls in it.
         last = series.head(1).select(ID, (bins.of_step(pl.col(_TO) + 1) - 1).alias(_BIN))
         times = pl.concat([times, last.select(bins.time.alias(TIME)).to_series()]).unique().sort()
-    sums = sums.sort(ID, TIME)
-    by_series = Groups.of(sums[ID].to_numpy())
-    runs = runs_of(sums[ID].to_numpy()[by_series.firsts], sums[TIME], by_series.bounds)
-    return replace(history, rows=Panel.of(sums.drop(ID), runs), times=times, given=None)
+    return replace(history, rows=Panel.by_series(sums.sort(ID, TIME)), times=times, given=None)

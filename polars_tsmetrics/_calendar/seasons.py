@@ -34,6 +34,12 @@ class Seasons:
         return cls(pl.DataFrame({STEPS: steps, MONTHS: np.zeros_like(days), DAYS: days}))
 
     @classmethod
+    def on_calendar(cls, steps: Integers, calendar: Calendar) -> "Seasons":
+        """As `of_steps`, with the calendar's own open weekdays."""
+        week = sum(calendar.unit.week) if isinstance(calendar.unit, OpenDays) else 0
+        return cls.of_steps(steps, np.full(len(steps), week))
+
+    @classmethod
     def of_period(
         cls, period: str, calendar: Calendar, n_series: int, *, strict: bool = True
     ) -> "Seasons":
@@ -80,8 +86,7 @@ class Seasons:
                 summed[series & (steps == own) & (days == own_days)] = (
                     count if count.denominator == 1 else 1
                 )
-        week = sum(periods.unit.week) if isinstance(periods.unit, OpenDays) else 0
-        return self.of_steps(summed, np.full(len(steps), week))
+        return self.on_calendar(summed, periods)
 
 
 def is_period(text: str) -> bool:

@@ -10,6 +10,9 @@ from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .columns import KNOWN
 from .panel import Panel
 
+# One forecast of more steps than this is more likely many short ones in a row.
+_LONGEST_HORIZON = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Folds:
@@ -35,6 +38,10 @@ class Folds:
         """The most rows of one series or, where folds overlap, of one horizon of it."""
         rows = self.by_series.sum(self.table[SIZE].to_numpy())
         return int((self.by_series.sizes if self.overlap else rows).max())
+
+    @property
+    def are_long(self) -> bool:
+        return self.longest_sequence > _LONGEST_HORIZON
 
 
 def in_cutoff_order(rows: Panel) -> Panel:

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags
+from .._arrays import Flags, Floats
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID
 from .._calendar.seasons import Seasons
@@ -190,6 +190,10 @@ class Forecasts:
         wanted = as_list(names)
         return pl.concat(self.map(lambda batch: batch.rows, wanted, len(self.rows))).select(wanted)
 
+    def numbers(self, name: str) -> Floats:
+        """A whole column, with NaN where it is missing."""
+        return self.read([name]).to_series().cast(pl.Float64).to_numpy()
+
     def types_of(self, names: Iterable[str]) -> dict[str, pl.DataType]:
         """The types that `read` would give the columns."""
         wanted = as_list(names)
@@ -261,6 +265,10 @@ class Forecasts:
         whole = {v.name for v in columns if v.dtype.is_numeric() and is_all_finite(v)}
         rows = self.rows.with_columns(columns)
         return replace(self, rows=rows, finite=self.finite - names | whole)
+
+    def detached(self) -> "Forecasts":
+        """For sums whose rows or models change, so that their source no longer gives them."""
+        return replace(self, summed=self.summed and replace(self.summed, source=None))
 
     def only(self, ids: pl.Series) -> "Forecasts":
         """The rows of some series."""

@@ -67,6 +67,11 @@ class History:
     def fraction_absent(self) -> float:
         return float(self.n_absent.sum() / max(self.n_absent.sum() + len(self.rows), 1))
 
+    @property
+    def end(self) -> pl.Expr:
+        """For each row's `ID`: the step at which the caller's whole table ends."""
+        return self.calendar.position(pl.lit(self.times[-1:]).gather(pl.col(ID) * 0))
+
     def map(self, function: Callable[["Actuals"], _Result]) -> list[_Result]:
         rows = Panel(self.rows.parts, self.spans)
         return rows.map(lambda b: function(Actuals(b, self.calendar)), [TIME, Y], _BATCH_ROWS)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Flags, Groups, Integers, changes, gather, in_threads, ranges
-from .._calendar.columns import FIRST, ID, LAST, SIZE
+from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 
 # A batch of so many rows stays in the processor's cache while it is worked on.
 BATCH_ROWS = 120_000
@@ -116,6 +116,13 @@ class Panel(_InRuns):
     @classmethod
     def of(cls, rows: pl.DataFrame, runs: pl.DataFrame) -> "Panel":
         return cls([Partition(len(rows), rows.to_dict())], runs)
+
+    @classmethod
+    def by_series(cls, rows: pl.DataFrame) -> "Panel":
+        """A run for each `ID` of rows that are sorted by that and `TIME`."""
+        ids = rows[ID].to_numpy()
+        series = Groups.of(ids)
+        return cls.of(rows.drop(ID), runs_of(ids[series.firsts], rows[TIME], series.bounds))
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:

@@ -50,8 +50,7 @@ def known_at_cutoffs(
     elif cutoffs_are_exact:
         limit = pl.col(CUTOFF)
     if history.fills_zeros and len(history.times):
-        end = pl.lit(history.times[-1:]).gather(pl.col(ID) * 0)
-        known = pl.min_horizontal(known, calendar.position(end))
+        known = pl.min_horizontal(known, history.end)
     return folds.select(ID, known, limit.alias(CUTOFF))
 
 

@@ -9,7 +9,7 @@ from .._calendar.columns import ID, TIME
 from .._data.columns import KNOWN, LAST_STEP, Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
-from .._data.panel import Panel, runs_of
+from .._data.panel import Panel
 from .._expr.columns import number
 
 
@@ -34,10 +34,7 @@ def known_actuals(data: Forecasts) -> History:
         rows = pl.concat([history.read([TIME, Y]), rows], how="vertical_relaxed")
     # Of folds that disagree, the earliest cannot have seen a later revision.
     rows = rows[Groups.of(rows[ID].to_numpy(), physical(rows[TIME])).firsts]
-    series, times = Groups.of(rows[ID].to_numpy()), rows[TIME].unique().sort()
-    panel = Panel.of(
-        rows.drop(ID), runs_of(rows[ID].to_numpy()[series.firsts], rows[TIME], series.bounds)
-    )
+    panel, times = Panel.by_series(rows), rows[TIME].unique().sort()
     if history is None:
         return History(
             panel, data.series, data.calendar, times, data.seasons, None, True, data.schema[actual]

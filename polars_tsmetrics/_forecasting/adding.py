@@ -32,14 +32,8 @@ def with_made_models(
         [v.alias(name) for v, name in zip(made, names.columns[taken.width :], strict=True)]
     )
     return replace(
-        data,
+        data.detached(),
         models=data.models | models,
         all_models=data.all_models | models,
         timings={**data.timings, **seconds},
-        summed=data.summed and replace(data.summed, source=None),
     )
-
-
-def as_array(data: Forecasts, name: str) -> Floats:
-    """NaN where missing."""
-    return data.read([name]).to_series().cast(pl.Float64).to_numpy()

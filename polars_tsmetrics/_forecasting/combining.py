@@ -20,7 +20,7 @@ from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
 from .._scoring.scores import Scores
 from .._scoring.tabulation import tabulate
-from .adding import as_array, with_made_models
+from .adding import with_made_models
 from .known import KnownActuals
 
 How: TypeAlias = Literal["mean", "median", "fitted"]
@@ -46,9 +46,9 @@ def with_blend(
 ) -> Forecasts:
     one_of("how", how, How)
     members = _members(data, models)
-    forecasts = [as_array(data, model.forecast or "") for model in members]
+    forecasts = [data.numbers(model.forecast or "") for model in members]
     if how == "fitted":
-        known, y = learning.known(data), as_array(data, data.roles.actual)
+        known, y = learning.known(data), data.numbers(data.roles.actual)
         blend = _weighted(
             forecasts, _fitted_weights(known, [f - y for f in forecasts]), known.moment
         )
@@ -73,7 +73,7 @@ def with_best(
     choices: list[tuple[MetricsArgument | None, Any]] = [(metric, True)]
     if metric is None:
         # The usual metric depends on the zeros among the actuals, so only known ones may decide.
-        y = as_array(data, data.roles.actual)
+        y = data.numbers(data.roles.actual)
         has_zeros = (y == 0).any() and KnownActuals.of(data, [], None).mean(
             np.where(np.isnan(y), np.nan, y == 0)
         ) > MANY_ZEROS
@@ -90,7 +90,7 @@ def with_best(
     for name, rows in choices:
         weights = _leaders(data, one_measure(data, name), members, known)
         for column, own in sources.items():
-            best = _weighted([as_array(data, source) for source in own], weights, known.moment)
+            best = _weighted([data.numbers(source) for source in own], weights, known.moment)
             columns[column] = np.where(rows, best, columns[column])
     model = Model("point", name=learning.name, quantiles={p: str(p) for p in shared})
     return _with_learnt(data, columns, model, members)
@@ -99,8 +99,8 @@ def with_best(
 @quietly
 def with_debiased(data: Forecasts, model: str, learning: Learning) -> Forecasts:
     members, known = _members(data, model), learning.known(data)
-    forecast = as_array(data, members[0].forecast or "")
-    bias = np.nan_to_num(known.mean(forecast - as_array(data, data.roles.actual)))
+    forecast = data.numbers(members[0].forecast or "")
+    bias = np.nan_to_num(known.mean(forecast - data.numbers(data.roles.actual)))
     return _with_learnt(
         data, {"point": forecast - bias}, Model("point", name=learning.name), members
     )

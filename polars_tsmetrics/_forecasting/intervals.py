@@ -15,7 +15,7 @@ from .._data.scales import fold_scales
 from .._expr.arguments import level_percent
 from .._expr.columns import column
 from .actuals import known_actuals
-from .adding import as_array, with_made_models
+from .adding import with_made_models
 from .combining import Learning, point_model
 from .known import KnownActuals
 
@@ -29,8 +29,8 @@ def with_intervals(
     if not percents:
         raise ValueError("give at least one level, as levels=[80].")
     known = KnownActuals.of(data, HORIZON if learning.by is None else learning.by, learning.window)
-    forecast = as_array(data, model.forecast or "")
-    errors = as_array(data, data.roles.actual) - forecast
+    forecast = data.numbers(model.forecast or "")
+    errors = data.numbers(data.roles.actual) - forecast
     scale = _scales(data, known)
 
     def ranks_of(n: Integers) -> Integers:

@@ -40,7 +40,7 @@ def drift(
     cells, n_groups = SeriesPeriods.of(data, grouping, periods), len(grouping.keys)
 
     def of_model(model: str) -> pl.DataFrame:
-        kinds = {"error": measure, **({"bias": _BIAS} if data.model(model).forecast else {})}
+        kinds = _kinds(data, measure, model)
         tables = in_threads(
             lambda kind: _of_kind(data, model, kind, kinds[kind], cells, periods, n_groups),
             list(kinds),
@@ -56,6 +56,10 @@ def drift(
     return with_keys(
         grouping.keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns()
     )
+
+
+def _kinds(data: Forecasts, measure: Measure, model: str) -> dict[str, Measure]:
+    return {"error": measure, **({"bias": _BIAS} if data.model(model).forecast else {})}
 
 
 def _of_kind(
@@ -172,10 +176,7 @@ def windowed(
     """One group's `TIME`, and its `error` and `bias` over the last `size` periods up to each."""
     periods = Periods.of(data)
     cells, columns = SeriesPeriods.of(data, grouping, periods), []
-    for kind, own in {
-        "error": measure,
-        **({"bias": _BIAS} if data.model(model).forecast else {}),
-    }.items():
+    for kind, own in _kinds(data, measure, model).items():
         watch = PeriodStatistics.of(RowTerms.of(data, own, model), cells)
         keep = watch.group == group
         by_period = Groups.of(watch.period[keep])

@@ -56,13 +56,7 @@ class SeriesPeriods:
 
     @classmethod
     def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "SeriesPeriods":
-        ids, group = data.rows.ids().to_numpy(), np.zeros(len(data.rows), np.uint8)
-        if grouping.of_rows is not None or grouping.of_folds is not None:
-            group = (
-                data.rows.by_run.broadcast(grouping.of_folds)
-                if grouping.of_folds is not None
-                else np.asarray(grouping.of_rows)
-            )
+        ids, group = data.rows.ids().to_numpy(), grouping.per_row(data)
         opens = changes(ids)
         if (changes(group) & ~opens).any() or (
             (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]

@@ -43,8 +43,7 @@ def with_actuals(data: Forecasts, history: History) -> Forecasts:
         return data.with_columns([values])
     first = np.full(len(data.series), np.iinfo(np.int64).max)
     first[history.spans[ID].to_numpy()] = history.spans[FIRST_STEP].to_numpy()
-    last = pl.lit(history.times[-1:]).gather(pl.col(ID) * 0)
-    end = data.series.select(data.calendar.position(last)).to_series().to_numpy()[ids]
+    end = data.series.select(history.end).to_series().to_numpy()[ids]
     is_absent = values.is_null().to_numpy() & ~has_row & (steps <= end)
     has_begun = first[ids] <= steps
     values = values.cast(pl.Float64) if values.dtype == pl.Null else values

@@ -11,7 +11,7 @@ from .._calendar.columns import ID
 from .._calendar.dtypes import common_time_type
 from .._data.availability import Availability
 from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
-from .._data.forecasts import Forecasts, Summed
+from .._data.forecasts import Forecasts
 from .._data.frames import public_names, public_rows, with_history_columns
 from .._data.models import Model
 from .._data.panel import Batch
@@ -104,9 +104,7 @@ def with_models(data: Forecasts, frame: Frame | None, columns: Mapping[str, Any]
             "there is no model to add. Pass a frame with the keys and a numeric column per model, "
             'or name expressions: with_models(Half=pl.col("ETS") / 2).'
         )
-    data = replace(
-        data.with_columns(new), all_models=data.all_models | found, summed=_detached(data)
-    )
+    data = replace(data.with_columns(new).detached(), all_models=data.all_models | found)
     data = with_chosen_models(data, as_list([*data.models, *found, *repeated]))
     check_options(data, named=False)
     return data
@@ -126,8 +124,8 @@ def filtered(
     keep = rows.with_columns(passes.alias(_ROW))[_ROW].to_numpy()
     if not keep.any():
         raise ValueError("no row of the backtest passes the filter. See to_frame() for its rows.")
-    data = data.filter(keep)
-    ids, summed = data.folds.table[ID], _detached(data)
+    data = data.filter(keep).detached()
+    ids, summed = data.folds.table[ID], data.summed
     if summed and summed.dropped is not None:
         summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
     return replace(data, history=data.history and data.history.only(ids), summed=summed)
@@ -139,10 +137,6 @@ def _each_test(given: Any) -> list[Any]:
         return [given]
     items = list(given)
     return [pl.Series(items)] if items and isinstance(items[0], bool | np.bool_) else items
-
-
-def _detached(data: Forecasts) -> Summed | None:
-    return data.summed and replace(data.summed, source=None)
 
 
 def _check_weights(data: Forecasts, weight: str) -> None:

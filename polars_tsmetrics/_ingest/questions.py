@@ -93,9 +93,8 @@ def _about_blocks(history: History) -> str | None:
         return None
     return (
         f"the history holds blocks that overlap, as its column {PHASE_NAME!r} shows, so a step "
-        "means "
-        "nothing there. Read the rows that they were summed from, and call aggregate(steps=...) "
-        "again."
+        "means nothing there. Read the rows that they were summed from, and call "
+        "aggregate(steps=...) again."
     )
 
 

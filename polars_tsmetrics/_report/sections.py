@@ -38,8 +38,6 @@ from .details import errors_by_series, revision_board
 
 _WORST, _MOST_SEGMENTS, _EXPLORED_MODELS, _MOST_TABLE_ROWS = 10, 30, 3, 100
 _ENOUGH_FOR_WINDOWS = 30
-# One forecast of more steps than this is drawn over time, and not by horizon.
-_LONGEST_HORIZON = 200
 
 
 @dataclass(frozen=True)
@@ -117,8 +115,7 @@ class Sections:
     @cached_property
     def _is_one_long_run(self) -> bool:
         folds = self._data.folds
-        is_long = folds.longest_sequence > _LONGEST_HORIZON
-        return folds.one_per_series and is_long and shares_calendar(folds.table)
+        return folds.one_per_series and folds.are_long and shares_calendar(folds.table)
 
     def _by_horizon(self) -> Section | None:
         if self._is_one_long_run or ORIGIN in self._data.ambiguities:

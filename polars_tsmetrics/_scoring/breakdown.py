@@ -32,8 +32,6 @@ from .ranking import as_column, leaderboard, require_ranking
 from .row_terms import RowTerms
 
 FACTOR, SEGMENT = "factor", "segment"
-# A run of more steps than this, without cutoffs, is more likely many short forecasts.
-_LONGEST_HORIZON = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +99,7 @@ class _Shares:
         self._terms = terms
         self._parts, _ = _parts(data, measure, terms, None)
         forecast = data.models[model].forecast
-        y, f = (
-            data.read([name]).to_series().cast(pl.Float64).to_numpy()
-            for name in (data.roles.actual, forecast or data.roles.actual)
-        )
+        y, f = (data.numbers(name) for name in (data.roles.actual, forecast or data.roles.actual))
         self._volumes, self._misses = np.abs(y), f - y
         if np.isnan(self._misses.sum()):
             # A bias counts on rows without a scale too.
@@ -207,7 +202,7 @@ def _parts(
         np.ones((2, n)),
     )
     if data.options.weight is not None:
-        given = data.read([data.options.weight]).to_series().cast(pl.Float64).to_numpy()
+        given = data.numbers(data.options.weight)
         importance = totals_of(np.nan_to_num(given)) / totals_of(1.0 * ~np.isnan(given))
     importance = counted_weights(scores, importance)
     importance /= importance.sum(axis=1, keepdims=True)
@@ -261,12 +256,7 @@ def _factors(data: Forecasts, by: ByArgument) -> Iterator[tuple[str, pl.Series, 
             if keys.dtype == pl.Duration
             else keys.cast(pl.String)
         )
-        codes = (
-            data.rows.by_run.broadcast(grouping.of_folds)
-            if grouping.of_folds is not None
-            else grouping.of_rows
-        )
-        yield keys.name, labels, np.asarray(codes)
+        yield keys.name, labels, grouping.per_row(data)
 
 
 def _usual_factors(data: Forecasts) -> list[str]:
@@ -278,7 +268,7 @@ def _usual_factors(data: Forecasts) -> list[str]:
         if (is_text(t) or t == pl.Boolean) and n not in taken and not n.startswith(PRIVATE)
     ]
     has_horizons = ORIGIN not in data.ambiguities and (
-        data.roles.states_origins or data.folds.longest_sequence <= _LONGEST_HORIZON
+        data.roles.states_origins or not data.folds.are_long
     )
     of_time = []
     if data.calendar.dtype.is_temporal():

@@ -61,6 +61,12 @@ class Grouping:
         codes = np.concatenate([n.take(own) for n, (_, own) in zip(numbers, parts, strict=False)])
         return cls._of_rows(data, keys, codes, reads)
 
+    def per_row(self, data: Forecasts) -> Integers:
+        """The group of each row, however it is held."""
+        if self.of_folds is not None:
+            return data.rows.by_run.broadcast(self.of_folds)
+        return np.zeros(len(data.rows), np.uint8) if self.of_rows is None else self.of_rows
+
     @classmethod
     def _of_rows(
         cls, data: Forecasts, keys: pl.DataFrame, codes: Integers, reads: list[str]
