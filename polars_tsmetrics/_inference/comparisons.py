@@ -119,6 +119,7 @@ def pair_gaps(
     series: bool = True,
     periods: bool = True,
     margin: float = 0,
+    tail: float = 0.025,
 ) -> pl.DataFrame:
     """A row per `GROUP` and pair of places among the models: their distances, and the gap's test.
 
@@ -130,7 +131,7 @@ def pair_gaps(
         ours, theirs = some.sides(some.scores.distance)
         found = {"distance": ours, "rival_distance": theirs, "difference": ours - theirs}
         found |= dict(zip(("score", "rival_score"), some.sides(some.scores.average), strict=True))
-        found |= gap_tests(some, axis, margin)
+        found |= gap_tests(some, axis, margin, tail)
         if series:
             wins = some.series_wins()
             found |= {
@@ -229,7 +230,9 @@ class Standings:
         if len(places) < 2:
             return cls(board, pl.DataFrame())
         pairs = np.array([(place, places[0]) for place in places[1:]])
-        table = pair_gaps(scores, axis, pairs, series=wins, periods=wins)
+        table = pair_gaps(
+            scores, axis, pairs, series=wins, periods=wins, tail=SIGNIFICANT / len(pairs)
+        )
         is_behind = is_significant(pl.col("p_value"), len(table)) & (pl.col("difference") > 0)
         is_out = is_behind | (pl.col("difference") == math.inf)
         return cls(board, table.with_columns(is_contender=~is_out.fill_null(False)))

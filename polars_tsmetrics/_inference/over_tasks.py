@@ -9,7 +9,8 @@ import polars as pl
 from .._arrays import Floats, Integers, blocks, quietly
 from .._scoring.averages import ranks, won
 from .._scoring.grouping import MODEL
-from .comparisons import Standings, is_significant
+from .comparisons import SIGNIFICANT, Standings, is_significant
+from .significance import DECIDING
 
 _RESAMPLES, _SEED = 1000, 0
 
@@ -112,8 +113,11 @@ class Ratios:
         reach = special.stdtrit(n - 1, 0.975) * error
         p_value = 2 * special.stdtr(n - 1, -np.abs(mean) / error)
         p_value = np.maximum(p_value, 0.5 ** ((gaps != 0).sum(axis=1) - 1.0))
+        wide = special.stdtrit(n - 1, 1 - SIGNIFICANT / len(a)) * error
+        wide = np.where(p_value / 2 * len(a) < SIGNIFICANT, wide, np.fmax(wide, np.abs(mean)))
         return {
             "difference": mean,
+            **dict(zip(DECIDING, (mean - wide, mean + wide), strict=True)),
             "lower": mean - reach,
             "upper": mean + reach,
             "p_value": p_value,

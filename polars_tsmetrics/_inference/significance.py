@@ -22,12 +22,17 @@ ERRORS = Measure("__tsm_errors", CATALOGUE["bias"])
 # A standard error below this fraction of the scores is rounding.
 _NOISE = 1e-9
 DOES_NOT_VARY = "none: the gap does not vary"
+# The interval that reaches 0 if a model is a contender.
+DECIDING = ("deciding_lower", "deciding_upper")
 
 
-def gap_tests(pairs: Pairs, axis: Axis, margin: float = 0) -> dict[str, NDArray[Any]]:
+def gap_tests(
+    pairs: Pairs, axis: Axis, margin: float = 0, tail: float = 0.025
+) -> dict[str, NDArray[Any]]:
     """`lower`, `upper`, `p_value`, the number `n` of units, and the `test` or why there is none.
 
     With a `margin`, the gap is `excess`: to the rival's distance from perfect and that share more.
+    The ends named in `DECIDING` each leave out the probability `tail`.
     """
     from scipy import special
 
@@ -58,8 +63,9 @@ def gap_tests(pairs: Pairs, axis: Axis, margin: float = 0) -> dict[str, NDArray[
         return np.sqrt(pairs.in_blocks(squared, variance.projections.shape[-1]))
 
     distinct, place = np.unique(variance.df[:, 0], return_inverse=True)
-    quantile = special.stdtrit(distinct, 0.975)[place.reshape(len(variance.df), -1)][contest]
-    one = np.ones(ours.shape)
+    # An axis for the intervals comes first.
+    quantiles = special.stdtrit(distinct, 1 - np.array([[0.025], [tail]]))
+    quantile, one = quantiles[:, place.reshape(len(variance.df), -1)[contest]], np.ones(ours.shape)
     # A gap counts only as far as both the whole and its blocks show it.
     centres = (ours, theirs) if found.centre is None else pairs.sides(found.centre)
     gap = _Estimate(excess, centres[0] - allowance * centres[1], contrast(one, allowance))
@@ -83,11 +89,10 @@ def gap_tests(pairs: Pairs, axis: Axis, margin: float = 0) -> dict[str, NDArray[
         # Each series' size moves both geometric means by one factor, which a ratio leaves out.
         logs, has_logs = np.log(ours / (allowance * theirs)), (ours > 0) & (theirs > 0)
         ratio = _Estimate(logs, logs, contrast(1 / ours, 1 / theirs))
-        ends = (allowance * theirs * np.expm1(end) for end in ratio.interval(quantile))
-        lower, upper, statistic, error = np.where(
-            has_logs,
-            [*ends, ratio.statistic, ratio.error * theirs],
-            [lower, upper, statistic, error],
+        ends = [allowance * theirs * np.expm1(end) for end in ratio.interval(quantile)]
+        lower, upper = np.where(has_logs, ends, [lower, upper])
+        statistic, error = np.where(
+            has_logs, [ratio.statistic, ratio.error * theirs], [statistic, error]
         )
 
     n = found.groups.sum(found.weight > 0)[contest, 0]
@@ -109,12 +114,11 @@ def gap_tests(pairs: Pairs, axis: Axis, margin: float = 0) -> dict[str, NDArray[
     first = np.argmax([*obstacles.values(), np.ones(n.shape, bool)], axis=0)
     test = np.array([*(f"none: {why}" for why in obstacles), name], object)[first]
     p_value = 2 * special.stdtr(variance.df[contest, 0], -statistic)
-    lower, upper, p_value = np.where(first < len(obstacles), np.nan, [lower, upper, p_value])
+    p_value, *ends = np.where(first < len(obstacles), np.nan, [p_value, *lower, *upper])
     excess = np.where(np.isfinite(excess) & (np.abs(excess) <= noise), 0, excess)
     return {
         "excess": excess,
-        "lower": lower,
-        "upper": upper,
+        **dict(zip(("lower", DECIDING[0], "upper", DECIDING[1]), ends, strict=True)),
         "p_value": p_value,
         "n": n,
         "test": test,

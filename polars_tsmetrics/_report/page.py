@@ -14,6 +14,7 @@ from .._scoring.grouping import ByArgument
 from .._scoring.names import MetricsArgument
 from ..plot.export import render, replacing
 from . import tables, terms
+from .faults import Faults
 from .sections import Sections
 
 _QUIET_SECONDS = 0.5
@@ -32,7 +33,12 @@ def write_report(
     progress = tqdm(desc="Report", leave=False, delay=_QUIET_SECONDS, disable=None, unit="part")
     with replacing(path) as draft, progress:
         found = Evidence.of(data, metric, by, across)
-        summary, parts = Summary(found), Sections(found).in_order()
+        summary, first_half = Summary(found), Sections(found)
+        parts, findings = first_half.in_order(), summary.findings
+        if found.verdict.leader:
+            second_half = Faults(found, first_half.content)
+            parts += second_half.in_order()
+            findings = [*findings[:-1], *second_half.findings, findings[-1]]
         progress.total, sections = len(parts), []
         for part in parts:
             sections.append(part())
@@ -43,7 +49,7 @@ def write_report(
             title=title,
             facts=_facts(data),
             headline=summary.headline,
-            findings=summary.findings,
+            findings=findings,
             sections=filter(None, sections),
             left_out=tables.left_out(found.losses) if len(found.losses.table) else None,
             understood=understood(data)

@@ -1,22 +1,45 @@
 """What each further section of the report says, from its numbers."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import polars as pl
 
 from .._calendar.columns import TIME
-from .._expr.words import counted
+from .._expr.words import counted, listed, time_text
 from .._findings.figures import figure, percent, score_text
+from .._findings.sentences import lead_text
+from .._scoring.breakdown import FACTOR
 from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
+from .diagnosis import A_LEAN, Watch
+from .trials import OnSums, Trial
 
-_A_LEAN, _KEEPS_PROMISE, _ENOUGH_ROWS = 2, 5, 30
+_KEEPS_PROMISE, _ENOUGH_ROWS = 5, 30
 
 
 def lean(leader: str, bias: float | None, n_rows: int, *, is_pooled: bool) -> str:
-    if bias is None or abs(bias) < _A_LEAN or n_rows < _ENOUGH_ROWS:
+    if bias is None or abs(bias) < A_LEAN or n_rows < _ENOUGH_ROWS:
         return ""
     how = "in total" if is_pooled else "on average over series"
     return f"{leader} forecasts {percent(abs(bias))} too {'much' if bias > 0 else 'little'} {how}."
+
+
+def leans(leader: str, biased: pl.DataFrame) -> str:
+    """The costliest segment on each side, of each of the first factors."""
+    bias = pl.col("pct_bias")
+    firsts = biased.filter(pl.struct(FACTOR, bias > 0).is_first_distinct()).head(4)
+    sides = [
+        f"too {side} for " + listed([f"{label} ({signed(v)})" for label, v in rows])
+        for side, is_it in (("high", bias > 0), ("low", bias < 0))
+        if (rows := firsts.filter(is_it)["label", "pct_bias"].rows())
+    ]
+    return f"{leader} is {', and '.join(sides)}." if sides else ""
+
+
+def signed(value: float | None) -> str:
+    return "+" * ((value or 0) > 0) + percent(value)
 
 
 def along(leader: str, measure: Measure, slices: Slices, noun: str, *, with_ends: bool) -> str:
@@ -38,15 +61,31 @@ def along(leader: str, measure: Measure, slices: Slices, noun: str, *, with_ends
     return " ".join(sentences)
 
 
-def calibration(model: str, level: float, inside: float, n_rows: int) -> str:
-    verdict = "about as promised"
+def interval_fault(level: float, inside: float) -> str:
+    if abs(inside - level) <= min(_KEEPS_PROMISE, (100 - level) / 2):
+        return ""
+    return "too narrow" if inside < level else "too wide"
+
+
+def calibration(coverages: pl.DataFrame, n_rows: int) -> str:
+    """Every model whose intervals are off, at the level nearest to 80% at which they are."""
     if n_rows < _ENOUGH_ROWS:
-        verdict = "but there are too few to judge by"
-    elif abs(inside - level) > min(_KEEPS_PROMISE, (100 - level) / 2):
-        verdict = (
-            "so they are too narrow" if inside < level else "so they are wider than they need be"
-        )
-    return f"{model}'s {level:g}% intervals held {percent(inside)} of the actuals, {verdict}."
+        return "There are too few actuals to judge the intervals by."
+    faults: dict[str, tuple[str, str]] = {}
+    usual_first = coverages.sort((pl.col("level") - 80).abs(), maintain_order=True)
+    for model, level, inside in usual_first.rows():
+        if fault := interval_fault(level, inside):
+            faults.setdefault(model, (fault, f"{model} ({level:g}% held {percent(inside)})"))
+    sentences = [
+        f"{kind.capitalize()}: {listed(names, most=len(names))}."
+        for kind in ("too narrow", "too wide")
+        if (names := [text for fault, text in faults.values() if fault == kind])
+    ]
+    if sound := [
+        model for model in coverages[MODEL].unique(maintain_order=True) if model not in faults
+    ]:
+        sentences.append(f"About as promised: {listed(sound)}.")
+    return " ".join(sentences)
 
 
 def stability(leader: str, measure: Measure, board: pl.DataFrame) -> str:
@@ -62,11 +101,76 @@ def stability(leader: str, measure: Measure, board: pl.DataFrame) -> str:
     )
 
 
-def failures(leader: str, worst: pl.DataFrame, n_series: int) -> str:
-    error, volume = worst.select(pl.sum("error", "volume") * 100).row(0)
-    if len(worst) == n_series:
-        return f"Each series' share of {leader}'s total error, and of the actuals' volume."
+def failures(leader: str, unit: Measure, worst: pl.DataFrame, n_scored: int, n_series: int) -> str:
+    error, volume = worst.select(pl.sum("error_share", "volume_share") * 100).row(0)
+    among = f"{n_scored:,} series" + f" on which {leader} is scored" * (n_scored < n_series)
+    if len(worst) == n_scored:
+        return f"The {among}, by their share of {leader}'s {total_error(unit)}."
     return (
-        f"These {len(worst)} of {n_series:,} series make {percent(error)} of {leader}'s total "
-        f"error, and {percent(volume)} of the actuals' volume."
+        f"These {len(worst)} of the {among} make {percent(error)} of {leader}'s "
+        f"{total_error(unit)}, and {percent(volume)} of the volume."
+    )
+
+
+def total_error(unit: Measure) -> str:
+    return "total error in units" if unit.metric.name == "mae" else f"total {unit.label}"
+
+
+def changes(leader: str, watch: Watch) -> str:
+    alarms = watch.whole.filter("alarm").rows(named=True)
+    sentences = [f"{leader}'s {alarm_text(row, watch.measure)}." for row in alarms]
+    sentences = sentences or [f"As a whole, {leader} is no worse and no more biased than it was."]
+    if n := watch.series.filter("alarm").n_unique(watch.series.columns[0]):
+        total = watch.series.drop_nulls("alarm").n_unique(watch.series.columns[0])
+        sentences.append(f"{n:,} of {total:,} series {'is' if n == 1 else 'are'} in alarm.")
+        sentences.append("One that has not changed raises a false alarm in one year of ten.")
+    return " ".join(sentences)
+
+
+def alarm_text(row: Mapping[str, Any], measure: Measure) -> str:
+    before, after = drift_scores(row, measure)
+    name = measure.label if row["kind"] == "error" else "mean error"
+    return f"{name} has gone from {before} to {after} since {time_text(row['since'])}"
+
+
+def drift_scores(row: Mapping[str, Any], measure: Measure) -> list[str]:
+    is_error = row["kind"] == "error"
+    return [
+        score_text(measure, row[s]) if is_error else figure(row[s]) for s in ("before", "after")
+    ]
+
+
+def gain(trial: Trial) -> str:
+    if not trial.gains and trial.distance <= trial.leader_distance:
+        return "the same"
+    return (
+        f"{lead_text(trial.distance, trial.leader_distance)} {'lower' if trial.gains else 'higher'}"
+    )
+
+
+def best_trial(leader: str, measure: Measure, trials: Sequence[Trial]) -> str:
+    if not trials:
+        return ""
+    best = next((trial for trial in trials if trial.gains and trial.is_clear), trials[0])
+    if not best.gains:
+        return f"None of the changes below would have beaten {leader}."
+    doubt = {True: "", False: " That may be luck.", None: " That could not be tested for luck."}
+    return (
+        f"{best.what} would have had a {gain(best)} {measure.label} than {leader}."
+        f"{doubt[best.is_clear]} Each forecast used only what was known at its cutoff."
+    )
+
+
+def on_sums(leader: str, found: OnSums) -> str:
+    winner, score = next(iter(found.scores.items()))
+    return (
+        f"If you plan on {found.what}, look at {winner}: its WAPE there is {percent(score)}, "
+        f"against {percent(found.scores[leader])} for {leader}. See {found.call}."
+    )
+
+
+def conformal(model: str, level: float, inside: float) -> str:
+    return (
+        f"{level:g}% intervals from {model}'s past errors would have held {percent(inside)} of the "
+        f"actuals. See with_intervals({model!r})."
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from .._calendar.columns import ID, TIME
+from .._data.forecasts import Forecasts
 from .._expr.words import listed, time_text
 from .._findings.caveats import reason_in_words
 from .._findings.figures import figure, gloss, percent, score_label, score_text
@@ -19,12 +20,17 @@ from .._scoring.ranking import MISSING
 from .._scoring.slices import Slices, on_different_rows
 from ..plot._drawing.content import ChartContent
 from ..plot._drawing.sequences import series_labels
-from ..plot._drawing.style import GREY
 from ..plot.trends import by_model
-from . import terms
-from .details import scores_of
+from . import remarks, terms
+from .diagnosis import Watch
+from .trials import Trial
 
-Column = tuple[str, Sequence[str]]
+
+class Links(tuple[str, ...]):
+    """A cell of series, each of which opens in the explorer."""
+
+
+Column = tuple[str, Sequence[str | Links]]
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,6 @@ class Table:
     words: Sequence[str] = ()
     swatches: Sequence[str] = ()
     ranks: Sequence[str] = ()
-    links: Sequence[str] = ()
-    """The rows that open a series in the explorer."""
     terms: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -71,7 +75,7 @@ def leaderboard(found: Evidence, content: ChartContent) -> Table:
         columns.append(("Series scored", [f"{n:,}" for n in board["n_series"]]))
     return Table(
         columns,
-        swatches=[content.colours.get(model, GREY) for model in board[MODEL]],
+        swatches=[content.palette[model] for model in board[MODEL]],
         ranks=["–" if rank is None else str(rank) for rank in board["rank"]],
         terms=explained,
     )
@@ -157,22 +161,76 @@ def segments(measure: Measure, found: Segments, models: Sequence[str]) -> Table:
     return Table(columns, words=["Winner", "Over"], terms=explained)
 
 
-def failures(found: Evidence, worst: pl.DataFrame, offered: Sequence[str]) -> Table:
-    table = worst.join(scores_of(found, worst[ID]), ID, how="left", maintain_order="left")
-    labels = series_labels(found.data, table[ID]).to_list()
+def worst_series(found: Evidence, worst: pl.DataFrame) -> Table:
+    misses = [
+        "–"
+        if miss is None
+        else f"{figure(abs(miss))} {'over' if miss > 0 else 'under'}"
+        if miss
+        else "0"
+        for miss in worst["miss"]
+    ]
     columns: list[Column] = [
-        ("Series", labels),
-        ("Share of error", [percent(share) for share in 100 * table["error"]]),
-        ("Share of volume", [percent(share) for share in 100 * table["volume"]]),
-        _scores(found.measure, table["score"]),
+        ("Series", _links(found.data, [[i] for i in worst[ID]])),
+        *_shares(worst),
+        *[("Net miss", misses)] * bool(worst["miss"].count()),
+        _scores(found.measure, worst["score"]),
     ]
     if len(found.data.models) > 1:
-        columns.append(
-            ("Best for it", [listed(best or ["–"], most=2) for best in table["best"].to_list()])
-        )
+        best = [listed(names or ["–"], most=2) for names in worst["best"].to_list()]
+        columns.append(("Best for it", best))
+    return Table(columns, words=["Best for it"])
+
+
+def worst_segments(data: Forecasts, table: pl.DataFrame) -> Table:
+    columns: list[Column] = [("Segment", table["label"].to_list())]
+    if table["pct_bias"].count():
+        columns.append(("Bias", [remarks.signed(bias) for bias in table["pct_bias"]]))
+    columns += _shares(table)
+    if data.n_series > 1:
+        columns.append(("Most of all in", _links(data, table[ID].to_list())))
+    return Table(columns, words=["Most of all in"])
+
+
+def alarms(data: Forecasts, watch: Watch, shown: pl.DataFrame) -> Table:
+    rows = shown.rows(named=True)
+    scores = [remarks.drift_scores(row, watch.measure) for row in rows]
+    kinds = [watch.measure.label if row["kind"] == "error" else "Mean error" for row in rows]
     return Table(
-        columns, words=["Best for it"], links=[label for label in labels if label in offered]
+        [
+            ("Series", _links(data, [[i] for i in shown[ID]])),
+            ("Of", kinds),
+            ("Since", [time_text(row["since"]) for row in rows]),
+            ("Before", [before for before, _ in scores]),
+            ("After", [after for _, after in scores]),
+        ],
+        words=["Of", "Since"],
     )
+
+
+def tried(measure: Measure, trials: Sequence[Trial]) -> Table:
+    clear = {True: "yes", False: "no", None: "–"}
+    return Table(
+        [
+            ("Change", [trial.what for trial in trials]),
+            (measure.label, [remarks.gain(trial) for trial in trials]),
+            ("Clear gain", [clear[trial.is_clear if trial.gains else None] for trial in trials]),
+            ("In Python", [trial.call for trial in trials]),
+        ],
+        words=["In Python"],
+    )
+
+
+def _shares(table: pl.DataFrame) -> list[Column]:
+    titles = {"Share of error": "error_share", "Share of volume": "volume_share"}
+    return [(title, [percent(v) for v in 100 * table[name]]) for title, name in titles.items()]
+
+
+def _links(data: Forecasts, cells: Sequence[Sequence[int]]) -> list[Links]:
+    labels = iter(
+        series_labels(data, pl.Series([i for ids in cells for i in ids], dtype=pl.UInt32))
+    )
+    return [Links(next(labels) for _ in ids) for ids in cells]
 
 
 def sequence(rows: pl.DataFrame, fields: Mapping[str, str]) -> Table:

@@ -7,6 +7,7 @@ from ..plot.standings import AVERAGES
 SKILL = "the share of the baseline's error that a model removes"
 SERIES_WON = "the share of the series on which a model beats the baseline; a tie counts half"
 RELATIVE_SKILL = "a model's error over that of the others, on the rows that each pair shares"
+NET_MISS = "The net miss is the sum of the forecasts less that of the actuals."
 P_VALUE = "how often two equally good models would show so large a gap; below 0.05 is rare"
 
 

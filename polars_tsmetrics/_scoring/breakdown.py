@@ -1,29 +1,28 @@
 """Where one model's error comes from, and what changed it.
 
-Each row gets a part of the leaderboard's score and a part of its weight. Any factor's segments
+Each row has a part of the leaderboard's score and a part of its weight. Any factor's segments
 then add up to the whole, for roots and for means over series too.
 """
 
 import calendar as names
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Groups, Integers, in_threads, quietly, sum_by
+from .._arrays import Flags, Floats, Integers, in_threads, quietly, sum_by
 from .._calendar.columns import FIRST
 from .._calendar.dtypes import zone_of
 from .._calendar.periods import duration
 from .._calendar.units import NANOSECONDS, RowCounts
-from .._data.availability import all_of
 from .._data.columns import HORIZON, ORIGIN, PRIVATE
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list, column, is_text
-from .._expr.view import CATALOGUE
-from .averages import counted_weights, ratio_of
+from .attribution import on_scored_rows, row_parts, shared_rows
+from .averages import ratio_of
 from .defaults import one_measure
 from .grouping import MODEL, ByArgument, Grouping, by_entries
 from .measures import Measure
@@ -35,10 +34,37 @@ FACTOR, SEGMENT = "factor", "segment"
 
 
 @dataclass(frozen=True, eq=False)
+class Factor:
+    name: str
+    segments: pl.Series
+    labels: pl.Series
+    """Each segment in words that need no factor beside them."""
+    codes: Integers
+    """Each row's segment."""
+
+
+@dataclass(frozen=True, eq=False)
 class Breakdown:
     model: str
     measure: Measure
-    table: pl.DataFrame
+    segments: pl.DataFrame
+    """`table`, with each `label`. Without `since`, also whether it `leans` more than by chance."""
+    factors: Sequence[Factor]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.segments.drop("label", "leans", "miss", strict=False)
+
+    @property
+    def distinct(self) -> pl.DataFrame:
+        """Two factors may cut the rows alike, as horizon and weekday do with weekly cutoffs."""
+        numbers = pl.struct(pl.selectors.float().round_sig_figs(9), pl.selectors.integer())
+        twins = pl.col(FACTOR).first().over(numbers)
+        return self.segments.filter(pl.col(FACTOR) == twins)
+
+    def rows_of(self, factor: str, segment: str | None) -> Integers:
+        own = next(own for own in self.factors if own.name == factor)
+        return np.flatnonzero(own.codes == own.segments.index_of(segment))
 
 
 @quietly
@@ -63,62 +89,86 @@ def explain(
             if len(data.models) == 1
             else leaderboard(data, [measure], skill=False)[MODEL][0]
         )
-    terms = _on_scored_rows(data, measure, model)
-    factors = [
-        (name, labels, codes) for name, labels, codes in _factors(data, by) if len(labels) > 1
-    ]
-    if not factors:
+    if since is None:
+        describe: Shares | _Changes = Shares(data, measure, model)
+    else:
+        describe = _Changes(data, measure, on_scored_rows(data, measure, model), since)
+    if not (factors := factors_of(data, by)):
         raise ValueError(
             "no factor has more than one segment. Give by= a column or expression that varies."
         )
-    describe = (
-        _Shares(data, measure, model, terms)
-        if since is None
-        else _Changes(data, measure, terms, since)
-    )
+    return breakdown(data, model, measure, factors, describe)
 
-    def of_factor(factor: tuple[str, pl.Series, Integers]) -> pl.DataFrame:
-        name, labels, codes = factor
-        columns = [pl.repeat(name, len(labels), eager=True).alias(FACTOR), labels.alias(SEGMENT)]
-        table = pl.DataFrame(
-            columns
-            + [as_column(n, v) for n, v in describe(codes.astype(np.intp), len(labels)).items()]
-        )
-        table = table.filter(pl.col("n") > 0)
+
+@quietly
+def breakdown(
+    data: Forecasts,
+    model: str,
+    measure: Measure,
+    factors: Sequence[Factor],
+    describe: "Shares | _Changes",
+) -> Breakdown:
+    def of_factor(factor: Factor) -> pl.DataFrame:
+        n = len(factor.segments)
+        columns = [
+            pl.repeat(factor.name, n, eager=True).alias(FACTOR),
+            factor.segments.alias(SEGMENT),
+        ]
+        found = describe(factor.codes.astype(np.intp), n)
+        columns += [
+            *(as_column(name, v) for name, v in found.items()),
+            factor.labels.alias("label"),
+        ]
+        table = pl.DataFrame(columns).filter(pl.col("n") > 0)
         return table if len(table) > 1 else table.clear()
 
-    table = pl.concat(in_threads(of_factor, factors, len(data.rows)))
+    nothing = Factor("", pl.Series([""]), pl.Series([""]), np.zeros(len(data.rows), np.uint8))
+    table = pl.concat(in_threads(of_factor, factors or [nothing], len(data.rows)))
     table = table.sort("order", descending=True, nulls_last=True, maintain_order=True).drop("order")
-    return Breakdown(
-        model, measure, table.cast({"n": pl.Int64}) if since is None else table.drop("n")
-    )
+    if not isinstance(describe, Shares):
+        return Breakdown(model, measure, table.drop("n"), factors)
+    # About the largest of so many normal scores, at one chance in twenty.
+    leans = pl.col("leans").fill_null(0) > np.sqrt(2 * np.log(20 * max(len(table), 1)))
+    return Breakdown(model, measure, table.with_columns(leans).cast({"n": pl.Int64}), factors)
 
 
-class _Shares:
-    def __init__(self, data: Forecasts, measure: Measure, model: str, terms: RowTerms) -> None:
-        self._terms = terms
-        self._parts, _ = _parts(data, measure, terms, None)
+class Shares:
+    """Each segment's share of one model's error and of the volume, and its bias."""
+
+    @quietly
+    def __init__(self, data: Forecasts, measure: Measure, model: str) -> None:
+        self._terms = on_scored_rows(data, measure, model)
+        self.parts, _ = row_parts(data, measure, self._terms)
         forecast = data.models[model].forecast
         y, f = (data.numbers(name) for name in (data.roles.actual, forecast or data.roles.actual))
-        self._volumes, self._misses = np.abs(y), f - y
-        if np.isnan(self._misses.sum()):
-            # A bias counts on rows without a scale too.
-            is_missing = np.isnan(self._misses)
-            self._volumes[is_missing] = self._misses[is_missing] = 0
+        self._volumes, self.misses = np.abs(y), f - y
+        # A bias counts on rows without a scale too, as the leaderboard's does.
+        is_missing = np.isnan(self.misses)
+        for name in measure.columns(data.models[model]) or ():
+            is_missing |= name not in data.finite and np.isnan(data.numbers(name))
+        if (is_shared := shared_rows(data, measure)) is not None:
+            is_missing |= ~is_shared
+        self._volumes[is_missing] = self.misses[is_missing] = 0
         if forecast is None:
-            self._misses[:] = np.nan
+            self.misses[:] = np.nan
+        self._squares = self.misses**2
 
+    @quietly
     def __call__(self, codes: Integers, n: int) -> dict[str, Floats]:
         totals = [sum_by(codes, values, n) for values in self._terms.values]
-        part, volume, miss = (
-            sum_by(codes, values, n) for values in (self._parts, self._volumes, self._misses)
+        part, volume, miss, squares = (
+            sum_by(codes, own, n) for own in (self.parts, self._volumes, self.misses, self._squares)
         )
+        spread = np.sqrt((squares - miss**2 / totals[0]).clip(0))
         return {
             "n": totals[0],
             "score": self._terms.formula.scores(totals),
             "error_share": part / part.sum(),
             "volume_share": volume / volume.sum(),
             "pct_bias": 100 * ratio_of(miss, volume),
+            "miss": miss,
+            # In standard errors, of which few rows give a poor estimate.
+            "leans": np.sqrt((totals[0] - 1.5) * np.log1p((miss / spread) ** 2 / totals[0])),
             # No mending of a bias can remove more absolute error than this.
             "order": np.where(np.isnan(miss), part, np.abs(miss)),
         }
@@ -131,7 +181,7 @@ class _Changes:
             raise ValueError(
                 f"since={since!r} leaves no scored row on one side. Give a time among the targets."
             )
-        self._parts, self._weights = _parts(data, measure, terms, self._is_after)
+        self._parts, self._weights = row_parts(data, measure, terms, self._is_after)
 
     def __call__(self, codes: Integers, n: int) -> dict[str, Floats]:
         codes = codes + n * self._is_after
@@ -159,65 +209,6 @@ class _Changes:
         }
 
 
-def _on_scored_rows(data: Forecasts, measure: Measure, model: str) -> RowTerms:
-    """Those that are behind the leaderboard's score."""
-    terms = RowTerms.of(data, measure, model)
-    n_sums = sum(statistic.kind == "sum" for statistic in terms.formula.statistics)
-    if not terms.formula.is_additive or (n_sums > 1 and measure.metric.name not in CATALOGUE):
-        raise ValueError(
-            f"{measure.name} is no sum of one error per row, so it has no parts. Choose a metric "
-            'such as "mae".'
-        )
-    others = [
-        name
-        for m in data.models.values()
-        for name in measure.columns(m) or ()
-        if name not in data.finite
-    ]
-    if not others or not data.options.common_rows:
-        return terms
-    is_shared = all_of(data, data.read(others), others)
-    return replace(terms, values=[np.where(is_shared, values, 0) for values in terms.values])
-
-
-def _parts(
-    data: Forecasts, measure: Measure, terms: RowTerms, is_after: Flags | None
-) -> tuple[Floats, Floats]:
-    """Per row: its part of the score and of the weight, each within its side of `since`."""
-    ids, n = data.rows.ids().to_numpy().astype(np.intp), len(data.series)
-    if measure.average == "pooled":
-        ids, n = np.zeros_like(ids), 1
-    wholes = ids if is_after is None else ids + n * is_after
-
-    in_order = Groups.of(ids)
-
-    def totals_of(values: Floats) -> Floats:
-        if is_after is None and n == len(in_order):
-            return np.stack([in_order.sum(values), np.zeros(n)])
-        return sum_by(wholes, values, 2 * n).reshape(2, n)
-
-    totals = [totals_of(values) for values in terms.values]
-    scores, importance = (
-        np.where(totals[0] > 0, terms.formula.scores(totals), np.nan),
-        np.ones((2, n)),
-    )
-    if data.options.weight is not None:
-        given = data.numbers(data.options.weight)
-        importance = totals_of(np.nan_to_num(given)) / totals_of(1.0 * ~np.isnan(given))
-    importance = counted_weights(scores, importance)
-    importance /= importance.sum(axis=1, keepdims=True)
-    # The first sum is the error. A second is what a ratio divides by, and else rows count alike.
-    error, *divisor = (
-        i for i, statistic in enumerate(terms.formula.statistics) if statistic.kind == "sum"
-    )
-    size = divisor[-1] if divisor else 0
-    per_error, per_size = (
-        np.where((importance > 0) & (totals[i] != 0), importance * own / totals[i], 0).ravel()
-        for i, own in ((error, scores), (size, 1))
-    )
-    return terms.values[error] * per_error[wholes], terms.values[size] * per_size[wholes]
-
-
 def _is_from(data: Forecasts, since: object) -> Flags:
     dtype = data.calendar.dtype
     if isinstance(since, date) != dtype.is_temporal() or isinstance(since, str):
@@ -233,8 +224,8 @@ def _is_from(data: Forecasts, since: object) -> Flags:
     return pl.select(pl.lit(times) >= start).to_series().to_numpy()
 
 
-def _factors(data: Forecasts, by: ByArgument) -> Iterator[tuple[str, pl.Series, Integers]]:
-    """Each one's name, the labels of its segments, and each row's segment."""
+def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
+    """Those with more than one segment."""
     time, known = (
         column(data.roles.time).dt,
         (*data.columns, *(data.history.other_columns if data.history else ())),
@@ -245,6 +236,7 @@ def _factors(data: Forecasts, by: ByArgument) -> Iterator[tuple[str, pl.Series, 
         else {}
     )
     words = {"weekday": ["", *names.day_name], "month": list(names.month_name)}
+    factors = []
     for key in _usual_factors(data) if by is None else by_entries(by):
         is_of_time = isinstance(key, str) and key in of_time and key not in known
         grouping = Grouping.of(data, of_time[str(key)].alias(str(key)) if is_of_time else key)
@@ -256,7 +248,12 @@ def _factors(data: Forecasts, by: ByArgument) -> Iterator[tuple[str, pl.Series, 
             if keys.dtype == pl.Duration
             else keys.cast(pl.String)
         )
-        yield keys.name, labels, grouping.per_row(data)
+        patterns = {"hour": "{}:00", "weekday": "{}", "month": "{}"} if is_of_time else {}
+        start, end = patterns.get(keys.name, keys.name + ": {}").rsplit("{}", 1)
+        if len(labels) > 1:
+            spoken = start + labels.fill_null("none") + end
+            factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data)))
+    return factors
 
 
 def _usual_factors(data: Forecasts) -> list[str]:

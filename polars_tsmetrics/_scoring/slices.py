@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from .._calendar.columns import TIME
 from .._data.availability import Availability, present
 from .._data.columns import AHEAD, CUTOFF, HORIZON
 from .._data.forecasts import Forecasts
+from .attribution import for_slices
 from .grouping import MODEL, Grouping
 from .measures import Measure
 from .ranking import leaderboard
-from .tabulation import tabulate
 
 _MOST_PERIODS, _SAME_MIX, _RARE = 60, 0.9, 0.02
 
@@ -44,6 +43,11 @@ class Slices:
 
 def on_different_rows(data: Forecasts) -> bool:
     return not data.options.common_rows and bool(Availability.of(data).to_blame())
+
+
+def is_shown_relative(data: Forecasts, measure: Measure) -> bool:
+    """Errors on different rows do not compare. A coverage or a bias speaks for itself."""
+    return on_different_rows(data) and measure.metric.better == "lower"
 
 
 def along_horizon(data: Forecasts, measure: Measure) -> Slices:
@@ -93,12 +97,11 @@ def _with_usual_horizons(cells: pl.DataFrame, axis: str) -> tuple[pl.Series, int
 
 
 def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
-    if measure.average != "pooled" and not _is_mean_of_rows(data, measure):
-        # A slice may hold one row of a series, on which an RMSE is an MAE and a ratio undefined.
-        measure = replace(measure, average="pooled")
+    grouping, is_relative = Grouping.of(data, key.alias(TIME)), is_shown_relative(data, measure)
     measure = replace(measure, name="value", average_is_explicit=False)
-    is_relative = on_different_rows(data)
-    board = leaderboard(data, [measure], Grouping.of(data, key.alias(TIME)), skill=False)
+    sliced, own = for_slices(data, measure, grouping)
+    board = leaderboard(sliced, [own], grouping, skill=False)
+    measure = own if sliced is data else measure
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
     table = (
         board.sort(TIME, MODEL)
@@ -106,11 +109,3 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
         .drop_nulls(TIME)
     )
     return Slices(table, measure, is_relative)
-
-
-def _is_mean_of_rows(data: Forecasts, measure: Measure) -> bool:
-    if measure.ratios:
-        return True
-    one_row = data.filter(np.arange(len(data.rows)) == 0)
-    formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
-    return [s.kind for s in formula.statistics] == ["count", "sum"] and not measure.metric.root

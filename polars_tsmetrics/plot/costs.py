@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from .._expr.columns import column, number
+from .._expr.columns import as_list, column, number
 from .._expr.windows.base import row_index
 from .._expr.words import counted
 from .._findings.figures import short_names, with_unit
@@ -17,6 +17,9 @@ from .._scoring.grouping import MODEL
 from .._scoring.names import MetricsArgument
 from ..backtest import Backtest
 from ._drawing import style
+from ._drawing.colours import PALETTE
+from ._drawing.content import Names
+from ._drawing.fitting import PIXELS_PER_CHARACTER, WIDTH
 from ._drawing.wide_axis import WideAxis, in_seconds
 
 _MOST_LABELS, _MOST_DOTS, _HEIGHT, _PADDING, _LONGEST_LABEL = 40, 2000, 320, 36, 30
@@ -31,6 +34,7 @@ def tradeoff(
     *,
     higher_is_better: bool = False,
     metric: MetricsArgument | None = None,
+    models: Names = None,
 ) -> alt.LayerChart:
     """Cost against quality, marking the models that nothing beats on both.
 
@@ -41,30 +45,31 @@ def tradeoff(
         label: The column that names a model.
         higher_is_better: Whether `error` is a score rather than an error.
         metric: For a backtest, in place of the others. By default its leaderboard's first.
+        models: For a backtest: those to draw. By default all.
     """
     if isinstance(df, Backtest):
-        return _of_backtest(df, metric)
+        return _of_backtest(df, metric, models)
     if cost is None or error is None or label is None:
         raise TypeError("tradeoff needs the frame's columns cost, error and label.")
     frame, cost_title = in_seconds(
         require_rows(to_polars(df, "the frame").lazy(), "the frame"), cost
     )
-    models = frame.select(
+    given = frame.select(
         model=column(require(frame.collect_schema(), label, "label")).cast(pl.String),
         cost=number(column(require_numbers(frame, cost, "cost"))),
         value=number(column(require_numbers(frame, error, "error"))),
     ).collect()
     loss = -pl.col("value") if higher_is_better else pl.col("value")
-    points = models.filter(pl.col("cost").is_finite(), loss.is_finite()).sort("cost", loss, "model")
+    points = given.filter(pl.col("cost").is_finite(), loss.is_finite()).sort("cost", loss, "model")
     # In order of cost, a model is unbeaten if it sets a record; its exact twins are too.
     record = (loss < loss.cum_min().shift()).fill_null(True)
     points = points.with_columns(best=record).with_columns(
         pl.col("best").any().over("cost", "value")
     )
     notes = [f"Towards the {'top' if higher_is_better else 'bottom'} left is better."]
-    if len(points) < len(models):
+    if len(points) < len(given):
         notes.append(
-            f"Not drawn: {counted(len(models) - len(points), 'model')} without finite values."
+            f"Not drawn: {counted(len(given) - len(points), 'model')} without finite values."
         )
     if len(points) > _MOST_DOTS:
         notes.append(
@@ -75,7 +80,7 @@ def tradeoff(
         standing=pl.when("best").then(pl.lit(_BEST)).otherwise(pl.lit(_BEATEN))
     )
 
-    legend = style.Legend({_BEST: style.PALETTE[0], _BEATEN: style.MUTED}, "standing")
+    legend = style.Legend({_BEST: PALETTE[0], _BEATEN: style.MUTED}, "standing")
     across, up = WideAxis.of(points["cost"], cost_title), WideAxis.of(points["value"], error)
     points = points.hstack(_labels(points, across, up))
     base = alt.Chart().encode(
@@ -116,7 +121,9 @@ def tradeoff(
     )
 
 
-def _of_backtest(bt: Backtest[Any], metric: MetricsArgument | None) -> alt.LayerChart:
+def _of_backtest(
+    bt: Backtest[Any], metric: MetricsArgument | None, models: Names
+) -> alt.LayerChart:
     if bt.timings.is_empty():
         raise ValueError(
             "only Backtest.run times its models. For other costs, pass a frame with a row per "
@@ -131,13 +138,15 @@ def _of_backtest(bt: Backtest[Any], metric: MetricsArgument | None) -> alt.Layer
     if measure.is_two_sided:
         values, title = measure.distance(values), f"Distance from perfect in {title}"
     rows = board.select(MODEL, pl.Series(title, values)).join(bt.timings, MODEL, how="left")
+    if models is not None:
+        rows = rows.filter(pl.col(MODEL).is_in([data.model(n).name for n in as_list(models)]))
     is_score = measure.metric.better == "higher" and measure.average != "rank"
     return tradeoff(rows, "seconds", title, MODEL, higher_is_better=is_score)
 
 
 def _labels(points: pl.DataFrame, across: WideAxis, up: WideAxis) -> pl.DataFrame:
     """Per point: a `label` that hits nothing, on which `side`, and how far its `rise` is."""
-    width, height = style.WIDTH - 2 * _PADDING, _HEIGHT - 2 * _PADDING
+    width, height = WIDTH - 2 * _PADDING, _HEIGHT - 2 * _PADDING
     spots = [
         (across.share(cost) * width, (1 - up.share(value)) * height)
         for cost, value in points.select("cost", "value").rows()
@@ -152,7 +161,7 @@ def _labels(points: pl.DataFrame, across: WideAxis, up: WideAxis) -> pl.DataFram
     )
     names = short_names(first["model"].fill_null("").to_list(), _LONGEST_LABEL)
     for row, name in zip(first["index"], names, strict=True):
-        (x, y), length = spots[row], style.PIXELS_PER_CHARACTER * len(name)
+        (x, y), length = spots[row], PIXELS_PER_CHARACTER * len(name)
         for distance, side, way in product(range(10, 130, 12), (1, -1), (-1, 1)):
             left, right = sorted([x + 7 * side, x + (7 + length) * side])
             middle = y + way * distance

@@ -1,12 +1,12 @@
 """Can a model's intervals, quantiles or samples be trusted?"""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from .._data.forecasts import Forecasts
 from .._data.models import Model, levels_of
 from .._scoring import pit as pit_scores
 from .._scoring.grouping import MODEL
@@ -14,24 +14,21 @@ from .._scoring.names import measures
 from .._scoring.ranking import leaderboard
 from ..backtest import Backtest
 from ._drawing import style
-from ._drawing.content import ChartContent, data_of, ranking_of
+from ._drawing.content import ChartContent, Names, data_of
+from ._drawing.records import data as as_data
 
-_MOST_SHOWN = 6
 
-
-def calibration(bt: Backtest[Any]) -> alt.LayerChart:
+def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
     """How often each interval held the actual, against how often it promised to."""
-    content = ChartContent.of_best(data_of(bt))
-    measures(content.data, "coverage")
-    content = with_intervals(content)
-    return coverage_chart(content, coverages(content))
+    measures(data_of(bt), "coverage")
+    content = _having(bt, models, has_intervals, "intervals")
+    return coverage_chart(content, coverages(content.data, content.models))
 
 
-def pit(bt: Backtest[Any]) -> alt.LayerChart:
+def pit(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
     """Where the actuals fell among each model's quantiles or samples: flat is calibrated."""
-    content = ChartContent.of_best(data_of(bt))
-    measures(content.data, "pinball")
-    content = _having(content, lambda model: bool(model.quantiles or model.samples))
+    measures(data_of(bt), "pinball")
+    content = _having(bt, models, lambda model: model.quantiles or model.samples, "quantiles")
     table = pit_scores.pit(content.data, content.models)
     width = pl.col("end") - pl.col("start")
     rows = table.with_columns(
@@ -72,25 +69,24 @@ def pit(bt: Backtest[Any]) -> alt.LayerChart:
     )
 
 
-def with_intervals(content: ChartContent) -> ChartContent:
-    return _having(content, lambda model: bool(levels_of([model])))
+def has_intervals(model: Model) -> bool:
+    return bool(levels_of([model]))
 
 
-def _having(content: ChartContent, has: Callable[[Model], bool]) -> ChartContent:
-    """Those of the models shown that have something or, if none has, the best that do."""
-    data = content.data
-    if any(has(data.models[name]) for name in content.models):
-        return replace(
-            content, colours={n: c for n, c in content.colours.items() if has(data.models[n])}
-        )
-    return content.only([name for name in ranking_of(data) if has(data.models[name])][:_MOST_SHOWN])
+def _having(
+    bt: Backtest[Any], models: Names, has: Callable[[Model], object], what: str
+) -> ChartContent:
+    content = ChartContent.of(data_of(bt), models, has=has)
+    for name in (name for name in content.models if not has(content.data.models[name])):
+        raise ValueError(f"model {name!r} has no {what} to draw. Leave it out of models=.")
+    return content
 
 
-def coverages(content: ChartContent) -> pl.DataFrame:
+def coverages(data: Forecasts, models: Sequence[str]) -> pl.DataFrame:
     """`model`, `level`, and the `value` in percent of the actuals inside."""
-    chosen = measures(content.data, "coverage", requested=False)
-    scores = leaderboard(content.data, chosen, skill=False)
-    order = pl.DataFrame({MODEL: content.models})
+    chosen = measures(data, "coverage", requested=False)
+    scores = leaderboard(data, chosen, skill=False)
+    order = pl.DataFrame({MODEL: models})
     scores = order.join(scores, MODEL, maintain_order="left")
     rows = (scores.select(MODEL, level=pl.lit(m.level), value=100 * pl.col(m.name)) for m in chosen)
     return pl.concat(rows).drop_nulls("value")
@@ -107,7 +103,7 @@ def coverage_chart(content: ChartContent, rows: pl.DataFrame) -> alt.LayerChart:
     y_scale = alt.Scale(domain=[min(start, max(lowest - 5, 0)), 100], nice=False)
     y = style.value_y("Actuals inside the interval (%)", y_scale)
     ideal = pl.DataFrame({"level": [start, 100], "value": [start, 100]}, strict=False)
-    diagonal = alt.Chart(style.data(ideal)).mark_line(
+    diagonal = alt.Chart(as_data(ideal)).mark_line(
         color=style.MUTED, strokeDash=[5, 4], strokeWidth=1
     )
     base = alt.Chart().encode(x=x, y=y, color=legend.colour, opacity=legend.opacity())

@@ -1,6 +1,7 @@
 """Writing charts to files that open with no network."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,6 +12,11 @@ from typing import Any
 import altair as alt
 import jinja2
 import vl_convert
+
+from ._drawing.archive import MOST_BYTES, archive
+from ._drawing.fitting import fitted, views_of, without
+from ._drawing.panels import Panels
+from ._drawing.records import Records
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -40,21 +46,40 @@ def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
         )
     with replacing(path) as draft, alt.theme.enable("default"):
         if kind == ".html":
-            spec = to_spec(chart, validate=True)
-            zooms = any(param["name"].startswith("zoom") for param in spec.get("params", ()))
-            draft.write_text(
-                render("chart.html", title=path.stem, chart=spec, zooms=zooms), "utf-8"
-            )
+            figure = figure_of(chart, validate=True)
+            draft.write_text(render("chart.html", title=path.stem, figure=figure), "utf-8")
         else:
             chart.save(draft, format=kind[1:], scale_factor=2 if kind == ".png" else 1)  # type: ignore[arg-type]
     return path
 
 
-def to_spec(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, Any]:
-    """Validating takes as long as building, so it is kept for charts that a caller has handled."""
+def figure_of(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, Any]:
+    """What a page needs to draw a chart: its `spec`, and the `archives` of all its series.
+
+    Validating takes as long as building, so it is kept for charts that a caller has handled.
+    """
     # For layers of the caller's own; both settings are restored on leaving, as in Altair's `save`.
     with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("default"):
-        return chart.to_dict(validate=validate)
+        spec = chart.to_dict(validate=validate)
+    datasets: defaultdict[Panels, dict[str, str]] = defaultdict(dict)
+    for name, rows in spec.get("datasets", {}).items():
+        if isinstance(rows, Records) and rows.source is not None:
+            datasets[rows.source][name], spec["datasets"][name] = rows.table, []
+    own = {name for panels in datasets for name in panels.params.values()}
+    for view in views_of(spec):
+        for param in (param for param in view.get("params", ()) if param["name"] in own):
+            param.pop("bind", None)
+        if isinstance(title := view.get("title"), dict) and "subtitle" in title:
+            for note in (panels.note for panels in datasets if panels.note):
+                title["subtitle"] = without(title["subtitle"], note)
+    return {
+        "spec": fitted(spec),
+        "archives": [
+            archive(panels, MOST_BYTES // len(datasets)) | {"datasets": names}
+            for panels, names in datasets.items()
+        ],
+        "zooms": any(param["name"].startswith("zoom") for param in spec.get("params", ())),
+    }
 
 
 def render(template: str, **content: object) -> str:

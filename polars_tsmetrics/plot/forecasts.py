@@ -21,6 +21,7 @@ def prediction(
     df: Source,
     forecast: Names = None,
     *,
+    models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
     series: Names = USUAL_SERIES,
@@ -32,12 +33,13 @@ def prediction(
         df: A frame, in any row order, or a `Backtest`. Of that it also shows the history, and with
             several cutoffs either one cutoff's path or one horizon over time.
         forecast: One model or several. Of a `Backtest`, by default the best.
+        models: The same as `forecast`, under the name that all charts of a backtest share.
         actual: The column of actuals.
         time: The time column. Without one, x is the row number.
         series: The column or columns that name a series. Several series get a dropdown.
         cutoff: The cutoff column. Overlapping cutoffs get a dropdown of horizons.
     """
-    content = read(df, forecast, actual, time, series, cutoff)
+    content = read(df, forecast, models, actual, time, series, cutoff)
     return Panels(content, [Prediction(content)], latest_first=True).alone()
 
 
@@ -47,6 +49,7 @@ def windowed_error(
     window: WindowSize | None = None,
     metric: str | CustomMetric = "mae",
     *,
+    models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
     series: Names = USUAL_SERIES,
@@ -62,6 +65,7 @@ def windowed_error(
         window: A number of rows, or a period such as "7d". By default a season, or a quarter of
             the rows but 100 at most.
         metric: A name, or a function such as `lambda y, f: y.pinball(f, quantile=0.9)`.
+        models: The same as `forecast`, under the name that all charts of a backtest share.
         actual: The column of actuals.
         time: The time column.
         series: The column or columns that name a series.
@@ -70,7 +74,7 @@ def windowed_error(
         **options: Passed to a named metric, such as `scale="scale"`. Interval metrics find their
             own columns, at `level=` or else the level nearest to 80.
     """
-    content = read(df, forecast, actual, time, series, cutoff)
+    content = read(df, forecast, models, actual, time, series, cutoff)
     measure = _measure(content, metric, options, options.pop("reference", None))
     return Panels(content, [WindowedError(content, window, measure, min_samples)]).alone()
 
@@ -80,6 +84,7 @@ def streak(
     forecast: Names = None,
     reference: IntoColumn | None = None,
     *,
+    models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
     series: Names = USUAL_SERIES,
@@ -90,7 +95,7 @@ def streak(
     By default, `reference` is 0 if the actuals take both signs, as returns do, and otherwise the
     last known actual. An expression is evaluated within each series, in time order.
     """
-    content = read(df, forecast, actual, time, series, cutoff)
+    content = read(df, forecast, models, actual, time, series, cutoff)
     return Panels(content, [Streak(content, Reference.of(content.data, reference))]).alone()
 
 
@@ -101,6 +106,7 @@ def dashboard(
     metric: str | CustomMetric = "mae",
     *,
     reference: IntoColumn | None = None,
+    models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
     series: Names = USUAL_SERIES,
@@ -116,7 +122,7 @@ def dashboard(
         >>> len(dashboard(df, "yhat", 2).vconcat)
         3
     """
-    content = read(df, forecast, actual, time, series, cutoff)
+    content = read(df, forecast, models, actual, time, series, cutoff)
     parts: list[Part] = [
         Prediction(content),
         WindowedError(content, window, _measure(content, metric, options, reference), min_samples),

@@ -7,6 +7,8 @@ import altair as alt
 import polars as pl
 
 from .._calendar.columns import TIME
+from .._data.forecasts import Forecasts
+from .._expr.columns import as_list
 from .._expr.words import counted, time_text
 from .._findings import figures
 from .._findings.segments import labels_of
@@ -18,10 +20,14 @@ from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
 from ..backtest import Backtest
 from ._drawing import style
-from ._drawing.content import data_of
+from ._drawing.colours import PALETTE
+from ._drawing.content import Names, data_of
+from ._drawing.fitting import VConcatChart
+from ._drawing.records import data as as_data
 from ._drawing.time_axis import TimeAxis
 
-_WINDOW, _MOST_POINTS, _MOST_SEGMENTS = 14, 1500, 12
+_WINDOW, _MOST_POINTS, _MOST_SEGMENTS, _LONGEST_LABEL = 14, 1500, 12, 28
+_LABEL_ROOM = 44
 _USUAL, _ALARM = "Usual range", "Since the alarm's onset"
 
 
@@ -30,12 +36,18 @@ def drift(
     metric: MetricsArgument | None = None,
     *,
     by: ByArgument = None,
-    models: str | Sequence[str] | None = None,
+    models: Names = None,
 ) -> alt.VConcatChart:
     """The windowed error and bias of `Backtest.drift`'s first group and model, with any alarm."""
     data = data_of(bt)
     measure, grouping = one_measure(data, metric), Grouping.of(data, by)
-    table, keys = watching.drift(data, metric, by, models), grouping.keys.columns
+    return drift_chart(data, measure, grouping, watching.drift(data, metric, by, models))
+
+
+def drift_chart(
+    data: Forecasts, measure: Measure, grouping: Grouping, table: pl.DataFrame
+) -> alt.VConcatChart:
+    keys = grouping.keys.columns
     first = table.head(1).select(*keys, MODEL)
     model, own = first[MODEL][0], table.join(first, first.columns, nulls_equal=True)
     group = (
@@ -49,8 +61,8 @@ def drift(
             f"drift draws windows of {_WINDOW} periods, and there are fewer. Wait for more."
         )
     time = TimeAxis.of(data.roles.time, lines[TIME])
-    alarm = {_ALARM: style.PALETTE[1]} if own["alarm"].any() else {}
-    legend = style.Legend({model: style.PALETTE[0], _USUAL: "#c9ced6", **alarm}, "line")
+    alarm = {_ALARM: PALETTE[1]} if own["alarm"].any() else {}
+    legend = style.Legend({model: PALETTE[0], _USUAL: "#c9ced6", **alarm}, "line")
     titles = {
         "error": figures.with_unit(measure, data.roles.actual),
         "bias": f"Bias (units of {data.roles.actual})",
@@ -67,7 +79,7 @@ def drift(
     n_others = len(table.filter("alarm")) - len(own.filter("alarm"))
     notes += [f"Not drawn: {counted(n_others, 'other alarm')}."] * bool(n_others)
     title = style.heading(f"Drift of {model}{where}", notes)
-    return alt.VConcatChart(
+    return VConcatChart(
         vconcat=panels,
         title=title,
         spacing=22,
@@ -82,11 +94,26 @@ def explain(
     model: str | None = None,
     by: ByArgument = None,
     since: Any = None,
-) -> alt.LayerChart:
-    """The leading segments of `Backtest.explain`: their bias or, with `since`, their change."""
+    models: Names = None,
+) -> alt.LayerChart | alt.VConcatChart:
+    """The leading segments of `Backtest.explain`: their bias or, with `since`, their change.
+
+    Several `models`, in place of `model`, get a panel each.
+    """
+    if model is not None and models is not None:
+        raise TypeError("model= and models= both name the models to draw. Give only one.")
     data = data_of(bt)
-    found = breakdown.explain(data, metric, model, by, since)
-    label = pl.format("{}: {}", "factor", pl.col("segment").fill_null("none"))
+    names: Sequence[str | None] = [model] if models is None else as_list(models)
+    each = (breakdown.explain(data, metric, name, by, since) for name in names)
+    panels = [segment_bars(data, found, found.distinct, since) for found in each]
+    if len(panels) == 1:
+        return panels[0]
+    return VConcatChart(vconcat=panels, spacing=22, resolve=alt.Resolve(scale={"x": "shared"}))
+
+
+def segment_bars(
+    data: Forecasts, found: breakdown.Breakdown, table: pl.DataFrame, since: Any = None
+) -> alt.LayerChart:
     if since is None:
         value, sides, unit = (
             "pct_bias",
@@ -104,30 +131,25 @@ def explain(
             f"What changed for {found.model} since {time_text(since)}",
             "Each factor adds up to the whole change on its own.",
         )
-    # Two factors may cut the rows alike, as horizon and weekday do with weekly cutoffs.
-    table = (
-        found.table.unique(found.table.columns[2:], keep="first", maintain_order=True)
-        .drop_nulls(value)
-        .head(_MOST_SEGMENTS)
-    )
+    table = table.drop_nulls(value).head(_MOST_SEGMENTS)
     texts = [figures.percent(v) if since is None else figures.figure(v) for v in table[value]]
-    if since is None:
-        texts = [
-            f"{text}, with {figures.percent(100 * (share or 0))} of the error"
-            for text, share in zip(texts, table["error_share"], strict=True)
-        ]
+    labels = figures.short_names(table["label"].to_list(), _LONGEST_LABEL)
     rows = table.select(
-        label=pl.Series(
-            figures.short_names(table.select(label).to_series().to_list(), style.LONGEST_LABEL),
-            dtype=pl.String,
-        ),
+        pl.col("^(error_share|before|after)$"),
+        segment="label",
+        label=pl.Series(labels, dtype=pl.String),
         value=value,
         text=pl.Series(texts, dtype=pl.String),
         text_at=pl.col(value).clip(0),
         side=pl.when(pl.col(value) >= 0).then(pl.lit(sides[0])).otherwise(pl.lit(sides[1])),
     )
+    tips = [style.text_tip("segment"), style.number_tip("value", "Value")]
+    if since is None:
+        tips.append(alt.Tooltip("error_share:Q", title="Share of the error", format=".1%"))
+    else:
+        tips += [style.number_tip(side, side.capitalize()) for side in ("before", "after")]
     legend, axis = (
-        style.Legend(dict(zip(sides, style.PALETTE[1::-1], strict=True)), "side"),
+        style.Legend(dict(zip(sides, PALETTE[1::-1], strict=True)), "side"),
         style.numbers(unit),
     )
     names = style.axis(
@@ -139,9 +161,14 @@ def explain(
         labelLimit=320,
         labelPadding=8,
     )
-    base = alt.Chart().encode(y=alt.Y("label:N", sort=None, axis=names), opacity=legend.opacity())
+    base = alt.Chart().encode(
+        y=alt.Y("label:N", sort=None, axis=names), opacity=legend.opacity(), tooltip=tips
+    )
     layers = [
-        base.mark_bar(height=15).encode(x=alt.X("value:Q", axis=axis), color=legend.colour),
+        base.mark_bar(height=15).encode(
+            x=alt.X("value:Q", axis=axis, scale=style.snug(padding=_LABEL_ROOM)),
+            color=legend.colour,
+        ),
         base.mark_text(align="left", dx=5, color=style.INK).encode(
             x=alt.X("text_at:Q", axis=axis), text="text:N"
         ),
@@ -172,19 +199,17 @@ def _panel(
     usual = lines.remove(is_after).select(
         low=value.quantile(0.025), high=value.quantile(0.975), line=pl.lit(_USUAL)
     )
-    points = lines.select(
-        value, x=time.position(pl.col(TIME)) * time.tick, line=pl.lit(row[MODEL]), after=is_after
-    )
+    points = lines.select(value, x=time.at(pl.col(TIME)), line=pl.lit(row[MODEL]), after=is_after)
     points = points.reverse().gather_every(len(points) // _MOST_POINTS + 1).reverse()
     y, colour = style.value_y(title, style.snug(zero=row["kind"] == "bias")), legend.colour
     tips = [alt.Tooltip("when:N", title=time.title), style.number_tip("value", "Value")]
     line = (
-        alt.Chart(style.data(points))
+        alt.Chart(as_data(points))
         .transform_calculate(when=time.text("datum.x"))
         .encode(x=time.x(), y=y, color=colour)
     )
     layers = [
-        alt.Chart(style.data(usual))
+        alt.Chart(as_data(usual))
         .mark_rect(opacity=0.4)
         .encode(y="low:Q", y2="high:Q", color=colour),
         *[style.level_rule()] * (row["kind"] == "bias"),
@@ -194,10 +219,10 @@ def _panel(
     if row["alarm"]:
         late = points.filter("after").with_columns(line=pl.lit(_ALARM))
         layers.append(
-            alt.Chart(style.data(late)).mark_line(size=2).encode(x=time.x(), y=y, color=colour)
+            alt.Chart(as_data(late)).mark_line(size=2).encode(x=time.x(), y=y, color=colour)
         )
         layers.append(
-            alt.Chart(style.data(late.head(1)))
+            alt.Chart(as_data(late.head(1)))
             .mark_rule(strokeDash=[5, 4])
             .encode(x=time.x(), color=colour)
         )

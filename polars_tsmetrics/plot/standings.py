@@ -7,20 +7,25 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from .._data.forecasts import Forecasts
+from .._expr.arguments import unknown
+from .._expr.columns import as_list
 from .._expr.words import counted
 from .._findings import figures
 from .._inference.axes import Across
 from .._inference.comparisons import Standings, scores_to_test
+from .._inference.significance import DECIDING
 from .._scoring import ranking
 from .._scoring.defaults import one_measure
 from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
-from .._scoring.slices import on_different_rows
+from .._scoring.slices import is_shown_relative, on_different_rows
 from ..backtest import Backtest
 from ..benchmark import Benchmark
 from ._drawing import style
-from ._drawing.content import ChartContent, data_of, leading
+from ._drawing.colours import colours
+from ._drawing.content import ChartContent, Names, data_of, leading
 
 _MOST_ROWS, _NAME_BESIDE, _COLOURED = 30, 20, 6
 _OTHERS = "Other models"
@@ -32,43 +37,55 @@ AVERAGES = {
     "rank": "",
 }
 RELATIVE = "Against the other models, on the rows that each pair shares. Lower is better."
+OWN_ROWS = "Each model is scored on its own rows."
 
 
 @dataclass(frozen=True)
-class _Palette:
-    """The models that have a colour of their own, and the one that is always shown."""
+class _Shown:
+    """The models that get a row, and those of them that have a colour of their own."""
 
+    models: list[str]
     colours: dict[str, str]
-    baseline: str | None
+    total: int
 
     @classmethod
-    def of(cls, content: ChartContent) -> "_Palette":
-        return cls(content.colours, content.data.options.baseline)
+    def of(cls, content: ChartContent, ranked: Sequence[str], named: Names = None) -> "_Shown":
+        rows = leading(content.data.options.baseline, ranked, _MOST_ROWS)
+        return cls(rows if named is None else as_list(named), content.colours, len(ranked))
 
     @classmethod
-    def of_benchmark(cls, benchmark: Benchmark, board: pl.DataFrame) -> "_Palette":
-        best = leading(benchmark._baseline, board[MODEL].to_list(), _COLOURED)
-        return cls(style.colours(best, best), benchmark._baseline)
+    def of_benchmark(cls, benchmark: Benchmark, ranked: list[str], named: Names) -> "_Shown":
+        for name in (name for name in as_list(named) if name not in ranked):
+            raise ValueError(unknown("model", name, ranked))
+        rows = as_list(named) or leading(benchmark._baseline, ranked, _MOST_ROWS)
+        best = leading(benchmark._baseline, ranked, _COLOURED)
+        return cls(rows, {n: c for n, c in colours(best).items() if n in rows}, len(ranked))
+
+    @property
+    def note(self) -> str:
+        return f"{len(self.models)} of {self.total} models are shown." * (
+            len(self.models) < self.total
+        )
 
 
 def leaderboard(
-    bt: Backtest[Any] | Benchmark, metric: MetricsArgument | None = None
+    bt: Backtest[Any] | Benchmark, metric: MetricsArgument | None = None, *, models: Names = None
 ) -> alt.LayerChart:
     """The models' scores as `Backtest.leaderboard` has them, or a benchmark's win rates."""
     if isinstance(bt, Benchmark):
-        return _win_rates(bt, metric)
+        return _win_rates(bt, metric, models)
     data = data_of(bt)
     measure = one_measure(data, metric)
-    board = ranking.leaderboard(data, [measure])
-    content = ChartContent.of_best(data, board[MODEL].to_list())
+    board = ranking.leaderboard(data, [measure], skill=False)
+    ranked = board[MODEL].to_list()
+    shown = _Shown.of(ChartContent.of(data, models, ranked=ranked), ranked, models)
     title = f"Models ranked by {measure.label}"
-    if not on_different_rows(data):
-        return bars(content, measure, board, title)
+    if not is_shown_relative(data, measure):
+        return _scores(data, shown, measure, board, title)
     texts = [figures.figure(value) for value in board["relative_skill"]]
     rows = board.select(MODEL, value="relative_skill", text=pl.Series(texts))
-    return _bars(
-        _Palette.of(content), rows, f"Relative {measure.label}", style.heading(title, [RELATIVE])
-    )
+    heading = style.heading(title, [RELATIVE, shown.note])
+    return _bars(shown, rows, f"Relative {measure.label}", heading)
 
 
 def differences(
@@ -76,29 +93,28 @@ def differences(
     metric: MetricsArgument | None = None,
     *,
     across: Across | None = None,
+    models: Names = None,
 ) -> alt.LayerChart:
     """Each model's gap to the leader with its 95% interval, and who is still a contender."""
     if isinstance(bt, Benchmark):
         ratios = bt._ratios(metric)
         if (standings := ratios.standings()).gaps.is_empty():
             raise ValueError("differences needs two models.")
-        table = standings.gaps.with_columns(pl.col("difference", "lower", "upper") * 100)
-        palette = _Palette.of_benchmark(bt, standings.board)
-        return _gaps(
-            palette, replace(standings, gaps=table), f"win rate on {ratios.label} (points)"
-        )
+        table = standings.gaps.with_columns(pl.col("difference", "lower", "upper", *DECIDING) * 100)
+        shown = _Shown.of_benchmark(bt, standings.board[MODEL].to_list(), models)
+        return _gaps(shown, replace(standings, gaps=table), f"win rate on {ratios.label} (points)")
     data = data_of(bt)
     measure = one_measure(data, metric)
     standings = Standings.of(*scores_to_test(data, [measure], across))
     if standings.gaps.is_empty():
         raise ValueError(f"differences needs two models that {measure.name} can rank.")
-    return gaps(ChartContent.of_best(data, standings.board[MODEL].to_list()), measure, standings)
+    content = ChartContent.of(data, models, ranked=standings.board[MODEL].to_list())
+    return gaps(content, measure, standings, models)
 
 
-def bars(
-    content: ChartContent, measure: Measure, board: pl.DataFrame, title: str
+def _scores(
+    data: Forecasts, shown: _Shown, measure: Measure, board: pl.DataFrame, title: str
 ) -> alt.LayerChart:
-    data = content.data
     texts = [figures.score_text(measure, value) for value in board[measure.name]]
     rows = board.select(MODEL, value=pl.col(measure.name).cast(pl.Float64), text=pl.Series(texts))
     scale = alt.Scale()
@@ -108,19 +124,22 @@ def bars(
         reach = 1.15 * (max([float(measure.metric.unit.startswith("%")), *sizes]) or 1)
         scale = alt.Scale(domain=[-reach, reach], nice=False)
     notes = [AVERAGES[measure.average] * (data.n_series > 1), figures.which_way(measure)]
-    notes += [f"{_MOST_ROWS} of {len(rows)} models are shown."] * (len(rows) > _MOST_ROWS)
+    notes += [OWN_ROWS * on_different_rows(data), shown.note]
     unit = figures.with_unit(measure, data.roles.actual)
-    return _bars(_Palette.of(content), rows, unit, style.heading(title, notes), scale)
+    return _bars(shown, rows, unit, style.heading(title, notes), scale)
 
 
-def gaps(content: ChartContent, measure: Measure, standings: Standings) -> alt.LayerChart:
+def gaps(
+    content: ChartContent, measure: Measure, standings: Standings, named: Names = None
+) -> alt.LayerChart:
     unit = figures.with_unit(measure, content.data.roles.actual)
-    return _gaps(
-        _Palette.of(content), standings, unit.replace("(%", "(points, %").replace(", %)", ")")
-    )
+    shown = _Shown.of(content, standings.board.drop_nulls("rank")[MODEL].to_list(), named)
+    return _gaps(shown, standings, unit.replace("(%", "(points, %").replace(", %)", ")"))
 
 
-def _win_rates(benchmark: Benchmark, metric: MetricsArgument | None) -> alt.LayerChart:
+def _win_rates(
+    benchmark: Benchmark, metric: MetricsArgument | None, named: Names
+) -> alt.LayerChart:
     ratios = benchmark._ratios(metric)
     board = ratios.leaderboard().with_columns(pl.col("^win_rate.*$") * 100)
     texts = pl.Series([figures.percent(rate) for rate in board["win_rate"]])
@@ -131,10 +150,10 @@ def _win_rates(benchmark: Benchmark, metric: MetricsArgument | None) -> alt.Laye
         f"Against all rivals on {counted(ratios.values.shape[1], 'task')}. Higher is better.",
         "Lines: 95% intervals.",
     ]
-    notes += [f"{_MOST_ROWS} of {len(rows)} models are shown."] * (len(rows) > _MOST_ROWS)
-    title = style.heading(f"Models ranked by win rate on {ratios.label}", notes)
+    shown = _Shown.of_benchmark(benchmark, board[MODEL].to_list(), named)
+    title = style.heading(f"Models ranked by win rate on {ratios.label}", [*notes, shown.note])
     return _bars(
-        _Palette.of_benchmark(benchmark, board),
+        shown,
         rows,
         "Win rate (%)",
         title,
@@ -142,16 +161,18 @@ def _win_rates(benchmark: Benchmark, metric: MetricsArgument | None) -> alt.Laye
     )
 
 
-def _gaps(palette: _Palette, standings: Standings, unit: str) -> alt.LayerChart:
+def _gaps(shown: _Shown, standings: Standings, unit: str) -> alt.LayerChart:
     leader, table = standings.board[MODEL][0], standings.gaps
     first = pl.DataFrame(
         {MODEL: [leader], "difference": 0.0, "is_contender": leader in standings.contenders}
     )
     rows = pl.concat(
-        [first, table.select(*first.columns, "lower", "upper", "p_value")], how="diagonal"
+        [first, table.select(*first.columns, "lower", "upper", "p_value", *DECIDING)],
+        how="diagonal",
     )
+    shown = replace(shown, models=as_list([leader, *shown.models]))
     standing = pl.when("is_contender").then(pl.lit("contender")).otherwise(pl.lit("behind"))
-    base, legend, rows, names = _rows(palette, rows.with_columns(standing=standing))
+    base, legend, rows, names = _rows(shown, rows.with_columns(standing=standing))
     x: dict[str, Any] = {"axis": style.numbers(f"Gap in {unit}"), "scale": style.snug(padding=12)}
     tips = [
         style.text_tip("model"),
@@ -174,17 +195,26 @@ def _gaps(palette: _Palette, standings: Standings, unit: str) -> alt.LayerChart:
     ]
     notes = ["Filled: the leader, and the models that cannot be told from it."]
     if table["p_value"].count():
-        layers.append(base.mark_rule(strokeWidth=2).encode(x=alt.X("lower:Q", **x), x2="upper:Q"))
-        notes.append("Lines: 95% intervals.")
+        layers.append(base.mark_rule(strokeWidth=3).encode(x=alt.X("lower:Q", **x), x2="upper:Q"))
+        low, high = DECIDING
+        layers.append(
+            base.mark_rule(strokeWidth=1).encode(x=alt.X(f"{low}:Q", **x), x2=f"{high}:Q")
+        )
+        for end in DECIDING:
+            layers.append(base.mark_tick(size=11, thickness=1.5).encode(x=alt.X(f"{end}:Q", **x)))
+        notes = [
+            "Thick lines: 95% intervals. Between the ticks: the gaps that stay plausible for the "
+            f"best of {len(table) + 1} models. Filled: the leader, and those whose ticks reach 0."
+        ]
     else:
         notes.append(f"No intervals: {table['test'][0].removeprefix('none: ')}.")
-    notes += [f"{len(rows)} of {len(table) + 1} models are shown."] * (len(rows) <= len(table))
-    title = style.heading(f"Gap to {figures.short_names([leader], style.LONGEST_LABEL)[0]}", notes)
+    name = figures.short_names(standings.board[MODEL].to_list(), style.LONGEST_LABEL)[0]
+    title = style.heading(f"Gap to {name}", [*notes, shown.note])
     return style.layered(layers, rows, title, [legend.pick], _height(rows, names))
 
 
 def _bars(
-    palette: _Palette,
+    shown: _Shown,
     rows: pl.DataFrame,
     unit: str,
     title: alt.Title,
@@ -197,7 +227,7 @@ def _bars(
         .then(pl.max_horizontal(value, pl.col("^upper$"), 0))
         .otherwise(0.0)
     )
-    base, legend, rows, names = _rows(palette, rows)
+    base, legend, rows, names = _rows(shown, rows)
     base = base.encode(tooltip=[style.text_tip("model"), style.number_tip("value", "Score")])
     layers = [
         base.mark_bar(height=15).encode(
@@ -215,19 +245,16 @@ def _bars(
 
 
 def _rows(
-    palette: _Palette, rows: pl.DataFrame
+    shown: _Shown, rows: pl.DataFrame
 ) -> tuple[alt.Chart, style.Legend, pl.DataFrame, list[alt.Chart]]:
     """A chart with a row per model. Long names stand above their rows, to leave the width free."""
-    shown = leading(palette.baseline, rows[MODEL].to_list(), _MOST_ROWS)
-    rows = rows.filter(pl.col(MODEL).is_in(shown))
-    group = (
-        pl.when(pl.col(MODEL).is_in(list(palette.colours))).then(MODEL).otherwise(pl.lit(_OTHERS))
-    )
+    rows = rows.filter(pl.col(MODEL).is_in(shown.models))
+    group = pl.when(pl.col(MODEL).is_in(list(shown.colours))).then(MODEL).otherwise(pl.lit(_OTHERS))
     labels = figures.short_names(rows[MODEL].to_list(), style.LONGEST_LABEL)
     rows = rows.with_columns(group=group, label=pl.Series(labels))
-    others = {_OTHERS: style.GREY} if set(shown) - set(palette.colours) else {}
-    legend = style.Legend({**palette.colours, **others}, "group")
-    is_beside = max(map(len, shown)) <= _NAME_BESIDE
+    others = {_OTHERS: style.GREY} if set(shown.models) - set(shown.colours) else {}
+    legend = style.Legend({**shown.colours, **others}, "group")
+    is_beside = max(map(len, shown.models)) <= _NAME_BESIDE
     if not is_beside:
         legend.colour = legend.colour.legend(None)
     axis = style.axis(

@@ -21,14 +21,15 @@ from .._ingest.frames import (
 from .._ingest.sorting import Keys, RepeatedKeyError, sort_rows
 from ..namespace import actual
 from ._drawing import style
-from ._drawing.lines import zoom
+from ._drawing.colours import PALETTE, colours
+from ._drawing.lines import DOTS_UP_TO, in_view, is_alone, zoom
 from ._drawing.thinning import rows_to_keep
 from ._drawing.time_axis import TimeAxis
 from ._drawing.wide_axis import WideAxis, in_seconds
 
 _RUN = "__tsm_run"
 _DASHES = ([1, 0], [6, 4], [2, 3], [9, 3, 2, 3])
-_ALL_POINTS, _DOTS_UP_TO, _HEIGHT = 12_000, 40, 320
+_ALL_POINTS, _HEIGHT = 12_000, 320
 
 
 def convergence(
@@ -50,7 +51,7 @@ def convergence(
     """
     frame = require_rows(to_polars(df, "the frame").lazy(), "the frame")
     names = [require_numbers(frame, name, "curve") for name in as_list(curves)]
-    if not 0 < len(names) <= (most := len(_DASHES if run else style.PALETTE)):
+    if not 0 < len(names) <= (most := len(_DASHES if run else PALETTE)):
         raise ValueError(f"name 1 to {most} curves to draw, got {len(names)}.")
     keys = [require(frame.collect_schema(), name, "run") for name in as_list(run)]
     steps, step_title = over(row_index(), keys) + 1, "step"
@@ -67,7 +68,7 @@ def convergence(
     label = pl.col(run).cast(pl.String).fill_null("null") if run else pl.lit("")
     rows = frame.with_columns(steps.alias(TIME), label.alias(_RUN))
     runs = rows.select(pl.col(_RUN).unique(maintain_order=True)).collect().to_series().to_list()
-    shown = runs[: len(style.PALETTE)]
+    shown = runs[: len(PALETTE)]
     rows = rows.filter(pl.col(_RUN).is_in(shown)).sort(_RUN, TIME)
 
     curves_of = {f"{i}": number(column(name)) for i, name in enumerate(names)}
@@ -79,11 +80,9 @@ def convergence(
         for field, name in zip(curves_of, names, strict=True)
     )
 
-    legend = style.Legend(style.colours(shown if run else names), "run" if run else "curve")
-    arrays = points.group_by("run", "curve", maintain_order=True).agg(pl.all())
+    legend = style.Legend(colours(shown if run else names), "run" if run else "curve")
     base = (
         alt.Chart()
-        .transform_flatten(["x", "value", "best", "dot"])
         .transform_calculate(time=time.text("datum.x"))
         .encode(
             x=time.x(),
@@ -103,19 +102,22 @@ def convergence(
         dashes = alt.Scale(domain=names, range=list(_DASHES[: len(names)]))
         guide = style.legend(symbolType="stroke", symbolStrokeColor=style.INK)
         line = line.encode(strokeDash=alt.StrokeDash("curve:N", scale=dashes, legend=guide))
-    dots = marks.mark_circle(size=36, clip=True, fillOpacity=alt.ExprRef("datum.dot"))
+    has_dot = f"datum.seen <= {DOTS_UP_TO} || {is_alone(repr('value'))} ? 1 : 0"
+    dots = marks.mark_circle(size=36, clip=True, fillOpacity=alt.ExprRef(has_dot))
     best = marks.transform_filter("datum.best").mark_point(
         shape="diamond", filled=True, size=130, stroke="white", strokeWidth=1, clip=True
     )
     notes = ["A diamond marks the best step of each curve."]
-    if len(points) < (total := len(table) * len(names)):
+    if len(points) < (total := sum(table[field].count() for field in curves_of)):
         notes.append(f"Thinned to {len(points):,} of {total:,} points, keeping highs and lows.")
     if infinite := sum(int(table[field].is_infinite().sum()) for field in curves_of):
         notes.append(f"Not drawn: {counted(infinite, 'infinite value')}.")
     if len(shown) < len(runs):
         notes.append(f"The first {len(shown)} of {len(runs)} runs.")
     title = style.heading("Convergence", notes)
-    return style.layered([line, dots, best], arrays, title, [legend.pick, zoom()], _HEIGHT)
+    zoomed = zoom()
+    chart = style.layered([line, dots, best], points, title, [legend.pick, zoomed], _HEIGHT)
+    return chart.properties(transform=in_view(zoomed, ["run", "curve"]))
 
 
 def _points(
@@ -123,13 +125,12 @@ def _points(
 ) -> pl.DataFrame:
     best = actual(field).best_step(at=TIME, higher_is_better=higher_is_better)
     value = pl.when(pl.col(field).is_finite()).then(field)
-    is_lone = value.shift(1).is_null() & value.shift(-1).is_null()
-    points = run.select(
+    # A loss that is logged only now and then is one line. One that diverges breaks it.
+    points = run.drop_nulls(field).select(
         run=_RUN,
-        x=time.position(pl.col(TIME)) * time.tick,
+        x=time.at(pl.col(TIME)),
         value=value,
         best=(pl.col(TIME) == best).cast(pl.Int8),
-        dot=(is_lone | (pl.len() <= _DOTS_UP_TO)).cast(pl.Int8),
     )
     return (
         points

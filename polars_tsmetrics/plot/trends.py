@@ -15,39 +15,40 @@ from .._scoring.names import MetricsArgument
 from .._scoring.slices import Slices, along_horizon
 from ..backtest import Backtest
 from ._drawing import style
-from ._drawing.content import ChartContent, data_of
-from ._drawing.lines import Choices, Lines
-from ._drawing.packing import IS_PAST, SEQUENCE, STEP, Room, X, pack
+from ._drawing.content import ChartContent, Names, data_of
+from ._drawing.lines import Lines, entries_of, names_of
+from ._drawing.sequences import STEP
+from ._drawing.tables import X, with_breaks
+from ._drawing.thinning import rows_to_keep
 from ._drawing.time_axis import TimeAxis
 from .standings import AVERAGES, RELATIVE
 
-_ROOM = Room(600_000, 3000)
+_MOST_POINTS = 3000
 
 
-def by_horizon(bt: Backtest[Any], metric: MetricsArgument | None = None) -> alt.LayerChart:
-    """A metric at each horizon step, as `bt.leaderboard(metric, by="horizon")` gives it.
+def by_horizon(
+    bt: Backtest[Any], metric: MetricsArgument | None = None, *, models: Names = None
+) -> alt.LayerChart:
+    """A metric at each horizon step. The steps average to the leaderboard's score.
 
-    One that is no plain mean of rows, such as "rmsse", is pooled over the series at each step.
+    For a mean of rows, such as "mase", they are `bt.leaderboard(metric, by="horizon")`.
     """
     data = data_of(bt)
     measure = one_measure(data, metric)
-    ranked = ranking.leaderboard(data, [measure])[MODEL].to_list()
-    return trend(
-        ChartContent.of_best(data, ranked),
-        along_horizon(data, measure),
-        "by horizon step",
-        "Steps ahead",
-    )
+    ranked = ranking.leaderboard(data, [measure], skill=False)[MODEL].to_list()
+    content = ChartContent.of(data, models, ranked=ranked)
+    return trend(content, along_horizon(data, measure), "by horizon step", "Steps ahead")
 
 
 def by_model(slices: Slices, content: ChartContent) -> pl.DataFrame:
     """`TIME`, and a column of values for each model shown, named by its place."""
-    table = slices.table
-    columns = {
-        f"m{i}": table.filter(pl.col(MODEL) == name)["value"]
-        for i, name in enumerate(content.models)
-    }
-    return table.select(pl.col(TIME).unique(maintain_order=True)).with_columns(**columns)
+    table = slices.table.select(pl.col(TIME).unique(maintain_order=True))
+    for i, name in enumerate(content.models):
+        own = slices.table.filter(pl.col(MODEL) == name).select(
+            TIME, pl.col("value").alias(f"m{i}")
+        )
+        table = table.join(own, TIME, how="left", maintain_order="left")
+    return table
 
 
 def trend(content: ChartContent, slices: Slices, what: str, axis: str) -> alt.LayerChart:
@@ -56,14 +57,16 @@ def trend(content: ChartContent, slices: Slices, what: str, axis: str) -> alt.La
         TimeAxis.of(axis, table[TIME]),
         dict(zip(content.models, table.columns[1:], strict=True)),
     )
-    x = time.position(pl.col(TIME))
+    x = time.at(pl.col(TIME))
     # Months differ in length, so a pause is measured in usual distances.
     steps = (x.diff() / x.diff().median()).round().fill_null(0).cum_sum()
-    table = table.with_columns(
-        x.alias(X), steps.alias(STEP), pl.lit(0).alias(SEQUENCE), pl.lit(False).alias(IS_PAST)
-    )
-    lines = Lines(pack(table, list(fields.values()), (), (), _ROOM), time, Choices())
-    legend, label = style.Legend(content.colours), figures.score_label(measure)
+    values = pl.col(list(fields.values()))
+    infinite = table.select(pl.sum_horizontal(values.is_infinite().sum())).item()
+    table = table.select(x.alias(X), steps.alias(STEP), pl.when(values.is_finite()).then(values))
+    rows = thinned = with_breaks(table, []).drop(STEP)
+    if len(rows) > _MOST_POINTS:
+        thinned = rows[rows_to_keep([v.to_numpy() for v in rows.drop(X)], [], _MOST_POINTS)]
+    lines, label = Lines(time, content.colours), figures.score_label(measure)
     unit = figures.with_unit(measure, content.data.roles.actual)
     notes = [
         AVERAGES[measure.average] * (content.data.n_series > 1),
@@ -72,13 +75,18 @@ def trend(content: ChartContent, slices: Slices, what: str, axis: str) -> alt.La
     if slices.is_relative:
         label = unit = f"Relative {measure.label}"
         notes = [RELATIVE]
-    notes += [*remarks(slices), content.note, *lines.packed.notes]
+    notes += [*remarks(slices), content.note]
+    notes += ["The lines are thinned, keeping highs and lows."] * (len(thinned) < len(rows))
+    notes += [f"Not drawn: {counted(infinite, 'infinite value')}."] * bool(infinite)
+    y = style.value_y(unit, style.snug(zero=not slices.is_relative))
     layers = [
-        *lines.layers(fields, legend, style.value_y(unit, style.snug(zero=not slices.is_relative))),
-        *lines.hover([(model, [field]) for model, field in fields.items()]),
+        *lines.layers(names_of(fields), y),
+        *lines.hover(list(fields.values()), entries_of(fields)),
     ]
-    title = style.heading(f"{label} {what}", notes)
-    return lines.on_rows(style.layered(layers, None, title, lines.params(legend), 240))
+    chart = style.layered(
+        layers, thinned, style.heading(f"{label} {what}", notes), lines.params, 240
+    )
+    return chart.properties(transform=lines.transforms)
 
 
 def remarks(slices: Slices) -> list[str]:

@@ -1,7 +1,8 @@
 """What a chart is of: a caller's frame or Backtest, and the models to show in their colours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from ..._data.availability import count_actuals
 from ..._data.columns import HORIZON, SCALE
 from ..._data.forecasts import Forecasts
+from ..._data.models import Model
 from ..._expr.columns import as_list, is_text, over
 from ..._expr.windows.base import row_index
 from ..._ingest.forecasts import read_forecasts
@@ -18,57 +20,61 @@ from ..._scoring.defaults import one_measure
 from ..._scoring.grouping import MODEL
 from ..._scoring.ranking import leaderboard
 from ...backtest import Backtest
-from . import style
+from .colours import colours
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]
 Names: TypeAlias = str | Sequence[str] | None
-ROW = "__tsm_row_number"
-_ALL_UP_TO, _BEST = 8, 6
+ROW_NUMBER = "__tsm_row_number"
+_ALL_UP_TO, _BEST, _MOST_NAMED = 8, 6, 12
 
 
 @dataclass(frozen=True)
 class ChartContent:
     data: Forecasts
-    colours: dict[str, str]
+    models: list[str]
+    """Those that are drawn."""
+    others: Sequence[str] = ()
+    """Those that only a saved page offers."""
     is_backtest: bool = True
     remark: str = ""
 
     @classmethod
-    def of_best(cls, data: Forecasts, ranked: Sequence[str] | None = None) -> "ChartContent":
-        """All models if they are few; else the best, and the baseline."""
+    def of(
+        cls,
+        data: Forecasts,
+        named: Names = None,
+        *,
+        ranked: Sequence[str] | None = None,
+        has: Callable[[Model], object] = bool,
+    ) -> "ChartContent":
+        """The models named. Else of those that have what the chart needs: all, or the best."""
+        if named is not None:
+            names = [data.model(name).name for name in _at_least_one(as_list(named))]
+            return cls(data, names[:_MOST_NAMED], names[_MOST_NAMED:])
         ranked = ranked or ranking_of(data)
-        models = (
-            ranked if len(ranked) <= _ALL_UP_TO else leading(data.options.baseline, ranked, _BEST)
-        )
-        return cls(data, colours_of(data, models))
+        fit = [name for name in ranked if has(data.models[name])] or list(ranked)
+        baseline = data.options.baseline if data.options.baseline in fit else None
+        best = fit if len(fit) <= _ALL_UP_TO else leading(baseline, fit, _BEST)
+        return cls(data, best, [name for name in fit if name not in best])
+
+    @cached_property
+    def palette(self) -> dict[str, str]:
+        return colours(as_list([*self.data.all_models, *self.data.models]))
 
     @property
-    def models(self) -> list[str]:
-        return list(self.colours)
+    def colours(self) -> dict[str, str]:
+        return {name: self.palette[name] for name in self.models}
 
     @property
     def note(self) -> str:
-        shown, total = len(self.colours), len(self.data.models)
-        return (f"{shown} of {total} models are shown. " * (shown < total) + self.remark).strip()
-
-    def only(self, models: Sequence[str]) -> "ChartContent":
-        return replace(self, colours=colours_of(self.data, models))
+        shown = f"{len(self.models)} of {len(self.models) + len(self.others)} models are shown. "
+        return (shown * bool(self.others) + self.remark).strip()
 
 
 def leading(baseline: str | None, ranked: Sequence[str], most: int) -> list[str]:
     """The best models, and the baseline in the last place if it is not among them."""
     best = list(ranked[:most])
     return best if baseline is None or baseline in best else [*best[:-1], baseline]
-
-
-def colours_of(data: Forecasts, models: Sequence[str]) -> dict[str, str]:
-    """By a model's place in the frame or, if there are more models than colours, by its rank."""
-    for order in (list(data.all_models), list(data.models)):
-        if len(order) <= len(style.PALETTE):
-            return style.colours(models, order)
-    return style.colours(
-        models, leading(data.options.baseline, ranking_of(data), len(style.PALETTE))
-    )
 
 
 def ranking_of(data: Forecasts) -> list[str]:
@@ -89,22 +95,26 @@ def data_of(bt: Backtest[Any]) -> Forecasts:
 def read(
     source: Source,
     forecast: Names,
+    models: Names,
     actual: str,
     time: str | None,
     series: Names,
     cutoff: str | None,
 ) -> ChartContent:
+    if forecast is not None and models is not None:
+        raise TypeError("forecast= and models= both name the models to draw. Give only one.")
+    forecast = models if forecast is None else forecast
     if not isinstance(source, Backtest):
         return _of_frame(to_polars(source, "the frame"), forecast, actual, time, series, cutoff)
     if (actual, time, series, cutoff) != ("y", USUAL_TIME, USUAL_SERIES, USUAL_CUTOFF):
         raise ValueError(
             "a Backtest knows its columns, so drop actual=, time=, series= and cutoff=."
         )
-    data = data_of(source)
-    if forecast is None:
-        return ChartContent.of_best(data)
-    names = [data.model(name).name for name in as_list(forecast)]
-    return ChartContent(data, colours_of(data, _at_least_one(names)))
+    return ChartContent.of(data_of(source), forecast, has=has_point_forecast)
+
+
+def has_point_forecast(model: Model) -> bool:
+    return model.forecast is not None
 
 
 def _of_frame(
@@ -120,24 +130,23 @@ def _of_frame(
             asks_time=time is not None,
             asks_series=series is USUAL_SERIES and not keys,
         )
-        frame = frame.with_columns((over(row_index(), keys) + 1).alias(ROW)).drop(
+        frame = frame.with_columns((over(row_index(), keys) + 1).alias(ROW_NUMBER)).drop(
             HORIZON, "fold", strict=False
         )
-        time, cutoff = ROW, None
+        time, cutoff = ROW_NUMBER, None
     elif is_text(schema.get(HORIZON, pl.Null())) and not is_given(schema, cutoff):
         keys.append(HORIZON)
     given = Settings.of(
         models=forecast, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
     )
     data = read_forecasts(frame, None, given)
-    offered = list(data.all_models)
-    return ChartContent(data, style.colours(names, offered), is_backtest=False)
+    return replace(ChartContent.of(data, names), is_backtest=False)
 
 
 def _at_least_one(names: list[str]) -> list[str]:
     if not names:
         raise ValueError('name the forecast to draw, as in "yhat" or ["model_a", "model_b"].')
-    return names[: len(style.PALETTE)]
+    return names
 
 
 def _ask_for_keys(frame: pl.LazyFrame, *, asks_time: bool, asks_series: bool) -> None:

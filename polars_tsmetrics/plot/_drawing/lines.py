@@ -1,60 +1,39 @@
-"""Drawing packed lines. The page unpacks only the stretch of the sequence that it shows."""
+"""Drawing lines from plain rows: a row per time, and a field per line."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
-import polars as pl
 
 from ..._findings.figures import short_names
 from . import style
-from .packing import MOST_HOVERED, SEQUENCE, Packed
 from .time_axis import TimeAxis
 
-Chart = TypeVar("Chart", bound=alt.TopLevelMixin)
-_DOTS_UP_TO = 40
+DOTS_UP_TO, _MOST_HOVERED = 40, 600
+# The row that stands out most is hit from this share of the plot's width on either side.
+_REACH = 1 / 130
 
 
 @dataclass(frozen=True)
-class Choices:
-    """The dropdowns that pick a sequence."""
+class Switch:
+    """Fields that are filled from those of one model among several, as the reader chooses."""
 
-    labels: pl.DataFrame = field(default_factory=lambda: pl.DataFrame({SEQUENCE: [0]}))
-    """`SEQUENCE`, and a column of labels for each dropdown."""
-    dropdowns: Mapping[str, alt.Parameter] = field(default_factory=dict)
-    at_first: Mapping[str, str] = field(default_factory=dict)
-
-    def data(self, table: pl.DataFrame) -> dict[str, Any]:
-        labelled = table.join(
-            self.labels.cast({SEQUENCE: table[SEQUENCE].dtype}), SEQUENCE, maintain_order="left"
-        )
-        return style.data(labelled.drop(SEQUENCE))
+    place: str
+    """A Vega expression for the model's place; below 0 for none."""
+    models: Sequence[str]
 
     @property
-    def first(self) -> int:
-        """The sequence that is shown at first."""
-        chosen = (pl.col(name) == label for name, label in self.at_first.items())
-        return int(self.labels.filter(True, *chosen)[SEQUENCE][0])
+    def name(self) -> str:
+        return self.of(style.texts(self.models))
 
-    @property
-    def test(self) -> str:
-        tests = [f"datum.{name} === {dropdown.name}" for name, dropdown in self.dropdowns.items()]
-        return " && ".join(tests) or "true"
+    def of(self, options: str) -> str:
+        """The chosen one of a Vega list."""
+        return f"({options}[{self.place}])"
 
-    def chart(self, table: pl.DataFrame) -> alt.Chart:
-        """A chart of those rows of a further table that belong to the chosen sequence."""
-        others = table.drop(SEQUENCE).columns
-        arrays = table.group_by(SEQUENCE, maintain_order=True).agg(others)
-        return alt.Chart(self.data(arrays)).transform_filter(self.test).transform_flatten([*others])
-
-    def heading(self, text: str, notes: Sequence[str]) -> alt.Title:
-        """A title that names the chosen sequence, since a picture has no dropdown."""
-        chosen = " + ', ' + ".join(dropdown.name for dropdown in self.dropdowns.values())
-        return style.heading(
-            alt.ExprRef(f"{json.dumps(text + ': ')} + {chosen}") if chosen else text, notes
-        )
+    def value(self, fields: Sequence[str | None]) -> str:
+        return f"datum[{self.of(json.dumps(fields))}]"
 
 
 def zoom() -> alt.Parameter:
@@ -68,104 +47,116 @@ def zoom() -> alt.Parameter:
     )
 
 
+def in_view(zoomed: alt.Parameter, lines: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """Transforms that keep the rows in view, so that the y axis fits them.
+
+    Each row gets those `before` and `after` it in its line, and the number that are `seen`.
+    """
+    view, by = f"{zoomed.name}.x", {"groupby": list(lines)}
+    beside = [
+        {"op": op, "field": "row", "as": name}
+        for op, name in (("lag", "before"), ("lead", "after"))
+    ]
+    # The rows just outside the view stay, so that lines run on to its edges.
+    is_inside = f"(datum.after || datum).x >= {view}[0] && (datum.before || datum).x <= {view}[1]"
+    return [
+        {"calculate": "merge(datum)", "as": "row"},
+        {"window": beside, "sort": [{"field": "x"}], **by},
+        {"filter": f"!{view} || ({is_inside})"},
+        {"joinaggregate": [{"op": "count", "as": "seen"}], **by},
+    ]
+
+
+def is_alone(field: str) -> str:
+    """A Vega expression: whether a line has a value in this row, and none in the rows beside it."""
+    before, after = (f"isValid((datum.{side} || {{}})[{field}])" for side in ("before", "after"))
+    return f"(isValid(datum[{field}]) && !{before} && !{after})"
+
+
 class Lines:
-    def __init__(self, packed: Packed, time: TimeAxis, choices: Choices) -> None:
-        self.packed, self.time, self.choices = packed, time, choices
-        self.zoom = zoom()
+    def __init__(
+        self, time: TimeAxis, colour_of: Mapping[str, Any], constant: str | None = None
+    ) -> None:
+        self.time, self.zoom = time, zoom()
+        self.legend = style.Legend(colour_of, constant=constant)
         self._near = alt.selection_point(
             style.unique_name("hover"),
-            fields=["row"],
+            fields=["x"],
             on="rect:pointerover",
             clear="pointerout",
             empty=False,
         )
         self.x = time.x(self.zoom.name)
+        self.switched: dict[str, str] = {}
+        """The fields that follow a `Switch`, with their Vega expressions."""
 
-    def params(self, legend: style.Legend) -> list[alt.Parameter]:
+    @property
+    def params(self) -> list[alt.Parameter]:
         """All go on one layer: when it joins charts, Altair gives each to every layer with any."""
-        return [legend.pick, self.zoom, self._near, *self.choices.dropdowns.values()]
+        return [self.legend.pick, self.zoom, self._near]
 
-    def on_rows(self, chart: Chart) -> Chart:
-        """Give a chart a row for each time in view, with `x`, `row` and the `held` arrays."""
-        view, last = f"{self.zoom.name}.x", self._x_of("datum.held.n - 1")
-        share = f"min(({view}[1] - {view}[0]) / ({last} - {self._x_of('0')}) || 1, 1)"
-        # The rows just outside the view stay, so that lines run on to its edges.
-        is_after = f"datum.row == datum.held.n - 1 || {self._x_of('datum.row + 1')} > {view}[0]"
-        is_before = f"datum.row == 0 || {self._x_of('datum.row - 1')} < {view}[1]"
-        is_near = f"{view} && datum.held.n * {share} <= {self.packed.most_drawn}"
-        steps: list[dict[str, Any]] = [
-            {"filter": self.choices.test},
-            {"calculate": "sequence(datum.held.n)", "as": "rows"},
-            {"flatten": ["rows"], "as": ["row"]},
-            {"filter": f"!{view} || (({is_after}) && ({is_before}))"},
-            {"filter": f"!datum.held.detail || datum.held.detail[datum.row] || ({is_near})"},
-            {"calculate": f"datum.held.n * ({view} ? {share} : 1)", "as": "seen"},
-            {"calculate": self._x_of("datum.row"), "as": "x"},
-        ]
-        return chart.properties(data=self.choices.data(self.packed.records), transform=steps)
-
-    def value(self, name: str) -> str:
-        """A Vega expression for a line's value in this row, given one for the line's field."""
-        held = _held(name)
-        return (
-            f"(isValid({held}) ? {held} / (datum.held.times ? datum.held.times[{name}] : 1) : null)"
-        )
-
-    def unfolded(self, fields: Mapping[str, str], base: alt.Chart | None = None) -> alt.Chart:
-        """A row per time and line, with its `model` and `value`."""
-        return (
-            (base or alt.Chart())
-            .transform_calculate(
-                fields=json.dumps(list(fields.values())), models=style.texts(fields)
-            )
-            .transform_flatten(["fields", "models"], ["field", "model"])
-            .transform_calculate(value=self.value("datum.field"))
-        )
+    @property
+    def transforms(self) -> list[dict[str, Any]]:
+        """For the chart that holds the rows, once its layers are made."""
+        return [{"calculate": v, "as": f} for f, v in self.switched.items()] + in_view(self.zoom)
 
     def layers(
-        self, fields: Mapping[str, str], legend: style.Legend, y: alt.Y, **look: Any
+        self, fields: Mapping[str, str], y: alt.Y, **look: Any
     ) -> tuple[alt.Chart, alt.Chart]:
-        """The lines, the first on top, and dots where there are few points or a lone one."""
-        fields = dict([*fields.items()][::-1])
+        """The lines, the first on top, and dots where there are few points or a lone one.
+
+        `fields` has a Vega expression for the name of each.
+        """
+        fields, legend = dict([*fields.items()][::-1]), self.legend
         channels = {"x": self.x, "y": y, "color": legend.colour, "opacity": legend.opacity()}
         look = {"size": 1.6, "strokeJoin": "round", **look}
-        line = self.unfolded(fields).mark_line(
+        line = unfolded(alt.Chart(), fields).mark_line(
             clip=True, aria=False, invalid="break-paths-show-domains", **look
         )
 
-        def has_dot(name: str) -> str:
-            return f"(isValid({_held(name)}) && datum.seen <= {_DOTS_UP_TO} || {is_alone(name)})"
+        def has_dot(field: str) -> str:
+            return f"(isValid(datum[{field}]) && datum.seen <= {DOTS_UP_TO} || {is_alone(field)})"
 
-        some = alt.Chart().transform_filter(" || ".join(has_dot(repr(f)) for f in fields.values()))
-        dots = self.unfolded(fields, some).transform_filter(has_dot("datum.field"))
-        return line.encode(**channels), dots.mark_circle(size=30, clip=True, aria=False).encode(
-            **channels
-        )
+        some = alt.Chart().transform_filter(" || ".join(has_dot(repr(f)) for f in fields))
+        dots = unfolded(some, fields).transform_filter(has_dot("datum.field"))
+        dots = dots.mark_circle(size=30, clip=True, aria=False)
+        return line.encode(**channels), dots.encode(**channels)
 
-    def hover(self, entries: Sequence[tuple[str, Sequence[str]]]) -> list[alt.Chart]:
-        """One tooltip per time. An entry is a label with a field, or with a range's two ends."""
-        labels = short_names([label for label, _ in entries], style.LONGEST_LABEL)
-        fields: dict[str, Any] = {
-            name: self.value(repr(name)) for _, names in entries for name in names
-        }
-        values = [[f"datum.{name}" for name in names] for _, names in entries]
-        # The space keeps a model named "title" or "image" from being read as such.
-        cells = [
-            f"{json.dumps(label + ' ')}: " + " + ' to ' + ".join(map(style.in_full, ends))
-            for label, ends in zip(labels, values, strict=True)
+    def hover(self, fields: Sequence[str], entries: Sequence[str]) -> list[alt.Chart]:
+        """One tooltip per time, of the `entries`. Where rows crowd, one that stands out wins."""
+        rises = [
+            f"(isValid(datum.{f}) ? abs(datum.{f} - ({_beside('before', f)} + "
+            f"{_beside('after', f)}) / 2) : -1)"
+            for f in fields
         ]
-        in_full = f"datum.row % ceil(datum.seen / {MOST_HOVERED}) == 0"
-        is_outline = f"datum.held.detail && datum.seen > {self.packed.most_drawn}"
+        level = f"max({', '.join(f'abs(datum.{field} || 0)' for field in fields)})"
+        powers = f"log({level} / datum.usual) / LN10"
+        spread = [("max", "rise", "most"), ("mean", "rise", "usual")]
+        spread += [("min", "x", "first"), ("max", "x", "last")]
+        by_x: list[Any] = [alt.SortField("x")]
         strips = (
             alt.Chart()
-            .transform_filter(f"{is_outline} ? datum.held.detail[datum.row] == 2 : {in_full}")
-            .transform_calculate(**fields)
-            .transform_filter(" || ".join(f"isValid({ends[0]})" for ends in values))
-            .transform_window(before="lag(x)", after="lead(x)", sort=[alt.SortField("x")])
+            .transform_calculate(rise=f"max({', '.join(rises)})")
+            .transform_filter("datum.rise >= 0")
+            .transform_window(place="row_number()", sort=by_x)
+            .transform_calculate(crowd=f"floor(datum.place / ceil(datum.seen / {_MOST_HOVERED}))")
+            .transform_joinaggregate(**{name: f"{op}({field})" for op, field, name in spread})  # type: ignore[arg-type]
+            .transform_window(
+                standing="row_number()",
+                groupby=["crowd"],
+                sort=[alt.SortField("rise", "descending")],
+            )
+            .transform_filter("datum.standing == 1")
+            .transform_window(left="lag(x)", right="lead(x)", sort=by_x)
             .transform_calculate(
-                left="isValid(datum.before) ? (datum.before + datum.x) / 2 : datum.x",
-                right="isValid(datum.after) ? (datum.after + datum.x) / 2 : datum.x",
-                tip=f"{{title: {self.time.text('datum.x')}, {', '.join(cells)}}}",
+                reach=f"{_REACH:.4f} * (datum.last - datum.first) * (datum.rise / datum.most || 0)",
+                left="min((datum.x + (isValid(datum.left) ? datum.left : datum.x)) / 2, "
+                "max(datum.x - datum.reach, datum.first))",
+                right="max((datum.x + (isValid(datum.right) ? datum.right : datum.x)) / 2, "
+                "min(datum.x + datum.reach, datum.last))",
+                # Enough to show the usual move from one row to the next.
+                digits=f"datum.usual ? clamp(3 + ceil({powers}), 4, 10) : 5",
+                tip=f"merge({{title: {self.time.text('datum.x')}}}, {', '.join(entries)})",
             )
             .mark_rect(
                 color="transparent",
@@ -175,7 +166,7 @@ class Lines:
                 aria=False,
                 tooltip=alt.ExprRef("datum.tip"),
             )
-            .encode(x=self.time.x(self.zoom.name, "left"), x2="right:Q")
+            .encode(x=self.time.x(self.zoom.name, "left"), x2="right:Q", order="rise:Q")
         )
         rule = (
             alt.Chart()
@@ -184,18 +175,36 @@ class Lines:
         )
         return [rule.encode(x=self.x), strips]
 
-    def _x_of(self, row: str) -> str:
-        offset = f"(datum.held.at ? datum.held.at[{row}] : {row})"
-        return f"((datum.held.start + datum.held.unit * {offset}) / {1 / self.time.tick:g})"
+
+def names_of(fields: Mapping[str, str]) -> dict[str, str]:
+    """From each model's field: each field's Vega expression for its model."""
+    return {field: style.texts([model])[1:-1] for model, field in fields.items()}
 
 
-def is_alone(name: str) -> str:
-    """A Vega expression: whether a line has a value in this row, and none in the rows beside it."""
-    before, here, after = (_held(name, shift) for shift in (" - 1", "", " + 1"))
-    return f"(isValid({here}) && !(isValid({before}) || isValid({after})))"
+def unfolded(base: alt.Chart, fields: Mapping[str, str]) -> alt.Chart:
+    """A row per time and line, with its `model` and `value`."""
+    return (
+        base.transform_calculate(
+            fields=json.dumps(list(fields)), models=f"[{', '.join(fields.values())}]"
+        )
+        .transform_flatten(["fields", "models"], ["field", "model"])
+        .transform_filter("isValid(datum.model)")
+        .transform_calculate(value="datum[datum.field]")
+    )
 
 
-def _held(name: str, shift: str = "") -> str:
-    """Lines end together, and start where their values do."""
-    line = f"datum.held[{name}]"
-    return f"{line}[datum.row - datum.held.n + {line}.length{shift}]"
+def entry(label: str, *fields: str) -> str:
+    """A line of a tooltip, as a Vega object: a value, or a range's two ends."""
+    ends = (style.number_text(f"datum.{field}", "datum.digits") for field in fields)
+    # The space keeps a model named "title" or "image" from being read as such.
+    return f"{{{json.dumps(label + ' ')}: " + " + ' to ' + ".join(ends) + "}"
+
+
+def entries_of(fields: Mapping[str, str]) -> list[str]:
+    """One for each model and its field."""
+    labels = short_names(list(fields), style.LONGEST_LABEL)
+    return [entry(label, field) for label, field in zip(labels, fields.values(), strict=True)]
+
+
+def _beside(side: str, field: str) -> str:
+    return f"(isValid((datum.{side} || {{}}).{field}) ? datum.{side}.{field} : datum.{field})"

@@ -3,102 +3,88 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import altair as alt
 import polars as pl
 
-from ..._calendar.columns import ID, TIME
+from ..._calendar.columns import ID, SIZE, TIME
 from ..._data.at_cutoff import with_earlier_actuals
-from ..._data.columns import AHEAD, CUTOFF, HORIZON, LAST_KNOWN, Y
+from ..._data.columns import AHEAD, CUTOFF, HORIZON, LAST_KNOWN
 from ..._data.forecasts import Forecasts
-from ..._expr.columns import as_list, number, over
+from ..._expr.columns import as_list
 from ..._expr.words import counted, time_text
-from ...namespace import actual
-from . import style
-from .budget import Budget, Demand
-from .content import ChartContent
-from .lines import Choices
-from .packing import SEQUENCE, STEP, Room
+from .selection import EXTRA, KIND, PLACE, Room
 
-_VIEW, _ORDER = "__tsm_view", "__tsm_order"
-_ALL, _ONE_HORIZON, _ONE_CUTOFF = range(3)
+SEQUENCE, STEP, ROW, VIEW = "__tsm_sequence", "__tsm_step", "__tsm_row", "__tsm_view"
+ALL, ONE_HORIZON, ONE_CUTOFF = range(3)
+_ORDER = "__tsm_order"
 
 
 @dataclass(frozen=True)
 class Sequences:
     rows: pl.DataFrame
-    """With `SEQUENCE`, `TIME` and `STEP`, in that order."""
-    past: pl.DataFrame
-    """`SEQUENCE`, `TIME`, `STEP` and `Y` of the actuals that lead up to each sequence."""
-    choices: Choices
-    room: Room
-    notes: list[str]
-
-    def each(self, expr: pl.Expr) -> pl.Expr:
-        """The expression within each sequence, so that no window or streak crosses into another."""
-        return over(expr, [SEQUENCE] if len(self.choices.labels) > 1 else [])
-
-    def summarise(self, **columns: pl.Expr) -> pl.DataFrame:
-        return self.rows.lazy().group_by(SEQUENCE).agg(**columns).sort(SEQUENCE).collect()
-
-
-@dataclass(frozen=True)
-class _Views:
-    """One way of cutting the rows, with a name for each cut by its `_ORDER`."""
-
-    rows: pl.DataFrame
-    names: dict[int, str]
-    note: str = ""
+    """The forecasts' rows with `ID`, `TIME` and `STEP`. One may lie in several sequences."""
+    members: pl.DataFrame
+    """Each `SEQUENCE`, and the number of each `ROW` in it, in the order of time."""
+    index: pl.DataFrame
+    """Each `SEQUENCE` with its `ID`, `KIND`, `VIEW`, `SIZE` and first `STEP`, by series."""
+    views: list[str]
+    """The name of each `VIEW`."""
+    n_views: int
+    """How many there would be with room for all."""
+    most_rows: int | None
+    """A longer sequence must be thinned."""
 
 
 def cut(
-    content: ChartContent,
-    demand: Demand,
+    data: Forecasts,
+    ids: pl.Series,
     reads: Collection[str],
-    worst_first: pl.Series | None = None,
-    *,
-    latest_first: bool = False,
+    kinds: Collection[int],
+    room: Room | None,
+    lead: int,
 ) -> Sequences:
-    """`worst_first` gives the `ID`s of the series, in the order to offer them."""
-    data, budget = content.data, Budget(content.data, demand)
-    ids, notes = data.folds.table[ID].unique().sort(), []
-    if worst_first is not None:
-        ids = budget.fitting(worst_first)
-    elif not budget.holds_all_series:
-        fitting = budget.fitting(_by_relative_error(content))
-        ids = fitting if len(fitting) < len(ids) else ids
-    if len(ids) < data.n_series:
-        which = " with the largest errors for their size" * (worst_first is None)
-        notes.append(f"Offered: the {len(ids):,} of {data.n_series:,} series{which}.")
-
-    rows, views = _rows_of(data, ids, reads), {}
-    if not data.folds.overlap:
-        views[_ALL] = _Views(
-            rows.with_columns(pl.lit(0, pl.Int64).alias(_ORDER)), {0: "all forecasts"}
+    """Of the series `ids`, as many as there is room for. `lead` actuals come before each."""
+    ids = ids if room is None else room.candidates(data, ids)
+    rows = _rows_of(data, ids, reads)
+    keys = rows.select(pl.col(ID, TIME, STEP), pl.col(f"^({CUTOFF}|{AHEAD}|{HORIZON})$"))
+    keys = keys.with_row_index(ROW)
+    members = pl.concat(
+        _CUTS[kind](keys).select(
+            ID, pl.lit(kind, pl.Int8).alias(KIND), pl.col(_ORDER).cast(pl.Int64), STEP, ROW
         )
-    if data.folds.overlap or (demand.offers_cutoffs and budget.holds_twice(len(rows))):
-        views[_ONE_HORIZON] = _by_horizon(rows, budget.most_horizons(ids))
-    if demand.offers_cutoffs:
-        taken = sum(len(view.rows) for view in views.values())
-        views[_ONE_CUTOFF] = _by_cutoff(rows, budget.most_cutoffs(ids, taken))
-
-    keys = [ID, _VIEW, _ORDER]
-    parts = (
-        view.rows.with_columns(pl.lit(kind, pl.Int8).alias(_VIEW)) for kind, view in views.items()
+        for kind in sorted(kinds)
     )
-    sequences = (
-        pl.concat(parts).sort(*keys, TIME).with_columns(pl.struct(keys).rle_id().alias(SEQUENCE))
+    is_new = pl.any_horizontal(pl.col(ID, KIND, _ORDER).diff().ne_missing(0))
+    members = members.sort(ID, maintain_order=True) if len(kinds) > 1 else members
+    members = members.with_columns((is_new.cum_sum() - 1).alias(SEQUENCE))
+    index = members.group_by(SEQUENCE, maintain_order=True).agg(
+        pl.first(ID, KIND, _ORDER, STEP), pl.len().cast(pl.Int64).alias(SIZE)
     )
-    index = sequences.group_by(SEQUENCE, maintain_order=True).agg(pl.first(*keys, STEP), pl.len())
-    names = {
-        (kind, order): name for kind, view in views.items() for order, name in view.names.items()
-    }
+    n_views, most_rows = index.n_unique([KIND, _ORDER]), None
+    if room is not None:
+        extra = pl.lit(lead * room.past_weight + room.summary_rows).alias(EXTRA)
+        place = (pl.col(_ORDER).rank("dense").over(ID, KIND) - 1).alias(PLACE)
+        index, most_rows = room.fit(index.with_columns(extra, place), ids)
+        members = members.filter(pl.col(SEQUENCE).is_in(index[SEQUENCE].implode()))
+    views = index.select(KIND, _ORDER).unique().sort(KIND, _ORDER).with_row_index(VIEW)
     return Sequences(
-        sequences,
-        _leading_up(data, rows, index, budget.past),
-        _choices(data, index, ids, names, latest_first=latest_first),
-        budget.room(index["len"]),
-        [*notes, *(view.note for view in views.values())],
+        rows,
+        members.select(SEQUENCE, ROW),
+        index.join(views, [KIND, _ORDER], maintain_order="left"),
+        _names(views, rows.schema.get(CUTOFF, pl.Int64())),
+        n_views,
+        most_rows,
     )
+
+
+def series_labels(data: Forecasts, ids: pl.Series) -> pl.Series:
+    """Ids as text: as numbers, JavaScript would merge those above 2^53."""
+    if not data.roles.series:
+        return pl.repeat("", len(ids), eager=True)
+    label = pl.concat_str(pl.col(data.roles.series).cast(pl.String), separator=" / ")
+    # "a / b" with "c", and "a" with "b / c", must stay two series.
+    numbered = pl.format("{} ({})", label, pl.col(ID) + 1)
+    labels = data.series.select(pl.when(label.is_duplicated()).then(numbered).otherwise(label))
+    return labels.to_series().gather(ids)
 
 
 def _rows_of(data: Forecasts, ids: pl.Series, reads: Collection[str]) -> pl.DataFrame:
@@ -113,117 +99,40 @@ def _rows_of(data: Forecasts, ids: pl.Series, reads: Collection[str]) -> pl.Data
     return data.read(names).with_columns(time.cast(data.calendar.dtype).alias(TIME), step)
 
 
-def _some(options: pl.Series, most: int | None, noun: str) -> tuple[pl.Series, str]:
-    """Evenly spread, from the first on."""
-    offered = options.gather_every(max(-(-len(options) // (most or len(options))), 1))
-    note = f"{len(offered):,} of {counted(len(options), noun)} are offered."
-    return offered, note * (len(offered) < len(options))
+def _whole(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(pl.lit(0).alias(_ORDER))
 
 
-def _by_horizon(rows: pl.DataFrame, most: int | None) -> _Views:
+def _by_horizon(rows: pl.DataFrame) -> pl.DataFrame:
     """By the frame's own horizon, if that tells repeated times apart."""
     own = rows[HORIZON]
-    is_usable = own.dtype.is_integer() and not own.has_nulls()
-    tells_apart = is_usable and rows.n_unique([ID, HORIZON, TIME]) == len(rows)
-    rows = rows.with_columns(pl.col(HORIZON if tells_apart else AHEAD).cast(pl.Int64).alias(_ORDER))
-    steps, note = _some(rows[_ORDER].unique().sort(), most, "horizon")
-    rows = rows.filter(pl.col(_ORDER).is_in(steps.implode()))
-    # Of two forecasts that count as equally far ahead, the later stands.
-    rows = rows.sort(CUTOFF).unique([ID, _ORDER, TIME], keep="last")
-    names = {h: f"{counted(h, 'step')} ahead" if h > 0 else f"horizon {h}" for h in steps}
-    return _Views(rows, names, note)
+    if own.dtype.is_integer() and not own.has_nulls():
+        found = _in_order(rows.with_columns(own.alias(_ORDER)))
+        if len(found) == len(rows):
+            return found
+    return _in_order(rows.with_columns(pl.col(AHEAD).alias(_ORDER)))
 
 
-def _by_cutoff(rows: pl.DataFrame, most: int) -> _Views:
-    cutoffs, note = _some(rows[CUTOFF].drop_nulls().unique().sort(descending=True), most, "cutoff")
-    place = pl.col(CUTOFF).replace_strict(
-        cutoffs, pl.int_range(len(cutoffs), eager=True), default=None
-    )
-    rows = (
-        rows.with_columns(place.alias(_ORDER))
-        .drop_nulls(_ORDER)
-        .unique([ID, _ORDER, TIME], keep="last")
-    )
-    return _Views(rows, {i: f"cutoff {time_text(at)}" for i, at in enumerate(cutoffs)}, note)
+def _by_cutoff(rows: pl.DataFrame) -> pl.DataFrame:
+    """The latest first."""
+    order = -pl.col(CUTOFF).to_physical().cast(pl.Int64)
+    return _in_order(rows.drop_nulls(CUTOFF).with_columns(order.alias(_ORDER)))
 
 
-def _by_relative_error(content: ChartContent) -> pl.Series:
-    data, y = content.data, actual(content.data.roles.actual)
-    forecasts = [name for model in content.models if (name := data.models[model].forecast)]
-    errors = {f"{i}": y.wape(name) for i, name in enumerate(forecasts)}
-    table = (
-        data.read([ID, data.roles.actual, *forecasts]).lazy().group_by(ID).agg(**errors).collect()
-    )
-    return table.sort(pl.mean_horizontal(*errors), ID, descending=[True, False], nulls_last=True)[
-        ID
+def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """Of two forecasts for one time in one sequence, the later stands."""
+    keys = [ID, _ORDER, TIME]
+    differs = (pl.col(key).ne_missing(pl.col(key).shift(-1)) for key in keys)
+    return rows.sort(keys, maintain_order=True).filter(pl.any_horizontal(differs))
+
+
+_CUTS = {ALL: _whole, ONE_HORIZON: _by_horizon, ONE_CUTOFF: _by_cutoff}
+
+
+def _names(views: pl.DataFrame, cutoff_type: pl.DataType) -> list[str]:
+    horizons, cutoffs = (views.filter(pl.col(KIND) == k)[_ORDER] for k in (ONE_HORIZON, ONE_CUTOFF))
+    return [
+        *["all forecasts"] * (ALL in views[KIND]),
+        *(f"{counted(h, 'step')} ahead" if h > 0 else f"horizon {h}" for h in horizons),
+        *(f"cutoff {time_text(at)}" for at in (-cutoffs).cast(cutoff_type)),
     ]
-
-
-def _leading_up(
-    data: Forecasts, rows: pl.DataFrame, index: pl.DataFrame, lead: int
-) -> pl.DataFrame:
-    """The actuals of the `lead` steps before each sequence, from the history or other folds."""
-    actuals = rows.select(ID, TIME, STEP, number(data.roles.actual).alias(Y))
-    if not lead:
-        return actuals.clear().select(pl.lit(0, pl.UInt32).alias(SEQUENCE), TIME, STEP, Y)
-    if data.history is not None:
-        history = data.history.only(index[ID]).read([TIME, Y])
-        step = data.calendar.position(pl.col(TIME)).alias(STEP)
-        actuals = pl.concat([history.select(ID, TIME, step, number(Y)), actuals])
-    # Blocks of a sum lie their own length apart.
-    stride = (data.summed and data.summed.block) or 1
-    steps = pl.int_ranges(pl.col(STEP) - lead * stride, STEP, stride).alias(STEP)
-    wanted = index.select(SEQUENCE, ID, steps).explode(STEP)
-    actuals = actuals.drop_nulls(Y).unique([ID, STEP], keep="first")
-    past = wanted.join(actuals, [ID, STEP], how="left", maintain_order="left")
-    if data.gaps == "zero":
-        zero = pl.when(pl.col(Y).cum_count().over(SEQUENCE) > 0).then(0.0)
-        past = past.with_columns(
-            pl.coalesce(Y, zero), pl.coalesce(TIME, data.calendar.time_at(pl.col(STEP)))
-        )
-    return past.drop_nulls(Y).select(SEQUENCE, TIME, STEP, Y)
-
-
-def series_labels(data: Forecasts, ids: pl.Series) -> pl.Series:
-    """Ids as text: as numbers, JavaScript would merge those above 2^53."""
-    label = pl.concat_str(pl.col(data.roles.series).cast(pl.String), separator=" / ")
-    # "a / b" with "c", and "a" with "b / c", must stay two series.
-    numbered = pl.format("{} ({})", label, pl.col(ID) + 1)
-    labels = data.series[ids].select(pl.when(label.is_duplicated()).then(numbered).otherwise(label))
-    return labels.to_series()
-
-
-def _choices(
-    data: Forecasts,
-    index: pl.DataFrame,
-    ids: pl.Series,
-    names: dict[tuple[int, int], str],
-    *,
-    latest_first: bool,
-) -> Choices:
-    options: dict[str, list[str]] = {}
-    labels = index.select(SEQUENCE)
-    if data.roles.series:
-        options["series"] = series_labels(data, ids).to_list()
-        labels = labels.with_columns(series=index[ID].replace_strict(ids, options["series"]))
-    views = pl.Series([names[key] for key in index.select(_VIEW, _ORDER).rows()])
-    first = {name: choices[0] for name, choices in options.items()}
-    if len(names) > 1:
-        options["view"], labels = list(names.values()), labels.with_columns(view=views)
-        own = index.with_columns(name=views).filter(pl.col(ID) == ids[0])
-        paths = own.filter(pl.col(_VIEW) == _ONE_CUTOFF, latest_first)
-        # The last cutoffs often run out of targets, and show next to nothing.
-        paths = paths.filter(pl.col("len") >= pl.median("len"))
-        first["view"] = [*paths["name"], *own["name"]][0]
-    titles = {"series": "Series ", "view": "Show "}
-    dropdowns = {
-        name: alt.param(
-            style.unique_name(name),
-            value=first[name],
-            bind=alt.binding_select(options=list(choices), name=titles[name])
-            if len(choices) > 1
-            else alt.Undefined,
-        )
-        for name, choices in options.items()
-    }
-    return Choices(labels, dropdowns, first)

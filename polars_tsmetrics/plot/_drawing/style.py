@@ -8,7 +8,6 @@ callers from layering on a chart.
 import itertools
 import json
 import re
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
@@ -16,6 +15,8 @@ import altair as alt
 import polars as pl
 
 from ..._findings.figures import short_names
+from .fitting import PIXELS_PER_CHARACTER, WIDTH, LayerChart, lines_of
+from .records import data
 
 
 def _ink(on_light: str, on_dark: str) -> alt.ExprRef:
@@ -23,34 +24,16 @@ def _ink(on_light: str, on_dark: str) -> alt.ExprRef:
     return alt.ExprRef(f"luminance(background) < 0.2 ? '{on_dark}' : '{on_light}'")
 
 
-WIDTH, PIXELS_PER_CHARACTER = 720, 6.4
 INK, MUTED, FAINT = (
     _ink("#1f2430", "#eef0f3"),
     _ink("#5b6472", "#aab2bf"),
     _ink("#eceef1", "#424853"),
 )
 GREY = "#a3aab6"
-# Okabe and Ito's colours without the faint yellow, then six that also show on black and on white.
-PALETTE = (
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
-    "#8a5cd0", "#9c6b3f", "#8fa31e", "#e0315b", "#12b5b0", "#7f8fd9",
-)  # fmt: skip
 LONGEST_LABEL, FADED = 48, 1 / 8
 WHOLE_ONLY = "datum.value % 1 ? '' : format(datum.value, 'd')"
-_CHARACTERS_PER_LINE = 120
 _RESERVED = re.compile(r"if|constructor|to\w*String|valueOf|\w*[pP]ro[pt]\w+|__\w+__")
 _PARAMETER_NUMBERS = itertools.count()
-
-
-def colours(shown: Sequence[str], among: Sequence[str] = ()) -> dict[str, str]:
-    """A colour each, set by the place in `among` so that it is the same on every chart."""
-    order = list(dict.fromkeys([*among, *shown]))
-    chosen: dict[str, str] = {}
-    for name in sorted(shown, key=order.index):
-        place = order.index(name) % len(PALETTE)
-        preferred = PALETTE[place:] + PALETTE[:place]
-        chosen[name] = next(colour for colour in preferred if colour not in chosen.values())
-    return {name: chosen[name] for name in shown}
 
 
 class Legend:
@@ -59,9 +42,27 @@ class Legend:
     def __init__(
         self, colour_of: Mapping[str, Any], field: str = "model", constant: str | None = None
     ) -> None:
-        self._field, self._constant = field, constant
-        self.pick = alt.selection_point(unique_name("pick"), fields=[field], bind="legend")
-        names = list(colour_of)
+        self._field, self._constant, name = field, constant, unique_name("pick")
+        # A click on the highlighted entry takes it off again.
+        again = f"indexof({name}.{field} || [], {name}_{field}_legend) >= 0"
+        self.pick = alt.selection_point(name, fields=[field], bind="legend", toggle=again)
+        self._names, self._colours = list(colour_of), list(colour_of.values())
+        self.colour = self._channel(self._names, self._names, self._colours)
+
+    def add(self, place: str, colour_of: Mapping[str, str]) -> None:
+        """One more entry, if the Vega expression `place` is that of one of these."""
+        shown, name = texts(self._names), f"{texts(colour_of)}[{place}]"
+        domain = alt.ExprRef(f"{place} < 0 ? {shown} : {shown[:-1]}, {name}]")
+        colour = alt.ExprRef(f"{json.dumps(list(colour_of.values()))}[max({place}, 0)]")
+        self.colour = self._channel([*self._names, *colour_of], domain, [*self._colours, colour])
+
+    def opacity(self, full: float = 1) -> Any:
+        strong: Any = alt.ParameterPredicate(param=self.pick.name)
+        if self._constant is not None:
+            strong |= alt.FieldEqualPredicate(field=self._field, equal=self._constant)
+        return alt.when(strong).then(alt.value(full)).otherwise(alt.value(full * FADED))
+
+    def _channel(self, names: Sequence[str], domain: Any, colours: Sequence[Any]) -> alt.Color:
         longest = min(max(map(len, names), default=0), LONGEST_LABEL)
         guide = legend(
             symbolType="square",
@@ -70,14 +71,8 @@ class Legend:
             columns=int(WIDTH / PIXELS_PER_CHARACTER / (longest + 5)),
             labelExpr=label_expr(names),
         )
-        scale = alt.Scale(domain=names, range=list(colour_of.values()))
-        self.colour = alt.Color(f"{field}:N", scale=scale, legend=guide)
-
-    def opacity(self, full: float = 1) -> Any:
-        strong: Any = alt.ParameterPredicate(param=self.pick.name)
-        if self._constant is not None:
-            strong |= alt.FieldEqualPredicate(field=self._field, equal=self._constant)
-        return alt.when(strong).then(alt.value(full)).otherwise(alt.value(full * FADED))
+        scale = alt.Scale(domain=domain, range=list(colours))
+        return alt.Color(f"{self._field}:N", scale=scale, legend=guide)
 
 
 def label_expr(names: Sequence[str]) -> str:
@@ -98,7 +93,7 @@ def legend(**options: Any) -> alt.Legend:
 
 
 def heading(text: str | alt.ExprRef, notes: Iterable[str] = ()) -> alt.Title:
-    lines = textwrap.wrap(" ".join(filter(None, notes)), _CHARACTERS_PER_LINE)
+    lines = lines_of(" ".join(filter(None, notes)))
     return alt.Title(
         text,
         subtitle=lines or alt.Undefined,
@@ -130,8 +125,10 @@ def axis(title: str | None, **options: Any) -> alt.Axis:
 def numbers(title: str, **options: Any) -> alt.Axis:
     """An axis that writes very small and very large numbers with an exponent."""
     size = "abs(datum.value)"
+    # Vega's own labels take their digits from the ticks' distance, so a lone 0.4 would read "0".
+    plain = "format(datum.value, ',.12~r')"
     extreme = f"{size} < 1e-4 || {size} >= 1e10"
-    label = f"!{size} ? '0' : {extreme} ? format(datum.value, '.11~e') : datum.label"
+    label = f"!{size} ? '0' : {extreme} ? format(datum.value, '.11~e') : {plain}"
     return axis(title, **{"labelExpr": label, "tickCount": 6, "labelSeparation": 8, **options})
 
 
@@ -152,14 +149,22 @@ def whole_numbers(title: str, **options: Any) -> alt.Axis:
     return axis(title, labelExpr=WHOLE_ONLY, tickMinStep=1, labelSeparation=8, **options)
 
 
-def in_full(value: str) -> str:
-    """A Vega expression for a number with all the digits that a reader could want."""
-    digits = f"abs({value}) >= 1e9 ? ',.0f' : {value} && abs({value}) < 1e-6 ? '.9~e' : ',.10~r'"
-    return f"(isValid({value}) ? format({value}, {digits}) : '–')"
+def number_text(value: str, digits: str = "4") -> str:
+    """A Vega expression for a number as it was written, or else to so many digits.
+
+    Whole units are never rounded away.
+    """
+    size = f"abs({value})"
+    is_short = f"round(100 * {value}) / 100 == {value}"
+    pattern = (
+        f"{size} >= 1e15 || ({size} && {size} < 1e-6) ? '.' + ({digits} - 1) + '~e' : "
+        f"{is_short} ? ',.2~f' : {size} >= pow(10, {digits}) ? ',.0f' : ',.' + {digits} + '~r'"
+    )
+    return f"(isValid({value}) ? format({value}, {pattern}) : '\\u2013')"
 
 
 def number_tip(field: str, title: str) -> alt.Tooltip:
-    return alt.Tooltip(f"{field}:Q", title=title, format=",.10~r")
+    return alt.Tooltip(f"{field}:Q", title=title, format=",.6~r")
 
 
 def text_tip(field: str, title: str | None = None) -> alt.Tooltip:
@@ -169,11 +174,6 @@ def text_tip(field: str, title: str | None = None) -> alt.Tooltip:
 def level_rule(value: float = 0, **look: Any) -> alt.Chart:
     rule = alt.Chart({"values": [{"value": value}]}).mark_rule(color=MUTED, **look)
     return cast(alt.Chart, rule.encode(y="value:Q"))
-
-
-def data(frame: pl.DataFrame) -> dict[str, Any]:
-    """As one JSON text, which Altair neither walks through nor limits to 5,000 rows."""
-    return {"values": frame.write_json(), "format": {"type": "json"}}
 
 
 def layered(
@@ -191,7 +191,7 @@ def layered(
         and getattr(layer.encoding, "color", alt.Undefined) is not alt.Undefined
     )
     listening = [layer.add_params(*params) if layer is first else layer for layer in layers]
-    return alt.LayerChart(
+    return LayerChart(
         layer=listening,
         data=alt.Undefined if rows is None else data(rows),
         title=title or alt.Undefined,

@@ -1,10 +1,26 @@
 """Choosing the rows of long lines that give the same picture as all of them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..._arrays import Floats, Integers
+
+# Each level of detail has so many times the rows of the one before.
+_FINER = 4
+
+
+def levels_of_detail(lines: Sequence[Floats], streaks: Sequence[Floats], fewest: int) -> Integers:
+    """Per row: the coarsest outline that needs it. Outline 0 has about `fewest` rows."""
+    rows = np.arange(len(lines[0] if lines else streaks[0]))
+    finest = math.ceil(math.log(len(rows) / fewest, _FINER))
+    levels = np.full(len(rows), finest, np.int8)
+    for level in reversed(range(finest)):
+        smooth, stepped = ([line[rows] for line in each] for each in (lines, streaks))
+        rows = rows[rows_to_keep(smooth, stepped, fewest * _FINER**level)]
+        levels[rows] = level
+    return levels
 
 
 def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Integers:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -26,7 +27,8 @@ class TimeAxis:
     span: float = 0
 
     @classmethod
-    def of(cls, name: str, times: pl.Series) -> "TimeAxis":
+    def of(cls, name: str, times: pl.Series, earliest: Any = None) -> "TimeAxis":
+        """The axis may reach back to the `earliest` time."""
         dtype, zone = times.dtype, zone_of(times.dtype)
         # The usual name says nothing to a reader.
         title = name if name != "ds" else "Date" if dtype.is_temporal() else "Time"
@@ -40,6 +42,9 @@ class TimeAxis:
         if not zone or not (wall % _DAY != 0).any():
             return cls(title, dtype, pattern)
         first, last = times.dt.epoch("ms").sort()[[0, -1]]
+        span = last - first
+        if earliest is not None:
+            first = min(first, pl.Series([earliest], dtype=dtype).dt.epoch("ms").item())
         step = 900_000 * ((last - first) // 900_000 // _MOST_PROBES + 1)
         probes = pl.int_range(first - first % step, last + 1, step, eager=True).alias("at")
         local = pl.col("at").cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
@@ -48,20 +53,16 @@ class TimeAxis:
         found = changes.select("at", offset=offsets, name=local.dt.to_string("%Z")).rows()
         least = min(offset for _, offset, _ in found)
         shifts = tuple((at + least, offset - least, label) for at, offset, label in found)
-        return cls(f"{title} ({zone})", dtype, pattern, shifts, least, last - first)
+        return cls(f"{title} ({zone})", dtype, pattern, shifts, least, span)
 
-    @property
-    def tick(self) -> float:
-        """The length on the axis of one unit of `position`."""
-        return 1 / 1000 if self.dtype.is_temporal() else 1
-
-    def position(self, time: pl.Expr) -> pl.Expr:
+    def at(self, time: pl.Expr) -> pl.Expr:
+        """Where on the axis a time lies."""
         if not self.dtype.is_temporal():
-            return time.cast(pl.Float64 if self.dtype.is_float() else pl.Int64)
-        if self.shifts:
-            # Time as it passes, so that the hour which the clocks repeat has room.
-            return time.dt.epoch("us") + 1000 * self.offset
-        return (time.dt.replace_time_zone(None) if zone_of(self.dtype) else time).dt.epoch("us")
+            return time.cast(pl.Float64)
+        if zone_of(self.dtype) and not self.shifts:
+            time = time.dt.replace_time_zone(None)
+        # With `shifts` this is time as it passes, so that the hour which clocks repeat has room.
+        return time.dt.epoch("us") / 1000 + self.offset
 
     def text(self, x: str) -> str:
         """A Vega expression that writes out a time."""

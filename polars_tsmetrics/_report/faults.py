@@ -1,0 +1,193 @@
+"""The report's sections on what goes wrong, and what to do. One with nothing to say is None."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import polars as pl
+
+from .._calendar.columns import ID
+from .._data.availability import Availability
+from .._expr.words import counted
+from .._findings import figures
+from .._findings.finding import Finding
+from .._findings.summary import Evidence
+from .._findings.verdict import knows_direction
+from .._inference.axes import shares_calendar
+from .._scoring.defaults import nearest, one_measure
+from .._scoring.grouping import MODEL, Grouping
+from ..plot import distributions, monitoring
+from ..plot._drawing.content import ChartContent, has_point_forecast
+from ..plot._drawing.panels import Panels
+from ..plot._drawing.parts import Part, Prediction, Streak, WindowedError
+from ..plot._drawing.references import Reference
+from ..plot._drawing.sequences import SEQUENCE
+from ..plot.export import figure_of
+from . import remarks, tables, terms, trials
+from .diagnosis import Diagnosis, Watch, revision_board
+from .sections import Section
+
+_MOST_ALARMS, _MOST_TABLE_ROWS, _ENOUGH_FOR_WINDOWS = 10, 100, 30
+
+
+class Faults:
+    def __init__(self, found: Evidence, content: ChartContent) -> None:
+        self._found, self._data, self._content = found, found.data, content
+        self._diagnosis = Diagnosis(found)
+        self._leader = self._diagnosis.leader
+        self._ranked: list[str] = found.standings.board[MODEL].to_list()
+
+    def in_order(self) -> list[Callable[[], Section | None]]:
+        where = [self._bias, self._error, self._worst_in_units, self._worst_by_metric, self._drift]
+        return [*where, self._calibration, self._stability, self._next_steps, self._explorer]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """For the first screen: what a small bias overall, or a good mean, would hide."""
+        found = [Finding(remarks.leans(self._leader, self._diagnosis.biased), "biased_segments")]
+        if watch := self._watch:
+            alarms = watch.whole.filter("alarm").head(1).rows(named=True)
+            texts = (
+                f"{self._leader}'s {remarks.alarm_text(row, watch.measure)}." for row in alarms
+            )
+            found += [Finding(text, "drift") for text in texts]
+        return [finding for finding in found if finding]
+
+    def _bias(self) -> Section | None:
+        found = self._diagnosis
+        if found.biased.is_empty():
+            return None
+        text = (
+            "These segments lean by more than chance would give. A bias is in percent of the "
+            f"segment's actuals, and the error is {self._leader}'s "
+            f"{remarks.total_error(found.unit)}."
+        )
+        chart = monitoring.segment_bars(self._data, found.segments, found.biased)
+        table = tables.worst_segments(self._data, found.biased)
+        return Section("Where is it biased?", text, table, figure_of(chart), folded="")
+
+    def _error(self) -> Section | None:
+        found = self._diagnosis
+        if found.costly.is_empty():
+            return None
+        text = (
+            f"These segments have more of {self._leader}'s {remarks.total_error(found.unit)} than "
+            "of the volume. The largest excess comes first."
+        )
+        table = tables.worst_segments(self._data, found.costly)
+        return Section("Where does its error lie?", text, table)
+
+    def _worst_in_units(self) -> Section | None:
+        found, n_series = self._diagnosis, self._data.n_series
+        if n_series == 1 or (worst := found.worst_in_units).is_empty():
+            return None
+        n_scored = int((found.by_series["n"] > 0).sum())
+        text = remarks.failures(self._leader, found.unit, worst, n_scored, n_series)
+        more = [terms.NET_MISS] * bool(worst["miss"].count())
+        return Section(
+            "Where does it fail?", text, tables.worst_series(self._found, worst), more=more
+        )
+
+    def _worst_by_metric(self) -> Section | None:
+        if self._data.n_series == 1 or (worst := self._diagnosis.worst_by_metric).is_empty():
+            return None
+        heading = f"Which series score worst by {self._found.measure.label}?"
+        return Section(heading, "", tables.worst_series(self._found, worst))
+
+    @cached_property
+    def _watch(self) -> Watch | None:
+        return Watch.of(self._found) if shares_calendar(self._data.folds.table) else None
+
+    @cached_property
+    def _series_in_alarm(self) -> pl.DataFrame:
+        if self._watch is None or self._watch.series.is_empty():
+            return pl.DataFrame({ID: []})
+        return self._watch.series.filter("alarm").head(_MOST_ALARMS)
+
+    def _drift(self) -> Section | None:
+        if (watch := self._watch) is None:
+            return None
+        alarms, figure = self._series_in_alarm, None
+        if watch.whole["alarm"].any():
+            figure = figure_of(
+                monitoring.drift_chart(self._data, watch.measure, Grouping(), watch.whole)
+            )
+        table = tables.alarms(self._data, watch, alarms) if len(alarms) else None
+        return Section(
+            "Has it changed?", remarks.changes(self._leader, watch), table, figure, folded=""
+        )
+
+    @cached_property
+    def _coverages(self) -> pl.DataFrame:
+        """Of all models."""
+        if not self._data.levels():
+            return pl.DataFrame(schema={MODEL: pl.String, "level": pl.Float64, "value": pl.Float64})
+        return distributions.coverages(self._data, self._ranked)
+
+    def _calibration(self) -> Section | None:
+        if (rows := self._coverages).is_empty():
+            return None
+        content = ChartContent.of(self._data, ranked=self._ranked, has=distributions.has_intervals)
+        chart = distributions.coverage_chart(
+            content, rows.filter(pl.col(MODEL).is_in(content.models))
+        )
+        text = remarks.calibration(rows, Availability.of(self._data).n_scorable)
+        return Section(
+            "Can the intervals be trusted?", text, tables.coverages(rows), figure_of(chart)
+        )
+
+    def _stability(self) -> Section | None:
+        if not self._data.folds.overlap:
+            return None
+        measure, board = revision_board(self._found)
+        if not board["rank"].count():
+            return None
+        text = (
+            f"{measure.label} is {figures.gloss(measure)}. "
+            f"{remarks.stability(self._leader, measure, board)}"
+        )
+        shown = board.filter(pl.col(MODEL).is_in(self._content.models))
+        return Section("Do the forecasts keep changing?", text, tables.revisions(measure, shown))
+
+    def _next_steps(self) -> Section | None:
+        found, leader = self._found, self._leader
+        tried = trials.trials(found, self._content.models)
+        more = [remarks.on_sums(leader, sums) for sums in trials.winners_on_sums(found)]
+        own = dict(self._coverages.filter(model=leader)["level", "value"].rows())
+        if off := [level for level, inside in own.items() if remarks.interval_fault(level, inside)]:
+            inside = trials.conformal_coverage(self._data, leader, level := nearest(off))
+            if inside is not None and abs(inside - level) < abs(own[level] - level):
+                more.append(remarks.conformal(leader, level, inside))
+        if not (tried or more):
+            return None
+        text, table = (
+            remarks.best_trial(leader, found.measure, tried),
+            tables.tried(found.measure, tried),
+        )
+        return Section("What to try next", text, table if tried else None, more=more)
+
+    def _explorer(self) -> Section | None:
+        data, found = self._data, self._diagnosis
+        if not any(map(has_point_forecast, data.models.values())):
+            return None
+        content = ChartContent.of(data, ranked=self._ranked, has=has_point_forecast)
+        parts: list[Part] = [Prediction(content)]
+        if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
+            parts.append(WindowedError(content, None, one_measure(data, "mae", requested=False)))
+        has_reference = data.direction_reference is not None or not data.folds.one_per_series
+        if knows_direction(data) and has_reference:
+            parts.append(Streak(content, Reference.of(data, None, judges_signs=False)))
+        ids = found.by_series[ID]
+        linked = pl.Series([*found.named, *self._series_in_alarm[ID]], dtype=ids.dtype)
+        panels = Panels(content, parts, ids, linked)
+
+        first = panels.first
+        rows = panels.chart_holds.tables.unthinned.filter(pl.col(SEQUENCE) == first[SEQUENCE])
+        rows, which = rows.tail(_MOST_TABLE_ROWS), ", ".join(first[n] for n in panels.dropdowns)
+        return Section(
+            "A closer look",
+            "Series with the largest errors come first." * (data.n_series > 1),
+            tables.sequence(rows, panels.columns),
+            figure_of(panels.stacked()),
+            "explorer",
+            f"The last {counted(len(rows), 'row')}" + f" of {which}" * bool(which),
+        )

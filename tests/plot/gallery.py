@@ -1,0 +1,31 @@
+"""One of each kind of chart, for the hosts to show. The dashboard is larger than they can take."""
+
+import numpy as np
+import polars as pl
+
+import polars_tsmetrics as tsm
+from polars_tsmetrics import plot
+
+from ..backtest.frames import make
+
+
+def charts():
+    cv, history = make(cutoffs=range(10, 24))
+    bt = tsm.Backtest(cv, history=history, baseline="c")
+    ids, ds = np.divmod(np.arange(200_000), 1000)
+    y, f = np.random.default_rng(0).normal(size=(2, len(ids)))
+    large = pl.DataFrame({"unique_id": ids, "ds": ds, "y": y, "f": f})
+    large = large.with_columns(pl.format("Łódź – {}", "unique_id"))
+    curves = pl.DataFrame({"train": [3, 2, 1], "test": [3, None, 2]})
+    return {
+        "Actual and forecast: Łódź": plot.dashboard(large, "f", 28),
+        "Actual and forecasts: s0": plot.prediction(bt),
+        "Errors: s0": plot.residuals(bt),
+        "Models ranked by MASE": plot.leaderboard(bt),
+        "Gap to": plot.differences(bt),
+        "MASE by horizon step": plot.by_horizon(bt),
+        "Interval calibration": plot.calibration(bt),
+        "Where the actuals fell": plot.pit(bt),
+        "leans": plot.explain(bt),
+        "Convergence": plot.convergence(curves, ["train", "test"]),
+    }
