@@ -5,11 +5,19 @@ import json
 _MARKS = """([figure, kind]) => {
     const within = (mark) => mark.marktype === "group"
         ? mark.items.flatMap((group) => group.items.flatMap(within)) : [mark];
-    const root = document.querySelectorAll(".chart")[figure].result.view.scenegraph().root;
-    return JSON.stringify(within(root)
+    const { view, vgSpec } = document.querySelectorAll(".chart")[figure].result;
+    const specs = (marks) => marks.flatMap((mark) => [mark, ...specs(mark.marks ?? [])]);
+    // A line over time has a field to itself.
+    const drawn = (mark, datum) => {
+        const { encode } = specs(vgSpec.marks).find(({ name }) => name === mark.name);
+        const { field } = encode.update.y ?? {};
+        return /^(y|[a-z](\\d+|_also))$/.test(field) ? { field, value: datum[field] ?? null } : {};
+    };
+    return JSON.stringify(within(view.scenegraph().root)
         .filter((mark) => mark.role === "mark" && mark.marktype === kind && mark.items.length)
         .map((mark) => mark.items.map((item) => ({
-            ...item.datum, held: null, rows: null, fields: null, models: null,
+            value: null, ...item.datum, row: null, before: null, after: null,
+            ...drawn(mark, item.datum), fields: null, models: null,
             defined: item.defined, text: item.text, px: item.x, py: item.y,
             opacity: item.opacity, shown: item.fillOpacity, colour: item.stroke ?? item.fill }))),
         (_, value) => value ?? null);
@@ -45,7 +53,8 @@ class Page:
 
     def lines(self, figure=0):
         """Per field, such as "f0" or "e1": the points of its line, with nulls where it breaks."""
-        return {line[0]["field"]: line for line in self.marks("line", figure)}
+        lines = (line for line in self.marks("line", figure) if "field" in line[0])
+        return {line[0]["field"]: line for line in lines}
 
     def points(self, field, figure=0):
         line = self.lines(figure)[field]
@@ -56,6 +65,13 @@ class Page:
         dots = self.marks("symbol", figure)[panel]
         return [dot for dot in dots if all(dot[key] == value for key, value in wanted.items())]
 
+    def legend(self):
+        """Each model's colour."""
+        fills = "all => all.map(e => e.getAttribute('fill'))"
+        colours = self.tab.locator(".role-legend-symbol path").evaluate_all(fills)
+        found = dict(zip(self.texts(".role-legend-label"), colours, strict=True))
+        return {name: colour for name, colour in found.items() if name != "Actual"}
+
     def texts(self, selector="text"):
         return self.tab.locator(f".chart svg {selector}").all_text_contents()
 
@@ -63,8 +79,21 @@ class Page:
         """All text in the charts, with wrapped lines joined."""
         lines = "t => [...t.childNodes].map(line => line.textContent).join(' ')"
         return " | ".join(
-            self.tab.locator(".chart svg text").evaluate_all(f"all => all.map({lines})")
+            self.tab.locator(".chart svg text, .chart > .note").evaluate_all(
+                f"all => all.map({lines})"
+            )
         )
+
+    def search(self, text):
+        self.tab.get_by_label("Find a series").fill("")
+        self.tab.get_by_label("Find a series").press_sequentially(text)
+        self.settle()
+        return self.tab.get_by_role("status").inner_text()
+
+    def table(self):
+        """The rows of the table that follows the chart."""
+        rows = self.tab.locator(".follows tr").all_inner_texts()
+        return [row.strip().split("\t") for row in rows]
 
     def choose(self, dropdown, label):
         self.tab.locator("select").nth(dropdown).select_option(label=label)
@@ -105,8 +134,6 @@ class Page:
 
     def resize(self, width):
         self.tab.set_viewport_size({"width": width, "height": 1000})
-        self.tab.wait_for_function("figures[0].drawnFor === figures[0].clientWidth")
-        self.tab.evaluate("drawing")
         self.settle()
 
     def plot_width(self, figure=0):

@@ -8,7 +8,7 @@ from .._data.forecasts import Forecasts
 from .._expr.words import counted, listed, time_text
 from .._inference.axes import Across
 from .._inference.comparisons import BY_ACTUAL, gaps_by_group, is_significant
-from .._scoring.attribution import for_slices
+from .._scoring.attribution import Apportioned
 from .._scoring.grouping import GROUP, MODEL, Grouping
 from .._scoring.measures import Measure
 from .._scoring.ranking import leaderboard
@@ -28,7 +28,7 @@ class Segments:
     def of(
         cls, data: Forecasts, measure: Measure, grouping: Grouping, across: Across | None
     ) -> "Segments":
-        data, measure = for_slices(data, replace(measure, name="score"), grouping)
+        data, measure = Apportioned.of(data, replace(measure, name="score"), grouping).as_forecasts
         numbered = replace(
             grouping, keys=pl.DataFrame(height=len(grouping.keys)).with_row_index(GROUP)
         )

@@ -9,10 +9,12 @@ import polars as pl
 from .._arrays import Integers, sum_by
 from .._calendar.columns import ID
 from .._data.columns import CUTOFF, SCALE
+from .._data.forecasts import Forecasts
 from .._findings.summary import Evidence
 from .._inference.alarms import SHORTEST_PAST
+from .._inference.axes import shares_calendar
 from .._inference.drift import drift
-from .._scoring.breakdown import FACTOR, SEGMENT, Breakdown, Shares, breakdown, factors_of
+from .._scoring.breakdown import FACTOR, SEGMENT, Breakdown, Shares, breakdown, explain, factors_of
 from .._scoring.defaults import has_scales, one_measure
 from .._scoring.grouping import MODEL, Grouping
 from .._scoring.measures import Measure, allow_fallback
@@ -131,22 +133,34 @@ class Watch:
     measure: Measure
     whole: pl.DataFrame
     series: pl.DataFrame
+    causes: list[str]
+    """The segments that each make most of a rise in the error."""
 
     @classmethod
     def of(cls, found: Evidence) -> "Watch | None":
         """None if the past is too short to judge."""
         data, leader = found.data, found.verdict.leader or ""
-        folds = data.folds
-        n_periods = (
-            folds.longest_sequence if folds.one_per_series else folds.table[CUTOFF].n_unique()
-        )
-        if n_periods <= SHORTEST_PAST or (CUTOFF in data.ambiguities and not folds.one_per_series):
+        if CUTOFF in data.ambiguities or not moves_through_time(data):
+            return None
+        if not data.folds.one_per_series and data.folds.table[CUTOFF].n_unique() <= SHORTEST_PAST:
             return None
         name = "wape" if data.models[leader].forecast else "wis"
         if (whole := drift(data, name, None, leader))["alarm"].count() == 0:
             return None
         series = drift(data, name, ID, leader) if data.n_series > 1 else whole.clear()
-        return cls(one_measure(data, name), whole, series)
+        rises = whole.filter("alarm", kind="error")["since"]
+        causes = [label for since in rises for label in _causes(data, name, leader, since)]
+        return cls(one_measure(data, name), whole, series, causes)
+
+
+def _causes(data: Forecasts, metric: str, model: str, since: object) -> list[str]:
+    if not factors_of(data, None):
+        return []
+    pooled = replace(data, options=replace(data.options, weight=None, average="pooled"))
+    table, change = explain(pooled, metric, model, None, since).distinct, pl.col("change")
+    whole, n_segments = change.sum().over(FACTOR), pl.len().over(FACTOR)
+    most = table.filter(whole > 0, change > whole * pl.max_horizontal(0.5, 1.5 / n_segments))
+    return most.unique(FACTOR, keep="first", maintain_order=True)["label"].head(3).to_list()
 
 
 def revision_board(found: Evidence) -> tuple[Measure, pl.DataFrame]:
@@ -155,3 +169,14 @@ def revision_board(found: Evidence) -> tuple[Measure, pl.DataFrame]:
     usable = SCALE not in data.ambiguities and has_scales(data)
     [measure] = measures(data, "scaled_revision" if usable else "revision", requested=False)
     return measure, leaderboard(data, [measure], skill=False)
+
+
+def is_one_long_run(data: Forecasts) -> bool:
+    folds = data.folds
+    return folds.one_per_series and folds.are_long and shares_calendar(folds.table)
+
+
+def moves_through_time(data: Forecasts) -> bool:
+    """Along one forecast, a later error is one further ahead, and no sign of a change."""
+    folds = data.folds
+    return shares_calendar(folds.table) and (not folds.one_per_series or is_one_long_run(data))

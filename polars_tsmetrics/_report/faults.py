@@ -12,8 +12,7 @@ from .._findings import figures
 from .._findings.finding import Finding
 from .._findings.summary import Evidence
 from .._findings.verdict import knows_direction
-from .._inference.axes import shares_calendar
-from .._scoring.defaults import nearest, one_measure
+from .._scoring.defaults import one_measure
 from .._scoring.grouping import MODEL, Grouping
 from ..plot import distributions, monitoring
 from ..plot._drawing.content import ChartContent, has_point_forecast
@@ -57,7 +56,7 @@ class Faults:
         if found.biased.is_empty():
             return None
         text = (
-            "These segments lean by more than chance would give. A bias is in percent of the "
+            "The segments whose bias costs most come first. A bias is in percent of the "
             f"segment's actuals, and the error is {self._leader}'s "
             f"{remarks.total_error(found.unit)}."
         )
@@ -95,7 +94,7 @@ class Faults:
 
     @cached_property
     def _watch(self) -> Watch | None:
-        return Watch.of(self._found) if shares_calendar(self._data.folds.table) else None
+        return Watch.of(self._found)
 
     @cached_property
     def _series_in_alarm(self) -> pl.DataFrame:
@@ -152,10 +151,12 @@ class Faults:
         found, leader = self._found, self._leader
         tried = trials.trials(found, self._content.models)
         more = [remarks.on_sums(leader, sums) for sums in trials.winners_on_sums(found)]
-        own = dict(self._coverages.filter(model=leader)["level", "value"].rows())
-        if off := [level for level, inside in own.items() if remarks.interval_fault(level, inside)]:
-            inside = trials.conformal_coverage(self._data, leader, level := nearest(off))
-            if inside is not None and abs(inside - level) < abs(own[level] - level):
+        n_rows = Availability.of(self._data).n_scorable
+        for _, level, held in (
+            remarks.interval_faults(self._coverages, n_rows).filter(model=leader).rows()
+        ):
+            inside = trials.conformal_coverage(self._data, leader, level)
+            if inside is not None and abs(inside - level) < abs(held - level):
                 more.append(remarks.conformal(leader, level, inside))
         if not (tried or more):
             return None

@@ -16,7 +16,7 @@ from .._scoring.slices import Slices
 from .diagnosis import A_LEAN, Watch
 from .trials import OnSums, Trial
 
-_KEEPS_PROMISE, _ENOUGH_ROWS = 5, 30
+_KEEPS_PROMISE, _ENOUGH_ROWS, _LARGE_LEAN, _MOST_LEANS = 5, 30, 5, 4
 
 
 def lean(leader: str, bias: float | None, n_rows: int, *, is_pooled: bool) -> str:
@@ -27,15 +27,23 @@ def lean(leader: str, bias: float | None, n_rows: int, *, is_pooled: bool) -> st
 
 
 def leans(leader: str, biased: pl.DataFrame) -> str:
-    """The costliest segment on each side, of each of the first factors."""
+    """Of each factor, the segment that leans most to each side."""
     bias = pl.col("pct_bias")
-    firsts = biased.filter(pl.struct(FACTOR, bias > 0).is_first_distinct()).head(4)
+    largest = biased.filter(bias.abs() >= _LARGE_LEAN).sort(bias.abs(), descending=True)
+    firsts = largest.filter(pl.struct(FACTOR, bias > 0).is_first_distinct()).head(_MOST_LEANS)
     sides = [
         f"too {side} for " + listed([f"{label} ({signed(v)})" for label, v in rows])
         for side, is_it in (("high", bias > 0), ("low", bias < 0))
         if (rows := firsts.filter(is_it)["label", "pct_bias"].rows())
     ]
     return f"{leader} is {', and '.join(sides)}." if sides else ""
+
+
+def share(value: float | None) -> str:
+    """In percent. One series among thousands keeps two digits."""
+    return (
+        f"{100 * value:.2g}%" if value and 1e-6 <= value < 0.01 else percent(value and 100 * value)
+    )
 
 
 def signed(value: float | None) -> str:
@@ -61,21 +69,26 @@ def along(leader: str, measure: Measure, slices: Slices, noun: str, *, with_ends
     return " ".join(sentences)
 
 
-def interval_fault(level: float, inside: float) -> str:
-    if abs(inside - level) <= min(_KEEPS_PROMISE, (100 - level) / 2):
-        return ""
-    return "too narrow" if inside < level else "too wide"
+def interval_faults(coverages: pl.DataFrame, n_rows: int) -> pl.DataFrame:
+    """For each model whose intervals are off, by more than chance too: its worst level."""
+    level = pl.col("level")
+    by_chance = 2 * (level * (100 - level) / max(n_rows, 1)).sqrt()
+    allowed = pl.max_horizontal(pl.min_horizontal(_KEEPS_PROMISE, (100 - level) / 2), by_chance)
+    miss = (pl.col("value") - level).abs() / allowed
+    off = coverages.filter(miss > 1, n_rows >= _ENOUGH_ROWS)
+    return off.group_by(MODEL, maintain_order=True).agg(pl.all().get(miss.arg_max()))
 
 
 def calibration(coverages: pl.DataFrame, n_rows: int) -> str:
-    """Every model whose intervals are off, at the level nearest to 80% at which they are."""
     if n_rows < _ENOUGH_ROWS:
         return "There are too few actuals to judge the intervals by."
-    faults: dict[str, tuple[str, str]] = {}
-    usual_first = coverages.sort((pl.col("level") - 80).abs(), maintain_order=True)
-    for model, level, inside in usual_first.rows():
-        if fault := interval_fault(level, inside):
-            faults.setdefault(model, (fault, f"{model} ({level:g}% held {percent(inside)})"))
+    faults = {
+        model: (
+            "too narrow" if inside < level else "too wide",
+            f"{model} ({level:g}% held {percent(inside)})",
+        )
+        for model, level, inside in interval_faults(coverages, n_rows).rows()
+    }
     sentences = [
         f"{kind.capitalize()}: {listed(names, most=len(names))}."
         for kind in ("too narrow", "too wide")
@@ -120,6 +133,8 @@ def changes(leader: str, watch: Watch) -> str:
     alarms = watch.whole.filter("alarm").rows(named=True)
     sentences = [f"{leader}'s {alarm_text(row, watch.measure)}." for row in alarms]
     sentences = sentences or [f"As a whole, {leader} is no worse and no more biased than it was."]
+    if watch.causes:
+        sentences.append(f"Most of that comes from {listed(watch.causes)}.")
     if n := watch.series.filter("alarm").n_unique(watch.series.columns[0]):
         total = watch.series.drop_nulls("alarm").n_unique(watch.series.columns[0])
         sentences.append(f"{n:,} of {total:,} series {'is' if n == 1 else 'are'} in alarm.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -12,7 +11,6 @@ from .._data.availability import Availability
 from .._data.columns import ORIGIN
 from .._findings import figures
 from .._findings.summary import Evidence
-from .._inference.axes import shares_calendar
 from .._scoring import slices
 from .._scoring.grouping import MODEL
 from .._scoring.slices import on_different_rows
@@ -20,6 +18,7 @@ from ..plot import standings, trends
 from ..plot._drawing.content import ChartContent
 from ..plot.export import figure_of
 from . import remarks, tables, terms
+from .diagnosis import is_one_long_run, moves_through_time
 
 _MOST_SEGMENTS = 30
 
@@ -95,13 +94,8 @@ class Sections:
         shown = tables.segments(self._found.measure, largest, self.content.models)
         return Section("Who wins where?", text, shown)
 
-    @cached_property
-    def _is_one_long_run(self) -> bool:
-        folds = self._data.folds
-        return folds.one_per_series and folds.are_long and shares_calendar(folds.table)
-
     def _by_horizon(self) -> Section | None:
-        if self._is_one_long_run or ORIGIN in self._data.ambiguities:
+        if is_one_long_run(self._data) or ORIGIN in self._data.ambiguities:
             return None
         found = slices.along_horizon(self._data, self._found.measure)
         return self._trend(
@@ -110,9 +104,7 @@ class Sections:
 
     def _over_time(self) -> Section | None:
         data = self._data
-        if not shares_calendar(data.folds.table) or (
-            data.folds.one_per_series and not self._is_one_long_run
-        ):
+        if not moves_through_time(data):
             return None
         found = slices.over_time(data, self._found.measure)
         axis = (

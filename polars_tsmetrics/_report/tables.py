@@ -188,8 +188,8 @@ def worst_segments(data: Forecasts, table: pl.DataFrame) -> Table:
         columns.append(("Bias", [remarks.signed(bias) for bias in table["pct_bias"]]))
     columns += _shares(table)
     if data.n_series > 1:
-        columns.append(("Most of all in", _links(data, table[ID].to_list())))
-    return Table(columns, words=["Most of all in"])
+        columns.append(("Series that add most", _links(data, table[ID].to_list())))
+    return Table(columns, words=["Series that add most"])
 
 
 def alarms(data: Forecasts, watch: Watch, shown: pl.DataFrame) -> Table:
@@ -223,7 +223,7 @@ def tried(measure: Measure, trials: Sequence[Trial]) -> Table:
 
 def _shares(table: pl.DataFrame) -> list[Column]:
     titles = {"Share of error": "error_share", "Share of volume": "volume_share"}
-    return [(title, [percent(v) for v in 100 * table[name]]) for title, name in titles.items()]
+    return [(title, [remarks.share(v) for v in table[name]]) for title, name in titles.items()]
 
 
 def _links(data: Forecasts, cells: Sequence[Sequence[int]]) -> list[Links]:

@@ -98,13 +98,13 @@ def _ways(
     if not _can_learn(data):
         return
     yield (
-        f"{leader}, less its past bias",
+        f"{leader} without its past bias",
         f"with_debiased({leader!r})",
         partial(with_debiased, data, leader),
     )
     if len(members) > 1:
         yield (
-            f"A blend of {of}, fitted to past errors",
+            f"A fitted blend of {of}",
             f"with_blend({named}{', ' * bool(named)}how='fitted')",
             partial(with_blend, data, members, "fitted"),
         )
@@ -148,7 +148,9 @@ def winners_on_sums(found: Evidence) -> list[OnSums]:
     sums: dict[tuple[str, str], tuple[list[str] | None, int | None]] = {}
     if data.n_series > 1 and shares_calendar(data.folds.table):
         sums["the total of all series", "aggregate([])"] = [], None
-    if data.roles.states_origins and (steps := data.folds.table[SIZE].mode().top_k(1).item()) > 1:
+    if (data.roles.states_origins or not data.folds.are_long) and (
+        steps := data.folds.table[SIZE].mode().top_k(1).item()
+    ) > 1:
         sums[f"sums over {steps} steps", f"aggregate(steps={steps})"] = None, steps
     others = []
     for (what, call), (series, block) in sums.items():

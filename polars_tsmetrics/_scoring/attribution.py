@@ -1,11 +1,12 @@
 """A leaderboard's score, divided among the rows. Any slices of them then add up to the whole."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Groups, changes, quietly, sum_by
+from .._arrays import Flags, Floats, Groups, changes, in_threads, quietly, sum_by
 from .._data.availability import all_of
 from .._data.forecasts import Forecasts
 from .._data.models import Model
@@ -16,6 +17,7 @@ from .functions import lower
 from .grouping import Grouping
 from .measures import Measure
 from .names import measures
+from .ranking import leaderboard, ranked
 from .row_terms import RowTerms
 from .tabulation import tabulate
 
@@ -92,51 +94,89 @@ def row_parts(
     return errors * per_error[wholes], terms.values[size] * per_size[wholes]
 
 
-@quietly
-def for_slices(data: Forecasts, measure: Measure, grouping: Grouping) -> tuple[Forecasts, Measure]:
-    """What to score by group, so that the groups' scores average to the leaderboard's.
+@dataclass(frozen=True, eq=False)
+class Apportioned:
+    """A measure, fit to be taken of groups so that their scores average to the leaderboard's.
 
     A mean over series of each one's slice would not: one row's RMSE is an MAE, and a short series
     counts for nothing at the steps that it lacks. So each row gets its part of the whole.
     """
-    ids, codes = data.rows.ids().to_numpy(), grouping.per_row(data)
-    splits_series = (changes(codes) & ~changes(ids)).any()
-    if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
-        return data, measure
-    one_row = data.filter(np.arange(len(data.rows)) == 0)
-    formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
-    is_mean = [s.kind for s in formula.statistics] == ["count", "sum"] and not measure.metric.root
-    is_error = measure.metric.better == "lower" and not formula.needs_rows
-    if measure.average != "mean" or not (is_error and is_divisible(measure, formula)):
-        return data, measure if is_mean else replace(measure, average="pooled")
-    cells = Groups.of(ids, codes) if measure.metric.root else None
-    return _as_ratio(data, measure, cells)
 
+    data: Forecasts
+    measure: Measure
+    parts: dict[str, tuple[Floats, Floats]]
+    """Per model: each row's part, NaN if it is not scored, and its weight. Empty if not needed."""
 
-def _as_ratio(data: Forecasts, measure: Measure, cells: Groups | None) -> tuple[Forecasts, Measure]:
-    """Forecasts whose pooled WAPE, on any rows, is those rows' parts over their weights."""
-    found = {}
-    for name in (name for name, model in data.models.items() if measure.columns(model)):
-        terms = on_scored_rows(data, measure, name)
-        part, weight = row_parts(data, measure, terms, cells=cells)
-        is_counted = (terms.values[0] > 0) & ((weight > 0) | (part > 0))
-        found[name] = (part if is_counted.all() else np.where(is_counted, part, np.nan), weight)
-    shared: Floats = np.maximum.reduce([weight for _, weight in found.values()])
-    # Near the parts' own size, so that adding the two rounds neither away.
-    totals = [total for part, _ in found.values() if 0 < (total := np.nansum(part)) < np.inf]
-    unit = float(min(totals, default=1))
-    actual, columns = shared * unit, list[pl.Series]()
-    models = {name: Model(f"__tsm_part_{i}", name=name) for i, name in enumerate(found)}
-    for name, (part, weight) in found.items():
-        if not np.array_equal(weight, shared):
-            part = part * np.where(weight > 0, shared / weight, 1)
-        columns.append(pl.Series(models[name].forecast, actual + part, nan_to_null=True))
-    ratios = replace(
-        data.with_columns([pl.Series(_WEIGHT, actual), *columns]),
-        roles=replace(data.roles, actual=_WEIGHT),
-        models=models,
-        all_models=models,
-        options=replace(data.options, baseline=None, weight=None, average="pooled"),
-    )
-    [ratio] = measures(ratios, {measure.name: lower(lambda y, f: y.wape(f) * (unit / 100))})
-    return ratios, ratio
+    @classmethod
+    @quietly
+    def of(cls, data: Forecasts, measure: Measure, grouping: Grouping) -> "Apportioned":
+        ids, codes = data.rows.ids().to_numpy(), grouping.per_row(data)
+        splits_series = (changes(codes) & ~changes(ids)).any()
+        if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
+            return cls(data, measure, {})
+        one_row = data.filter(np.arange(len(data.rows)) == 0)
+        formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
+        is_error = measure.metric.better == "lower" and not formula.needs_rows
+        is_mean = [own.kind for own in formula.statistics] == ["count", "sum"]
+        can_stay = is_mean and not measure.metric.root
+        undivided = cls(data, measure if can_stay else replace(measure, average="pooled"), {})
+        if measure.average != "mean" or not (is_error and is_divisible(measure, formula)):
+            return undivided
+        cells = Groups.of(ids, codes) if measure.metric.root else None
+
+        def of_model(name: str) -> tuple[Floats, Floats] | None:
+            terms = on_scored_rows(data, measure, name)
+            part, weight = row_parts(data, measure, terms, cells=cells)
+            if not np.isfinite(part.sum()):
+                return None
+            is_counted = (terms.values[0] > 0) & ((weight > 0) | (part > 0))
+            return part if is_counted.all() else np.where(is_counted, part, np.nan), weight
+
+        names = [name for name, model in data.models.items() if measure.columns(model)]
+        found = zip(names, in_threads(of_model, names, len(ids)), strict=True)
+        parts = {name: own for name, own in found if own is not None}
+        # An infinite score has no parts.
+        return cls(data, measure, parts) if len(parts) == len(names) else undivided
+
+    @quietly
+    def leaderboard(self, grouping: Grouping) -> pl.DataFrame:
+        """The groups' keys, `model`, `rank`, `n_series`, the score and any `relative_skill`."""
+        is_scored = [~np.isnan(part) for part, _ in self.parts.values()]
+        are_alike = all(np.array_equal(own, is_scored[0]) for own in is_scored)
+        if not (is_scored and are_alike and self.data.options.common_rows):
+            data, measure = self.as_forecasts
+            return leaderboard(data, [measure], grouping, skill=False)
+        # All models have the same rows, so each group is one sum, with no score per series.
+        codes, n = grouping.per_row(self.data).astype(np.intp), len(grouping.keys)
+        parts, weights = zip(*self.parts.values(), strict=True)
+        totals = in_threads(lambda part: sum_by(codes, np.fmax(part, 0), n), parts, len(codes))
+        scores = np.array(totals) / sum_by(codes, weights[0], n)
+        ids, codes = self.data.rows.ids().to_numpy()[is_scored[0]], codes[is_scored[0]]
+        n_series = np.bincount(codes[Groups.of(ids, codes).firsts], minlength=n) + 0.0 * scores
+        columns = [("n_series", np.nan_to_num(n_series)), (self.measure.name, scores)]
+        return ranked(grouping.keys, list(self.parts), scores, scores, columns)
+
+    @cached_property
+    @quietly
+    def as_forecasts(self) -> tuple[Forecasts, Measure]:
+        """For tests: forecasts whose pooled WAPE, on any rows, is their parts over their weights."""
+        if not self.parts:
+            return self.data, self.measure
+        shared: Floats = np.maximum.reduce([weight for _, weight in self.parts.values()])
+        # Near the parts' own size, so that adding the two rounds neither away.
+        totals = (np.nansum(part) for part, _ in self.parts.values())
+        unit = float(min((total for total in totals if 0 < total < np.inf), default=1))
+        models = {name: Model(f"__tsm_part_{i}", name=name) for i, name in enumerate(self.parts)}
+        columns = [pl.Series(_WEIGHT, shared * unit)]
+        for name, (part, weight) in self.parts.items():
+            forecast = shared * unit + part * np.where(weight > 0, shared / weight, 1)
+            columns.append(pl.Series(models[name].forecast, forecast, nan_to_null=True))
+        data = replace(
+            self.data.with_columns(columns),
+            roles=replace(self.data.roles, actual=_WEIGHT),
+            models=models,
+            all_models=models,
+            options=replace(self.data.options, baseline=None, weight=None, average="pooled"),
+        )
+        ratio = lower(lambda y, f: y.wape(f) * (unit / 100))
+        return data, measures(data, {self.measure.name: ratio})[0]

@@ -249,7 +249,8 @@ def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
             else keys.cast(pl.String)
         )
         patterns = {"hour": "{}:00", "weekday": "{}", "month": "{}"} if is_of_time else {}
-        start, end = patterns.get(keys.name, keys.name + ": {}").rsplit("{}", 1)
+        noun = "series" if keys.name == "unique_id" else keys.name
+        start, end = patterns.get(keys.name, noun + " {}").rsplit("{}", 1)
         if len(labels) > 1:
             spoken = start + labels.fill_null("none") + end
             factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data)))

@@ -8,10 +8,9 @@ from .._calendar.columns import TIME
 from .._data.availability import Availability, present
 from .._data.columns import AHEAD, CUTOFF, HORIZON
 from .._data.forecasts import Forecasts
-from .attribution import for_slices
+from .attribution import Apportioned
 from .grouping import MODEL, Grouping
 from .measures import Measure
-from .ranking import leaderboard
 
 _MOST_PERIODS, _SAME_MIX, _RARE = 60, 0.9, 0.02
 
@@ -99,9 +98,8 @@ def _with_usual_horizons(cells: pl.DataFrame, axis: str) -> tuple[pl.Series, int
 def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
     grouping, is_relative = Grouping.of(data, key.alias(TIME)), is_shown_relative(data, measure)
     measure = replace(measure, name="value", average_is_explicit=False)
-    sliced, own = for_slices(data, measure, grouping)
-    board = leaderboard(sliced, [own], grouping, skill=False)
-    measure = own if sliced is data else measure
+    found = Apportioned.of(data, measure, grouping)
+    board, measure = found.leaderboard(grouping), found.measure
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
     table = (
         board.sort(TIME, MODEL)

@@ -14,7 +14,7 @@ import jinja2
 import vl_convert
 
 from ._drawing.archive import MOST_BYTES, archive
-from ._drawing.fitting import fitted, views_of, without
+from ._drawing.fitting import fitted, rewrap_subtitles
 from ._drawing.panels import Panels
 from ._drawing.records import Records
 
@@ -58,22 +58,21 @@ def figure_of(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, 
 
     Validating takes as long as building, so it is kept for charts that a caller has handled.
     """
+    held: dict[str, Any] = {}
     # For layers of the caller's own; both settings are restored on leaving, as in Altair's `save`.
     with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("default"):
-        spec = chart.to_dict(validate=validate)
+        spec = fitted(chart.to_dict(validate=validate, context={"datasets": held}))
     datasets: defaultdict[Panels, dict[str, str]] = defaultdict(dict)
-    for name, rows in spec.get("datasets", {}).items():
+    for name, rows in held.items():
         if isinstance(rows, Records) and rows.source is not None:
             datasets[rows.source][name], spec["datasets"][name] = rows.table, []
+    # The page has its own dropdowns, and its own words for what it lacks.
     own = {name for panels in datasets for name in panels.params.values()}
-    for view in views_of(spec):
-        for param in (param for param in view.get("params", ()) if param["name"] in own):
-            param.pop("bind", None)
-        if isinstance(title := view.get("title"), dict) and "subtitle" in title:
-            for note in (panels.note for panels in datasets if panels.note):
-                title["subtitle"] = without(title["subtitle"], note)
+    for param in (param for param in spec.get("params", ()) if param["name"] in own):
+        param.pop("bind", None)
+    rewrap_subtitles(spec, [panels.note for panels in datasets])
     return {
-        "spec": fitted(spec),
+        "spec": spec,
         "archives": [
             archive(panels, MOST_BYTES // len(datasets)) | {"datasets": names}
             for panels, names in datasets.items()

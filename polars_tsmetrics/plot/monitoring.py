@@ -21,7 +21,7 @@ from .._scoring.names import MetricsArgument
 from ..backtest import Backtest
 from ._drawing import style
 from ._drawing.colours import PALETTE
-from ._drawing.content import Names, data_of
+from ._drawing.content import ChartContent, Names, data_of
 from ._drawing.fitting import VConcatChart
 from ._drawing.records import data as as_data
 from ._drawing.time_axis import TimeAxis
@@ -61,8 +61,10 @@ def drift_chart(
             f"drift draws windows of {_WINDOW} periods, and there are fewer. Wait for more."
         )
     time = TimeAxis.of(data.roles.time, lines[TIME])
-    alarm = {_ALARM: PALETTE[1]} if own["alarm"].any() else {}
-    legend = style.Legend({model: PALETTE[0], _USUAL: "#c9ced6", **alarm}, "line")
+    alarm = {_ALARM: style.INK} if own["alarm"].any() else {}
+    legend = style.Legend(
+        {model: ChartContent(data, [model]).palette[model], _USUAL: "#c9ced6", **alarm}, "line"
+    )
     titles = {
         "error": figures.with_unit(measure, data.roles.actual),
         "bias": f"Bias (units of {data.roles.actual})",

@@ -196,5 +196,5 @@ def test_the_charts_say_what_the_tables_do(show):
     since = bt.drift(by="unique_id")["since"][0]
     words = show(tsm.plot.drift(bt, by="unique_id")).words()
     assert "Drift of f, 1" in words and f"since {since}" in words
-    assert "unique_id: 1" in show(tsm.plot.explain(bt, since=since)).words()
+    assert "series 1" in show(tsm.plot.explain(bt, since=since)).words()
     assert f"{bt.explain()['pct_bias'][0]:.1f}%" in show(tsm.plot.explain(bt)).words()

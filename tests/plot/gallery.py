@@ -8,6 +8,19 @@ from polars_tsmetrics import plot
 
 from ..backtest.frames import make
 
+TITLES = [
+    "Actual and forecast: Łódź",
+    "Actual and forecasts: s0",
+    "Errors: s0",
+    "Models ranked by MASE",
+    "Gap to",
+    "MASE by horizon step",
+    "Interval calibration",
+    "Where the actuals fell",
+    "leans",
+    "Convergence",
+]
+
 
 def charts():
     cv, history = make(cutoffs=range(10, 24))
@@ -17,15 +30,15 @@ def charts():
     large = pl.DataFrame({"unique_id": ids, "ds": ds, "y": y, "f": f})
     large = large.with_columns(pl.format("Łódź – {}", "unique_id"))
     curves = pl.DataFrame({"train": [3, 2, 1], "test": [3, None, 2]})
-    return {
-        "Actual and forecast: Łódź": plot.dashboard(large, "f", 28),
-        "Actual and forecasts: s0": plot.prediction(bt),
-        "Errors: s0": plot.residuals(bt),
-        "Models ranked by MASE": plot.leaderboard(bt),
-        "Gap to": plot.differences(bt),
-        "MASE by horizon step": plot.by_horizon(bt),
-        "Interval calibration": plot.calibration(bt),
-        "Where the actuals fell": plot.pit(bt),
-        "leans": plot.explain(bt),
-        "Convergence": plot.convergence(curves, ["train", "test"]),
-    }
+    return [
+        plot.dashboard(large, "f", 28),
+        plot.prediction(bt),
+        plot.residuals(bt),
+        plot.leaderboard(bt),
+        plot.differences(bt),
+        plot.by_horizon(bt),
+        plot.calibration(bt),
+        plot.pit(bt),
+        plot.explain(bt),
+        plot.convergence(curves, ["train", "test"]),
+    ]

@@ -6,12 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-LOAD = "from tests.plot.gallery import charts; all_charts = list(charts().values())"
+LOAD = "from tests.plot.gallery import charts; all_charts = charts()"
 
 
 def streamlit(folder, port, n):
@@ -89,8 +89,14 @@ def serving(host, folder, n_charts):
         assert server.poll() is None, (folder / "log.txt").read_text()
         yield f"http://127.0.0.1:{port}/{path}"
     finally:
-        for process in [*server.children(recursive=True), server] if server.poll() is None else []:
-            process.kill()
+        kill(server)
+
+
+def kill(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in [*process.children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
 
 
 def is_listening(port):

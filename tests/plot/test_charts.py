@@ -99,10 +99,11 @@ def test_residuals_draw_the_expressions_numbers(show):
     rows = PANEL.filter(unique_id="s1")
     page, errors = show(plot.residuals(rows, "a")), (rows["a"] - rows["y"]).to_numpy()
     assert values_of(page.dots()) == close(list(errors))
-    _, histogram, band, bars = page.marks("rect")
-    assert values_of(histogram) == [n for n in np.histogram(errors, 5)[0] if n]
-    assert values_of(band) == close([1.96 / 14**0.5])
-    assert values_of(bars) == close(
+    _, histogram, band = page.marks("rect")
+    edges = [-np.inf, *(bar["end"] for bar in histogram[:-1]), np.inf]
+    assert values_of(histogram) == list(np.histogram(errors, edges)[0])
+    assert values_of(band) == close([1.96 / 14**0.5], abs=1e-4)
+    assert values_of(page.dots(1)) == close(
         [rows.select(Y.residual_acf("a", lag=k)).item() for k in range(1, 8)], abs=1e-4
     )
 
@@ -216,14 +217,7 @@ def many_models():
 def test_the_charts_of_one_backtest_show_the_best_models_in_the_same_colours(show):
     bt = tsm.Backtest(many_models())
     charts = (plot.prediction, plot.by_horizon, plot.calibration, plot.pit, plot.streak)
-    drawn = [
-        {
-            line[0]["model"]: line[0]["colour"]
-            for line in show(chart(bt)).marks("line")
-            if line[0].get("model") in LONG
-        }
-        for chart in charts
-    ]
+    drawn = [show(chart(bt)).legend() for chart in charts]
     assert set(drawn[0]) == set(bt.leaderboard()["model"][:6])
     assert all(colours == drawn[0] for colours in drawn) and len(set(drawn[0].values())) == 6
 
@@ -249,3 +243,107 @@ def test_a_dark_theme_hides_nothing(show, tmp_path):
         assert plot.save(chart, tmp_path / "themed.png").read_bytes() == plain
     page = show(chart.properties(background="#333"))
     assert page.contrast(".chart svg text") > 4 and page.contrast(".mark-line path >> nth=0") > 4
+
+
+def test_past_twelve_models_each_has_one_colour_in_every_chart(show):
+    cv = CV.select(
+        "unique_id", "cutoff", "ds", "y", **{f"m{i}": pl.col("a") + i for i in range(30)}
+    )
+    bt, rng = tsm.Backtest(cv), np.random.default_rng(0)
+    seen = set(show(plot.leaderboard(bt, "bias")).legend().items())
+    for source in (cv, bt, bt.filter(unique_id="s1")):
+        seen |= set(
+            show(plot.streak(source, [f"m{i}" for i in rng.permutation(30)[:12]])).legend().items()
+        )
+    seen = {(model, colour) for model, colour in seen if model != "Other models"}
+    assert 15 < len(seen) == len(dict(seen)) == len({colour for _, colour in seen})
+
+
+@pytest.mark.parametrize("chart", [plot.calibration, plot.pit])
+def test_the_models_that_have_intervals_are_drawn_however_they_rank(chart, show):
+    cv = many_models().drop(f"{name}-{side}-80" for name in LONG[5:] for side in ("lo", "hi"))
+    assert set(show(chart(tsm.Backtest(cv))).legend()) == set(LONG[:5])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *["prediction", "windowed_error", "streak", "dashboard", "residuals"],
+        *["leaderboard", "by_horizon", "calibration", "pit"],
+    ],
+)
+def test_a_chart_draws_the_models_that_it_is_given(name):
+    spec = getattr(plot, name)(tsm.Backtest(many_models()), models=LONG[:2]).to_json(validate=False)
+    assert [model for model in LONG if model in spec] == LONG[:2]
+
+
+def test_the_other_charts_take_models_too():
+    bt = tsm.Backtest(many_models())
+    leader = bt.leaderboard()["model"][0]
+    assert [row["model"] for row in plot.differences(bt, models=LONG[0]).data["values"]] == [
+        leader,
+        LONG[0],
+    ]
+    panels = plot.explain(bt, models=LONG[:2]).vconcat
+    assert [panel.title.text for panel in panels] == [f"Where {name} leans" for name in LONG[:2]]
+    run = tsm.Backtest.run(HISTORY, horizon=2, baselines=["Naive", "Mean", "Drift"])
+    assert [row["model"] for row in plot.tradeoff(run, models="Mean").data["values"]] == ["Mean"]
+
+
+def test_the_errors_of_six_models_with_a_wild_one_can_each_be_read(show):
+    errors = np.random.default_rng(0).normal(np.arange(6), 1, (900, 6))
+    errors[5] = 1e4
+    frame = pl.DataFrame(errors, list("abcdef")).with_columns(y=0)
+    page = show(plot.residuals(frame, list("abcdef")))
+    outlines = [line for line in page.marks("line") if "edge" in line[0]]
+    assert len({line[0]["colour"] for line in outlines}) == 6
+    assert {line[0]["opacity"] for line in outlines} == {1}
+    for line in outlines:
+        counts = [point["value"] for point in line if point["edge"] == "start"]
+        assert sum(counts) == 900 and max(counts) < 250
+
+
+def test_a_dot_is_filled_just_where_its_ticks_reach_zero():
+    rng, is_clear_of_zero = np.random.default_rng(0), []
+    for n_models in (2, 3, 12, 12, 12):
+        errors = {f"m{i}": rng.normal(5 + i / 25, 1, 200) for i in range(n_models)}
+        bt = tsm.Backtest(pl.DataFrame({"unique_id": range(200), "ds": 1, "y": 0, **errors}))
+        for dot in plot.differences(bt, across="series").data["values"][1:]:
+            assert dot["is_contender"] == (dot["deciding_lower"] <= 0)
+            is_clear_of_zero.append(dot["is_contender"] and dot["lower"] > 0)
+    assert any(is_clear_of_zero)
+
+
+def test_the_title_tells_the_leader_from_names_that_differ_only_at_their_end():
+    cv = many_models().rename({name: f"{'a_long_prefix_' * 3}{name}" for name in LONG})
+    bt = tsm.Backtest(cv.drop("^.*-80$"))
+    assert plot.differences(bt).title.text[-2:] == bt.leaderboard()["model"][0][-2:]
+
+
+def test_a_coverage_on_own_rows_is_drawn_as_a_coverage():
+    cv = CV.with_columns(pl.when(pl.col("unique_id") != "s1").then(pl.col("^a.*$")))
+    bt = tsm.Backtest(cv, rows="own", models=["a", "b"])
+    bars = plot.leaderboard(bt, "coverage_80").data["values"]
+    inside = {m: cv["y"].is_between(cv[f"{m}-lo-80"], cv[f"{m}-hi-80"]).mean() for m in "ab"}
+    assert {bar["model"]: bar["value"] for bar in bars} == close(inside)
+
+
+def test_a_zoom_fits_the_losses_in_view_and_sparse_ones_are_joined(show):
+    step = np.arange(1000)
+    curves = pl.DataFrame({"train": 1 + 20 * np.exp(-step / 20) - step / 1e4})
+    page = show(
+        plot.convergence(
+            curves.with_columns(test=pl.when(step % 50 == 0).then("train")), ["train", "test"]
+        )
+    )
+    assert [sum(point["defined"] for point in line) for line in page.marks("line")] in (
+        [1000, 20],
+        [20, 1000],
+    )
+    box = page.tab.locator(".chart svg").bounding_box()
+    page.tab.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 200)
+    page.tab.keyboard.down("Control")
+    page.tab.mouse.wheel(0, -1500)
+    page.settle()
+    heights = [point["py"] for line in page.marks("line") for point in line]
+    assert len(heights) < 400 and max(heights) - min(heights) > 290

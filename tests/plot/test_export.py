@@ -1,6 +1,6 @@
 """Specs, files and errors: nothing here needs a browser."""
 
-import json
+import pickle
 from datetime import date
 
 import altair as alt
@@ -19,8 +19,8 @@ ONE = CV.filter(unique_id="s0", cutoff=20)
 STORES = pl.DataFrame({"date": date(2024, 1, 1), "store": ["a", "b"], "y": 1, "f": 2})
 
 
-def held(chart):
-    return [record["held"] for record in json.loads(chart.data["values"])]
+def held(chart, field):
+    return [row[field] for row in chart.data["values"] if field in row]
 
 
 def noise(n_series, length, models=("f",)):
@@ -41,44 +41,47 @@ def test_pictures(suffix, start, tmp_path):
 
 def test_a_large_chart_shows_in_a_notebook_and_global_settings_stay(tmp_path):
     before = alt.data_transformers.active, dict(alt.data_transformers.options), alt.theme.active
-    chart = plot.prediction(noise(1, 3500), "f")
-    assert len(held(chart)[0]["f0"]) == 3500
+    chart = plot.prediction(noise(1, 6000), "f")
+    assert len(held(chart, "f0")) == 6000
     assert "text/html" in chart._repr_mimebundle_()
     plot.save(chart + alt.Chart(noise(1, 6000)).mark_tick().encode(x="ds"), tmp_path / "mine.html")
     assert (alt.data_transformers.active, alt.data_transformers.options, alt.theme.active) == before
 
 
-@pytest.mark.parametrize(
-    ("n_series", "length"), [(1, 500_000), (5000, 100), (40, 10_000), (50_000, 4)]
-)
-def test_a_dashboard_stays_under_3_mb(n_series, length, tmp_path):
-    models = [f"model {i}" for i in range(3)]
-    path = plot.save(
-        plot.dashboard(noise(n_series, length, models), models, 28), tmp_path / "d.html"
-    )
-    assert path.stat().st_size < 3e6
+@pytest.mark.parametrize(("n_series", "length"), [(1, 500_000), (200, 1000), (50_000, 4)])
+def test_a_chart_holds_plain_rows_of_a_bounded_size(n_series, length):
+    chart = plot.dashboard(noise(n_series, length, "fgh"), list("fgh"), 3)
+    assert 1e6 < len(chart.to_json(validate=False)) < 4e6
+    assert {type(v) for row in chart.data["values"] for v in row.values()} <= {str, int, float}
+    assert "tsm.plot.save writes a page with more" in " ".join(chart.title.subtitle)
 
 
-@pytest.mark.parametrize(("n_series", "length", "n_models"), [(500, 200, 4), (1, 250_000, 1)])
-def test_half_a_million_values_are_held_whole_in_under_8_mb(n_series, length, n_models, tmp_path):
-    models = [f"model {i}" for i in range(n_models)]
-    frame = noise(n_series, length, models)
-    chart = plot.dashboard(frame, models, 28)
-    assert plot.save(chart, tmp_path / "d.html").stat().st_size < 8e6
-    values = np.concatenate([np.divide(one["f0"], one["times"]["f0"]) for one in held(chart)])
-    np.testing.assert_allclose(values, frame["model 0"], atol=1e-4)
+def test_a_chart_with_many_cutoffs_holds_some_of_them_for_several_series():
+    cv, history = make(n_series=30, cutoffs=range(10, 600), length=620)
+    chart = plot.prediction(tsm.Backtest(cv, history=history))
+    assert len(chart.to_json(validate=False)) < 4e6 and len(set(held(chart, "series"))) >= 3
+    assert "of 594 horizons and cutoffs" in " ".join(chart.title.subtitle)
 
 
-def test_of_too_many_series_those_with_the_largest_errors_for_their_size_are_offered():
-    frame = noise(40_000, 6, "fg").with_columns(pl.col("y", "f", "g") + 100)
-    huge, wrong = (1 + 999 * (pl.col("unique_id") == number) for number in (5, 77))
-    chart = plot.prediction(
-        frame.with_columns(pl.col("y", "f") * huge, pl.col("g") * huge * wrong), ["f", "g"]
-    )
-    assert "of 40,000 series with the largest errors for their size" in " ".join(
-        chart.title.subtitle
-    )
-    assert [p.value for p in chart.params if "value" in p.to_dict()] == ["77"]
+def test_a_chart_follows_the_schema_and_pickles():
+    for chart in (plot.dashboard(ONE, "a", 2, lambda y, f: y.mae(f)), plot.pit(tsm.Backtest(CV))):
+        alt.Root.validate(chart.to_dict())
+        assert pickle.loads(pickle.dumps(chart)).to_dict() == chart.to_dict()
+
+
+def test_a_width_that_the_caller_sets_stays():
+    chart = plot.prediction(ONE, "a")
+    assert chart.to_dict()["width"] == "container"
+    assert chart.properties(width=300).to_dict()["width"] == 300
+
+
+def test_of_too_many_series_each_kind_of_fault_is_offered():
+    frame = noise(2000, 100, "f").with_columns(pl.col("y", "f") + 100)
+    series, day = pl.col("unique_id"), pl.col("ds") == 50
+    # Many large series, a small one that is always wrong, and a small one with a spike.
+    frame = frame.with_columns(pl.col("y", "f") * pl.when(series >= 1000).then(1e4).otherwise(1))
+    frame = frame.with_columns(pl.col("f") * (1 + (series == 77)) + 50 * (day & (series == 5)))
+    assert {"5", "77"} < set(held(plot.prediction(frame, "f"), "series"))
 
 
 def test_a_chart_says_what_it_leaves_out():
@@ -86,7 +89,7 @@ def test_a_chart_says_what_it_leaves_out():
     assert plot.prediction(noise(1, 5, models), models).title.subtitle == [
         "12 of 14 models are shown."
     ]
-    assert "No window has enough rows" in plot.windowed_error(ONE, "a", 99).title.subtitle[0]
+    assert "Use a shorter window" in plot.windowed_error(ONE, "a", 99).title.subtitle[0]
 
 
 def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
@@ -105,12 +108,12 @@ def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
 )
 def test_any_metric_on_a_window(metric, options, expr):
     right = ONE.select(expr(tsm.actual("y").rolling(2))).to_series().to_list()
-    assert held(plot.windowed_error(ONE, "a", 2, metric, **options))[0]["e0"] == close(right[1:])
+    assert held(plot.windowed_error(ONE, "a", 2, metric, **options), "e0") == close(right[1:])
 
 
 def test_a_horizon_column_tells_repeated_times_apart():
     frame = CV.with_columns(horizon=pl.col("ds") - pl.col("cutoff")).drop("cutoff")
-    assert held(plot.prediction(frame, "a")) == held(plot.prediction(CV, "a"))
+    assert held(plot.prediction(frame, "a"), "f0") == held(plot.prediction(CV, "a"), "f0")
 
 
 @pytest.mark.parametrize(
@@ -129,6 +132,9 @@ def test_a_horizon_column_tells_repeated_times_apart():
         (lambda: plot.prediction(tsm.Backtest(ONE), "A"), ValueError, "Did you mean 'a'"),
         (lambda: plot.differences(tsm.Backtest(ONE, models="a")), ValueError, "two models"),
         (lambda: plot.pit(tsm.Backtest(ONE, models="c")), ValueError, "needs quantiles"),
+        (lambda: plot.prediction(ONE, "a", models="b"), TypeError, "only one"),
+        (lambda: plot.leaderboard(tsm.Backtest(ONE), models="A"), ValueError, "Did you mean 'a'"),
+        (lambda: plot.calibration(tsm.Backtest(ONE), models="c"), ValueError, "no intervals"),
         (lambda: plot.prediction(ONE, []), ValueError, "name the forecast"),
         (lambda: plot.prediction(ONE, "a", time="day"), ValueError, "unknown time column"),
         (lambda: plot.prediction(ONE.clear().drop("ds"), "a"), ValueError, "no rows"),

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from math import inf
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -74,6 +75,7 @@ def test_any_of_500_series_is_found_by_typing(show):
     page = show(plot.dashboard(frame.with_columns(pl.format("store {}", "unique_id")), "f", 7))
     assert page.tab.locator("option").count() == 500
     page.tab.get_by_label("Find a series").press_sequentially("Re 499")
+    page.tab.get_by_role("button", name="store 499").click()
     page.settle()
     assert page.points("y") == [(t, 499 + t) for t in range(200)]
 
@@ -144,13 +146,12 @@ def test_one_tooltip_tells_all_of_a_time_in_full_digits(show):
             frame.with_columns(b=pl.Series([7, None, 9])).cast({"a-lo-80": pl.Float32}), ["a", "b"]
         )
     )
-    page.click_legend("b")
     assert page.hover(0.5) == [
         "2 Mar 2024",
         "Actual 12,353,456",
         "a 2.25",
-        "a 80% 0.1 to 20,000,000",
         "b –",
+        "a 80% 0.1 to 20,000,000",
     ]
 
 
@@ -161,7 +162,8 @@ def test_a_click_on_a_model_keeps_the_actual_and_moves_the_band_and_its_caption(
         assert [point["lower"] for point in narrow] == FIRST[f"{model}-lo-80"].to_list()
         assert [point["upper"] for point in wide] == FIRST[f"{model}-hi-95"].to_list()
         assert page.tab.get_by_text(f"Shaded: 80% and 95% intervals of {model}").is_visible()
-        page.click_legend("b")
+        if model == "a":
+            page.click_legend("b")
     opacities = {field: line[0]["opacity"] for field, line in page.lines().items()}
     assert opacities == {"y": 1, "f0": 1 / 8, "f1": 1, "f2": 1 / 8}
     page.click_legend("c")
@@ -250,7 +252,7 @@ def test_thinning_keeps_spikes_short_gaps_and_true_streaks(show):
     frame = pl.DataFrame({"y": y, "f": f, "g": g})
     page = show(plot.dashboard(frame, ["f", "g"], 28))
     lines = page.lines()
-    assert "Thinned to" in page.words() and pieces(page) == [(1, 50_000), (50_003, 210_000)]
+    assert "an outline" in page.words() and pieces(page) == [(1, 50_000), (50_003, 210_000)]
     assert len({tuple(point["x"] for point in line) for line in lines.values()}) == 1
     assert {(1235, 99), (150_002, -77)} <= set(page.points("y"))
     streak = frame.select(Y.winning_streak("g")).to_series()
@@ -296,7 +298,9 @@ def test_the_hour_that_the_clocks_repeat_has_its_own_place(show):
     page = show(plot.prediction(frame, "f"), timezone_id="Asia/Tokyo")
     gaps = np.diff([point["px"] for point in page.lines()["y"]])
     assert list(gaps) == close([gaps[0]] * 15) and gaps[0] > 30
-    tips = [strip["tip"]["title"][12:] for strip in page.marks("rect")[0]]
+    tips = [
+        strip["tip"]["title"][12:] for strip in sorted(page.marks("rect")[0], key=itemgetter("x"))
+    ]
     assert tips[7:9] == ["02:45 CEST", "02:00 CET"]
     assert page.words().count("02:00 27 Oct") == 2
 

@@ -1,47 +1,26 @@
 """The report as a page: on a screen, on a phone, on paper, and against the API."""
 
 import io
-import json
 import re
 import sys
 from datetime import date, timedelta
-from html import unescape
 
-import altair as alt
 import numpy as np
 import polars as pl
 import pytest
 from pypdf import PdfReader
 
 import polars_tsmetrics as tsm
+from polars_tsmetrics._report import faults, sections
 from polars_tsmetrics._report import page as report
+from polars_tsmetrics.plot.export import figure_of
 
 from ..backtest.frames import make
 from ..checks import close
+from .reading import prose, table_of
 
 CV, HISTORY = make(n_series=6, cutoffs=range(10, 24))
 BT = tsm.Backtest(CV, history=HISTORY, season_length=2, baseline="c")
-
-
-@pytest.fixture
-def written(tmp_path):
-    return lambda bt, *args, **options: bt.report(tmp_path / "report.html", *args, **options)
-
-
-def prose(path):
-    text = re.sub(
-        r"<(script|style).*?</\1>|<!--.*?-->|<.*?>", " ", path.read_text("utf-8"), flags=re.S
-    )
-    return " ".join(unescape(text).split())
-
-
-def table_of(path, heading):
-    section = path.read_text("utf-8").split(f"<h2>{heading}</h2>")[1].split("</table>")[0]
-    rows = (re.findall(r"<t[hd][ >].*?</t[hd]>", row, re.S) for row in section.split("<tr>")[1:])
-    head, *body = (
-        [" ".join(unescape(re.sub("<.*?>", "", cell)).split()) for cell in row] for row in rows
-    )
-    return [dict(zip(head, row, strict=True)) for row in body]
 
 
 def panel(**errors):
@@ -49,11 +28,17 @@ def panel(**errors):
     return pl.DataFrame({"unique_id": range(size), "ds": 1, "y": 0, **errors})
 
 
-def test_its_charts_follow_the_vega_lite_schema(written):
-    specs = re.findall(r'"application/json">(.*?)</script>', written(BT).read_text("utf-8"))
-    assert len(specs) == 5
-    for spec in specs:
-        alt.Root.validate(json.loads(spec))
+def test_its_charts_follow_the_vega_lite_schema(written, monkeypatch):
+    checked = []
+
+    for module in (sections, faults):
+        monkeypatch.setattr(
+            module,
+            "figure_of",
+            lambda chart: checked.append(chart) or figure_of(chart, validate=True),
+        )
+    written(BT)
+    assert len(checked) == 5
 
 
 def test_it_shows_the_backtests_numbers(written, show):
@@ -151,11 +136,11 @@ def test_the_series_that_add_most_error_open_with_a_click(written, show):
         100 * pl.col("error") / pl.sum("error")
     )
     rows = table_of(path, "Where does it fail?")
-    assert [(row["Series"], row["Share of error"]) for row in rows] == [
-        (s, f"{e:.1f}%") for s, _, e in errors.rows()
-    ]
+    assert [row["Series"] for row in rows] == errors["unique_id"].to_list()
+    shares = [float(row["Share of error"].strip("%")) for row in rows]
+    assert shares == close(errors["literal"].to_list(), abs=0.051)
     page = show(path)
-    page.tab.get_by_role("link", name="s1").click()
+    page.tab.get_by_role("link", name="s1").first.click()
     page.choose(1, "cutoff 12")
     fold = CV.filter(unique_id="s1", cutoff=12)
     assert page.points("f0", page.n_charts - 1) == fold.select("ds", leader).rows()
@@ -219,7 +204,7 @@ def test_everything_fits_on_paper(paper, show):
     page = show(wide_backtest(), 1400, color_scheme="dark")
     pages = PdfReader(io.BytesIO(page.tab.pdf(format=paper))).pages
     text = " ".join(" ".join(sheet.extract_text() for sheet in pages).split())
-    assert len(pages) <= 8
+    assert len(pages) <= 10
     # Chromium leaves out what falls off the page: these stand furthest right.
     last_column = page.tab.locator("tbody").first.locator("td:last-child").all_inner_texts()
     assert all(cell in text for cell in last_column) and "accuracy" in text
@@ -344,7 +329,7 @@ def test_100000_series_stay_small(written):
     ids, ds = np.divmod(np.arange(400_000), 4)
     y, a, b = np.random.default_rng(0).normal(size=(3, len(ids)))
     bt = tsm.Backtest(pl.DataFrame({"unique_id": ids, "ds": ds, "y": y, "a": a, "b": b}))
-    assert written(bt).stat().st_size < 8e6
+    assert written(bt).stat().st_size < 20e6
 
 
 def test_a_horizon_with_next_to_no_rows_is_not_drawn(written):

@@ -134,9 +134,13 @@ def test_only_large_losses_reach_the_first_screen():
     ]
 
 
-@pytest.mark.parametrize(
-    ("level", "inside", "right"),
-    [(80, 77, "as promised"), (80, 70, "too narrow"), (95, 91, "too narrow"), (80, 90, "wider")],
-)
-def test_what_a_coverage_means(level, inside, right):
-    assert right in remarks.calibration("A", level, inside, 100)
+def test_every_model_whose_intervals_are_off_is_named():
+    held = {"A": (77, 95), "B": (70, 95), "C": (80, 91), "D": (90, 96)}
+    rows = [(m, at, v) for m, own in held.items() for at, v in zip((80, 95), own, strict=True)]
+    table = pl.DataFrame(rows, ["model", "level", "value"], orient="row")
+    assert remarks.calibration(table, 1000) == (
+        "Too narrow: B (80% held 70.0%) and C (95% held 91.0%). Too wide: D (80% held 90.0%). "
+        "About as promised: A."
+    )
+    # Of forty actuals, four more or fewer fall outside by chance.
+    assert remarks.calibration(table, 40) == "About as promised: A, B, C and D."

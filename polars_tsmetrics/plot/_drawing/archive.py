@@ -7,6 +7,7 @@ their steps byte by byte, the low bytes first, which deflate compresses well.
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,14 +23,26 @@ from . import style
 from .panels import LINES, Held, Panels
 from .selection import FEWEST_ROWS
 from .sequences import ROW, SEQUENCE, VIEW, series_labels
-from .tables import PAST_SIZE, PAST_START
+from .tables import ACTUAL_FIELD, PAST_SIZE, PAST_START, X
 
 MOST_BYTES = 18_400_000
 _CHUNK_ROWS, _SAMPLED_CHUNKS, _LARGEST_WHOLE, _MOST_DECIMALS = 16_384, 4, 2.0**51, 6
-# The digits of values and of scores, tried in turn until the page is small enough.
-_DIGITS = ((None, None), (7, 5), (6, 4), (5, 3), (4, 3), (3, 3), (3, 2))
+# Whole numbers below this are never rounded.
+_LARGEST_COUNT = 100_000
+_RAW, _SAMPLED_BYTES = -zlib.MAX_WBITS, 1500
+# The digits of values and of scores, tried in turn, and the share of the bytes that they are worth.
+_DIGITS = {
+    (None, None): 0.1,
+    (7, 5): 0.15,
+    (6, 4): 0.2,
+    (5, 3): 0.35,
+    (4, 3): 1,
+    (3, 3): 1,
+    (3, 2): math.inf,
+}
+Decimals = dict[tuple[str, str], Integers | None]
 # A browser draws so many points at each change of series without a wait.
-_MOST_DRAWN = 24_000
+_MOST_DRAWN = 20_000
 
 
 def archive(panels: Panels, most_bytes: int = MOST_BYTES) -> dict[str, Any]:
@@ -38,7 +51,7 @@ def archive(panels: Panels, most_bytes: int = MOST_BYTES) -> dict[str, Any]:
     n_drawn = sum(line.model not in content.others for line in held.lines)
     most_drawn = max(_MOST_DRAWN // n_drawn, FEWEST_ROWS)
     names = _packed(json.dumps(series_labels(content.data, held.ids).to_list()).encode())
-    tables, digits = _encoded(_tables(held, most_drawn), held, most_bytes - len(names))
+    tables, digits = _Encoder(_tables(held, most_drawn), held).within(most_bytes - len(names))
     rounded = f" Values are rounded to {digits} digits or more." if digits else ""
     return {
         "tables": tables,
@@ -92,7 +105,8 @@ class _Column:
     def decimals(self, digits: int | None, *, follows_moves: bool) -> Integers | None:
         """Per group: enough for so many digits. Small moves on a high level keep theirs too."""
         exact = self.exact_decimals
-        if digits is None or exact == 0 == np.nanmax(np.abs(self.values), initial=0) // 1e5:
+        is_count = exact == 0 and np.fmax.reduce(np.abs(self.values), initial=0) < _LARGEST_COUNT
+        if digits is None or is_count:
             return None if exact is None else np.full(len(self.series), exact)
         usual = np.fmin(self.level, self.move) if follows_moves else self.level
         decimals = np.nan_to_num(digits - 1 - np.floor(np.fmax(usual, self.level - 9)))
@@ -100,7 +114,7 @@ class _Column:
 
     def _usual_power(self, values: Floats) -> Floats:
         """Of ten, per group. As a mean of logs, it ignores a spike."""
-        powers = np.log10(np.abs(values), dtype=np.float32)
+        powers = np.log10(np.abs(values))
         counts = np.isfinite(powers)
         return self.by_series.sum(np.where(counts, powers, 0)) / self.by_series.sum(counts)
 
@@ -119,54 +133,77 @@ def _tables(held: Held, most_drawn: int) -> dict[str, pl.DataFrame]:
         tables[name] = table.drop(SEQUENCE).with_columns(
             index[ID].gather(Groups.of_sizes(stop - start).codes)
         )
+    if len(found.past) and len(index) > len(held.ids):
+        tables["past"] = _without_repeats(found.past, tables[LINES], found.values[ACTUAL_FIELD])
     return tables | {"sequences": sequences}
 
 
-@quietly
-def _encoded(
-    tables: Mapping[str, pl.DataFrame], held: Held, most_bytes: int
-) -> tuple[dict[str, Any], int | None]:
-    """With as many digits as fit, and the number of those if some were lost."""
-    place = np.zeros(held.ids.to_numpy().max() + 1, int)
-    place[held.ids.to_numpy()] = np.arange(len(held.ids))
-    columns: dict[tuple[str, str], _Column] = {}
-    for name, table in tables.items():
-        ids = table[ID].to_numpy()
-        groups = Groups.of(ids)
-        for values in table.drop(ID):
-            numbers = values.cast(pl.Float64).to_numpy()
-            columns[name, values.name] = _Column(numbers, groups, place[ids[groups.firsts]])
-    kinds = {line.field: line.kind for line in held.lines if line.kind != "streak"}
-    own = columns["sequences", "view"]
-    ranges = {"start": own.by_series.firsts, "size": own.by_series.sizes}
+def _without_repeats(past: pl.DataFrame, lines: pl.DataFrame, actuals: pl.Series) -> pl.DataFrame:
+    """One fold's past is mostly the actuals of others, so it names their `row` instead."""
+    rows = lines.select(ID, X, "row").drop_nulls().unique([ID, X], keep="first")
+    past = past.join(rows, [ID, X], how="left", maintain_order="left")
+    is_same = pl.col(ACTUAL_FIELD) == actuals.gather(past["row"])
+    return past.with_columns(
+        pl.when(is_same).then("row"),
+        pl.when(is_same).then(None).otherwise(ACTUAL_FIELD).alias(ACTUAL_FIELD),
+    )
 
-    def at(digits: tuple[int | None, int | None], *, sampled: bool) -> tuple[dict[str, Any], float]:
-        def decimals_of(key: tuple[str, str]) -> Integers | None:
-            kind = kinds.get(key[1]) if key[0] in ("values", "past", LINES) else None
-            wanted = None if kind is None else digits[kind == "score"]
-            return columns[key].decimals(wanted, follows_moves=kind != "score")
 
-        decimals = dict(zip(columns, in_threads(decimals_of, list(columns)), strict=True))
-        series = {name: _scattered(v, own.series, len(held.ids)) for name, v in ranges.items()}
-        for key, found in decimals.items():
-            if found is not None and found.any():
-                series[".".join(key)] = _scattered(found, columns[key].series, len(held.ids))
-        whole = {
-            name: {field: (c, decimals[t, field]) for (t, field), c in columns.items() if t == name}
-            for name in tables
+class _Encoder:
+    def __init__(self, tables: Mapping[str, pl.DataFrame], held: Held) -> None:
+        self._n_series = len(held.ids)
+        self._kinds = {line.field: line.kind for line in held.lines if line.kind != "streak"}
+        place = np.zeros(held.ids.to_numpy().max() + 1, int)
+        place[held.ids.to_numpy()] = np.arange(len(held.ids))
+        self._names, self._columns = list(tables), dict[tuple[str, str], _Column]()
+        for name, table in tables.items():
+            groups = Groups.of(ids := table[ID].to_numpy())
+            for values in table.drop(ID):
+                numbers = values.cast(pl.Float64).to_numpy()
+                self._columns[name, values.name] = _Column(
+                    numbers, groups, place[ids[groups.firsts]]
+                )
+
+    @quietly
+    def within(self, most_bytes: int) -> tuple[dict[str, Any], int | None]:
+        """The tables with as many digits as fit, and the number of those if a value lost some."""
+        for digits, share in _DIGITS.items():
+            decimals = self._decimals(*digits)
+            if self._encode(decimals, sampled=True)[1] <= share * most_bytes:
+                tables, size = self._encode(decimals, sampled=False)
+                if size <= max(share, 1) * most_bytes:
+                    break
+        is_exact = all(
+            own is None or (own == self._columns[table, field].exact_decimals).all()
+            for (table, field), own in decimals.items()
+            if self._kinds.get(field) != "score"
+        )
+        return tables, None if is_exact else digits[0]
+
+    def _decimals(self, of_values: int | None, of_scores: int | None) -> Decimals:
+        def of_column(key: tuple[str, str]) -> Integers | None:
+            kind = self._kinds.get(key[1]) if key[0] in ("values", "past", LINES) else None
+            digits = None if kind is None else of_scores if kind == "score" else of_values
+            return self._columns[key].decimals(digits, follows_moves=kind != "score")
+
+        return dict(zip(self._columns, in_threads(of_column, list(self._columns)), strict=True))
+
+    def _encode(self, decimals: Decimals, *, sampled: bool) -> tuple[dict[str, Any], float]:
+        """With the table `series`: each one's range of sequences, and its decimals."""
+        tables: dict[str, dict[str, tuple[_Column, Integers | None]]] = {n: {} for n in self._names}
+        views = self._columns["sequences", "view"]
+        series = {"start": (views.by_series.firsts, views), "size": (views.by_series.sizes, views)}
+        for (table, field), column in self._columns.items():
+            tables[table][field] = column, (own := decimals[table, field])
+            if own is not None and own.any():
+                series[f"{table}.{field}"] = own, column
+        whole = Groups(np.array([0, self._n_series]))
+        tables["series"] = {
+            name: (_Column(_scattered(v, column.series, self._n_series), whole, whole.firsts), None)
+            for name, (v, column) in series.items()
         }
-        one = Groups(np.array([0, len(held.ids)]))
-        whole["series"] = {n: (_Column(v, one, np.zeros(1, int)), None) for n, v in series.items()}
-        found_tables = {name: _table(table, sampled=sampled) for name, table in whole.items()}
-        return found_tables, sum(table.pop("size") for table in found_tables.values())
-
-    for digits in _DIGITS:
-        if digits == _DIGITS[-1] or at(digits, sampled=True)[1] <= most_bytes:
-            found, size = at(digits, sampled=False)
-            if size <= most_bytes:
-                break
-    is_exact = all(c.exact_decimals == 0 for (t, f), c in columns.items() if t == "values")
-    return found, None if is_exact and len(tables["values"].columns) > 1 else digits[0]
+        found = {name: _table(table, sampled=sampled) for name, table in tables.items()}
+        return found, sum(table.pop("size") for table in found.values())
 
 
 def _scattered(values: Integers, places: Integers, n: int) -> Floats:
@@ -229,7 +266,19 @@ def _bytes_of(values: Floats) -> tuple[list[float], list[bytes]]:
 
 
 def _packed(*parts: bytes) -> str:
-    """Each part gets codes of its own, since low bytes are noise and high ones are not."""
-    deflate = zlib.compressobj(1)
-    stored = b"".join(deflate.compress(part) + deflate.flush(zlib.Z_BLOCK) for part in parts)
-    return base64.b64encode(stored + deflate.flush()).decode()
+    """One raw deflate stream, in which each part has codes of its own."""
+    streams = [_deflated(part, _strategy(part)) for part in parts]
+    return base64.b64encode(b"".join(streams) + zlib.compress(b"", wbits=_RAW)).decode()
+
+
+def _strategy(part: bytes) -> int:
+    """A search for repeats finds patterns, but is slow on noise and makes it larger."""
+    sample = part[:_SAMPLED_BYTES]
+    return min(
+        (zlib.Z_HUFFMAN_ONLY, zlib.Z_DEFAULT_STRATEGY), key=lambda s: len(_deflated(sample, s))
+    )
+
+
+def _deflated(part: bytes, strategy: int) -> bytes:
+    deflate = zlib.compressobj(3, wbits=_RAW, strategy=strategy)
+    return deflate.compress(part) + deflate.flush(zlib.Z_SYNC_FLUSH)

@@ -2,13 +2,14 @@
 
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import altair as alt
 
 WIDTH, PIXELS_PER_CHARACTER = 720, 6.4
-_CHARACTERS_PER_LINE, _MARGIN, _ROOM = 120, 70, "tsm_room"
+_CHARACTERS_PER_LINE, _MARGIN, _ROOM = 96, 70, "tsm_room"
+_NOTE_CHARACTER, _TITLE_CHARACTER = 5.7, 8.2
 Spec = dict[str, Any]
 
 
@@ -17,7 +18,11 @@ class _Fits:
 
     def to_dict(self, *args: Any, **options: Any) -> Spec:
         spec: Spec = super().to_dict(*args, **options)  # type: ignore[misc]
-        return fitted(spec) if "$schema" in spec else spec
+        if "$schema" not in spec:
+            return spec
+        for name, rows in spec.get("datasets", {}).items():
+            spec["datasets"][name] = list(rows) if isinstance(rows, tuple) else rows
+        return fitted(spec)
 
 
 class LayerChart(_Fits, alt.LayerChart):
@@ -26,6 +31,10 @@ class LayerChart(_Fits, alt.LayerChart):
 
 class VConcatChart(_Fits, alt.VConcatChart):
     pass
+
+
+def lines_of(text: str) -> list[str]:
+    return textwrap.wrap(text, _CHARACTERS_PER_LINE, break_on_hyphens=False, break_long_words=False)
 
 
 def views_of(spec: Spec) -> Iterator[Spec]:
@@ -57,6 +66,21 @@ def fitted(spec: Spec) -> Spec:
     }
 
 
+def rewrap_subtitles(spec: Spec, without: Sequence[str]) -> None:
+    """For our own pages. Vega takes an expression for a subtitle, though the schema has none."""
+    is_fitted = any(param["name"] == _ROOM for param in spec.get("params", ()))
+    for title in (view.get("title") for view in views_of(spec)):
+        if isinstance(title, dict) and isinstance(title.get("subtitle"), list):
+            text = " ".join(title.pop("subtitle"))
+            for note in without:
+                text = text.replace(note, "")
+            if text.strip():
+                title["subtitle"] = (
+                    _wrapped(_text(text), _NOTE_CHARACTER) if is_fitted else lines_of(text)
+                )
+                title["subtitleFontSize"] = 12
+
+
 def _panels(spec: Spec) -> Iterator[Spec]:
     if "vconcat" not in spec:
         yield spec
@@ -68,16 +92,16 @@ def _fit_text(view: Spec) -> None:
     """Vega wraps no text, and would narrow the plot by as much as a title sticks out."""
     if isinstance(view.get("title"), str):
         view["title"] = {"text": view["title"]}
-    title, limit = view.get("title"), {"expr": _ROOM}
-    if isinstance(title, dict) and isinstance(title.get("subtitle", []), list):
-        text = title["text"]
-        if not isinstance(text, list):
-            title["text"] = _wrapped(text["expr"] if isinstance(text, dict) else _text(text), 8.2)
-        if "subtitle" in title:
-            title["subtitle"] = _wrapped(_text(" ".join(title["subtitle"])), 5.9)
+    if isinstance(title := view.get("title"), dict):
+        if not isinstance(text := title["text"], list):
+            text = text["expr"] if isinstance(text, dict) else _text(text)
+            title["text"] = _wrapped(text, _TITLE_CHARACTER)
+        if title.get("subtitleFontSize") == 12:
+            size = f"12 * {_ROOM} / {_CHARACTERS_PER_LINE * _NOTE_CHARACTER:.0f}"
+            title["subtitleFontSize"] = {"expr": f"clamp(floor({size}), 9, 12)"}
         title["limit"] = {"expr": f"{_ROOM} + 10"}
     if isinstance(mark := view.get("mark"), dict) and mark["type"] == "text":
-        mark.setdefault("limit", limit)
+        mark.setdefault("limit", {"expr": _ROOM})
     for channel in view.get("encoding", {}).values():
         legend = channel.get("legend") if isinstance(channel, dict) else None
         if legend and isinstance(columns := legend.get("columns"), int):
@@ -92,17 +116,6 @@ def _text(words: str) -> str:
 
 
 def _wrapped(text: str, pixels_per_character: float) -> dict[str, str]:
-    line = f"regexp('(.{{1,' + floor({_ROOM} / {pixels_per_character}) + '}})( +|$)', 'g')"
+    most = f"max(floor({_ROOM} / {pixels_per_character}), 10)"
+    line = f"regexp('(.{{1,' + {most} + '}})( +|$)', 'g')"
     return {"expr": f"split(trim(replace(trim({text}), {line}, '$1\\n')), '\\n')"}
-
-
-def without(subtitle: list[str] | dict[str, str], note: str) -> list[str] | dict[str, str]:
-    """A subtitle, fitted or not, less one of its notes."""
-    if isinstance(subtitle, dict):
-        return {"expr": subtitle["expr"].replace(note, "")}
-    return lines_of(" ".join(subtitle).replace(note, "")) if subtitle else subtitle
-
-
-def lines_of(text: str) -> list[str]:
-    """Wrapped for a chart of the usual width."""
-    return textwrap.wrap(text, _CHARACTERS_PER_LINE, break_on_hyphens=False, break_long_words=False)

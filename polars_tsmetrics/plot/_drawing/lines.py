@@ -100,27 +100,34 @@ class Lines:
         """For the chart that holds the rows, once its layers are made."""
         return [{"calculate": v, "as": f} for f, v in self.switched.items()] + in_view(self.zoom)
 
-    def layers(
-        self, fields: Mapping[str, str], y: alt.Y, **look: Any
-    ) -> tuple[alt.Chart, alt.Chart]:
+    def layers(self, fields: Mapping[str, str], y: alt.Y, **look: Any) -> list[alt.Chart]:
         """The lines, the first on top, and dots where there are few points or a lone one.
 
-        `fields` has a Vega expression for the name of each.
+        `fields` has a Vega expression for the name of each. A line has a layer to itself, since
+        folding the rows into one would take several times as long at each change of series.
         """
         fields, legend = dict([*fields.items()][::-1]), self.legend
-        channels = {"x": self.x, "y": y, "color": legend.colour, "opacity": legend.opacity()}
-        look = {"size": 1.6, "strokeJoin": "round", **look}
-        line = unfolded(alt.Chart(), fields).mark_line(
-            clip=True, aria=False, invalid="break-paths-show-domains", **look
-        )
+        look = {"strokeJoin": "round", "clip": True, "aria": False, "order": False, **look}
+        look["invalid"] = "break-paths-show-domains"
+        lines = [
+            alt.Chart()
+            # The actual lies underneath, and is wider so that it shows around an exact forecast.
+            .mark_line(size=2.6 if legend.is_constant(name) else 1.5, **legend.look(name), **look)
+            .encode(x=self.x["shorthand"], y=f"{field}:Q")
+            for field, name in fields.items()
+        ]
 
         def has_dot(field: str) -> str:
             return f"(isValid(datum[{field}]) && datum.seen <= {DOTS_UP_TO} || {is_alone(field)})"
 
         some = alt.Chart().transform_filter(" || ".join(has_dot(repr(f)) for f in fields))
-        dots = unfolded(some, fields).transform_filter(has_dot("datum.field"))
-        dots = dots.mark_circle(size=30, clip=True, aria=False)
-        return line.encode(**channels), dots.encode(**channels)
+        dots = (
+            unfolded(some, fields)
+            .transform_filter(has_dot("datum.field"))
+            .mark_circle(size=30, clip=True, aria=False)
+            .encode(x=self.x, y=y, color=legend.colour, opacity=legend.opacity())
+        )
+        return [*lines, dots]
 
     def hover(self, fields: Sequence[str], entries: Sequence[str]) -> list[alt.Chart]:
         """One tooltip per time, of the `entries`. Where rows crowd, one that stands out wins."""

@@ -28,8 +28,8 @@ from .time_axis import TimeAxis
 
 # A chart's fields times its rows, which make some 3 MB; and a page's actuals and forecasts.
 CHART_CELLS, PAGE_VALUES = 100_000, 5_000_000
-_CHART_SERIES, _PAGE_SERIES = 4, 20
-_LONGEST_PAST, _PAST_VALUES, _CHARACTERS_PER_CELL = 500, 1_000_000, 30
+_CHART_SERIES, _PAGE_SERIES, _LEAST_FILLED = 4, 20, 0.3
+_SHORTEST_PAST, _LONGEST_PAST, _PAST_VALUES, _CHARACTERS_PER_CELL = 4, 500, 500_000, 30
 LINES = "lines"
 
 
@@ -88,12 +88,15 @@ class Panels:
 
     def for_page(self) -> Held:
         """Every series, view and model, up to `PAGE_VALUES`."""
-        n_columns = sum(line.kind == "value" for line in self._all_lines)
-        n_columns = n_columns or 1 + len(self.parts[0].fields)
-        rows, room = PAGE_VALUES / n_columns, None
+        rows, room = PAGE_VALUES / self._n_columns, None
         if len(self._data.rows) > rows:
+            # The smaller the share that fits, the less it helps to fill the page with mild cases.
+            rows *= max(rows / len(self._data.rows), _LEAST_FILLED)
             room = Room(rows * len(self._kinds), _PAGE_SERIES)
-        return self._held(self._all_lines, room, rows)
+        n_series = self._data.n_series * min(rows / len(self._data.rows), 1)
+        # The actuals before the forecasts give way to these, down to a few steps.
+        lead = max(int(min(_PAST_VALUES, 2 * rows) / max(n_series, 1)), _SHORTEST_PAST)
+        return self._held(self._all_lines, room, min(self._lead, lead))
 
     def shortfall(self, held: Held) -> str:
         """In words: what there was no room for."""
@@ -136,11 +139,17 @@ class Panels:
         folds, data = self._data.folds, self._data
         has_paths = not folds.one_per_series and len(data.rows) > len(folds.table)
         cutoffs = [ONE_CUTOFF] * (self.content.is_backtest and has_paths)
-        return [
-            *[ALL] * (not folds.overlap),
-            *[ONE_HORIZON] * (folds.overlap or bool(cutoffs)),
-            *cutoffs,
-        ]
+        if folds.overlap:
+            return [ONE_HORIZON, *cutoffs]
+        # Horizons only cut the same rows in a third way, so they are the first to give up room.
+        has_room = len(data.rows) * self._n_columns <= PAGE_VALUES / 2
+        return [ALL, *[ONE_HORIZON] * (has_room and bool(cutoffs)), *cutoffs]
+
+    @cached_property
+    def _n_columns(self) -> int:
+        """The actual, the forecasts and the ends of their intervals."""
+        n_values = sum(line.kind == "value" for line in self._all_lines)
+        return n_values or 1 + len(self.parts[0].fields)
 
     @cached_property
     def _lead(self) -> int:
@@ -170,13 +179,12 @@ class Panels:
         keys = 3 + labels.str.len_chars().top_k(1).item() / _CHARACTERS_PER_CELL
         cells, summaries = len(lines) + keys, sum(part.summary_rows for part in self.parts)
         room = Room(CHART_CELLS / cells, _CHART_SERIES, (keys + 1) / cells, summaries)
-        return self._held(lines, room, room.rows)
+        return self._held(lines, room, self._lead)
 
-    def _held(self, lines: list[Line], room: Room | None, most_rows: float) -> Held:
+    def _held(self, lines: list[Line], room: Room | None, lead: int) -> Held:
         data, offered = self._data, self._offered
         offered = data.folds.table[ID].unique().sort() if offered is None else offered
-        n_series = min(data.n_series, most_rows * data.n_series / len(data.rows))
-        lead = min(self._lead, max(int(_PAST_VALUES / max(n_series, 1)), 4))
+
         ids = self._worst_first if room and data.n_series > 1 else offered
         reads = as_list(name for line in lines for name in line.reads)
         sequences = cut(data, ids, reads, self._kinds, room, lead)

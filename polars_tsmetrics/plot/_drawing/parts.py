@@ -138,11 +138,7 @@ class Prediction(Part):
         scale = style.snug(zero=False, padding=14 if self._bands else 6)
         unit, names = f"Value ({self.data.roles.actual})", self.names(canvas)
         names |= names_of({label: ACTUAL_FIELD})
-        line, dots = lines.layers(names, style.value_y(unit, scale))
-        # The actual lies underneath, and is wider so that it shows around an exact forecast.
-        is_actual = alt.FieldEqualPredicate(field="model", equal=label)
-        line = line.encode(size=alt.when(is_actual).then(alt.value(2.6)).otherwise(alt.value(1.5)))
-        layers, notes = [line, dots], []
+        layers, notes = lines.layers(names, style.value_y(unit, scale)), []
         entries = [entry(label, ACTUAL_FIELD), *self.entries(canvas)]
         if self._bands:
             shaded = self._shaded(canvas)

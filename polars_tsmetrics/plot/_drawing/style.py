@@ -48,12 +48,16 @@ class Legend:
         self.pick = alt.selection_point(name, fields=[field], bind="legend", toggle=again)
         self._names, self._colours = list(colour_of), list(colour_of.values())
         self.colour = self._channel(self._names, self._names, self._colours)
+        self._own = {texts([name])[1:-1]: colour for name, colour in colour_of.items()}
+        self._added: Any = None
 
     def add(self, place: str, colour_of: Mapping[str, str]) -> None:
         """One more entry, if the Vega expression `place` is that of one of these."""
         shown, name = texts(self._names), f"{texts(colour_of)}[{place}]"
         domain = alt.ExprRef(f"{place} < 0 ? {shown} : {shown[:-1]}, {name}]")
-        colour = alt.ExprRef(f"{json.dumps(list(colour_of.values()))}[max({place}, 0)]")
+        self._added = colour = alt.ExprRef(
+            f"{json.dumps(list(colour_of.values()))}[max({place}, 0)]"
+        )
         self.colour = self._channel([*self._names, *colour_of], domain, [*self._colours, colour])
 
     def opacity(self, full: float = 1) -> Any:
@@ -61,6 +65,18 @@ class Legend:
         if self._constant is not None:
             strong |= alt.FieldEqualPredicate(field=self._field, equal=self._constant)
         return alt.when(strong).then(alt.value(full)).otherwise(alt.value(full * FADED))
+
+    def is_constant(self, name: str) -> bool:
+        return self._constant is not None and name == texts([self._constant])[1:-1]
+
+    def look(self, name: str) -> dict[str, Any]:
+        """For a mark of one entry, given a Vega expression for its name."""
+        picked = f"{self.pick.name}.{self._field}"
+        opacity = f"!{picked} || indexof({picked}, {name}) >= 0 ? 1 : {FADED}"
+        return {
+            "color": self._own.get(name, self._added),
+            "opacity": 1 if self.is_constant(name) else {"expr": opacity},
+        }
 
     def _channel(self, names: Sequence[str], domain: Any, colours: Sequence[Any]) -> alt.Color:
         longest = min(max(map(len, names), default=0), LONGEST_LABEL)

@@ -3,7 +3,7 @@ const KEPT_CHUNKS = 400;
 
 async function inflate(text) {
   const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
@@ -69,18 +69,21 @@ class Archive {
     const read = async (name) => [name, await this.read(name, own[`${name}_start`], own[`${name}_size`], series)];
     const tables = Object.fromEntries(await Promise.all(names.map(read)));
 
-    const { row, detail, ...lines } = tables.lines;
+    const { lines, past } = tables;
     let [first, last] = [Infinity, -Infinity];
-    for (const at of row) if (at >= 0) [first, last] = [Math.min(first, at), Math.max(last, at)];
-    for (const [field, values] of Object.entries(await this.read("values", first, last - first + 1, series))) {
-      lines[field] = row.map((at) => (at >= 0 ? values[at - first] : NaN));
+    for (const rows of [lines.row, past.row ?? []]) {
+      for (let i = 0; i < rows.length; i++) if (rows[i] >= 0) (first = Math.min(first, rows[i])), (last = Math.max(last, rows[i]));
     }
-    return { ...tables, lines, detail, view: own.view, views: new Set(all.view) };
+    const values = await this.read("values", first, last - first + 1, series);
+    const { row, detail, ...computed } = lines;
+    past.row?.forEach((at, i) => at >= 0 && (past.y[i] = values.y[at - first]));
+    delete past.row;
+    const rowAt = (i) => rowOf(computed, i, row[i] >= 0 ? rowOf(values, row[i] - first) : {});
+    return { ...tables, rowAt, view: own.view, views: new Set(all.view) };
   }
 }
 
-function rowOf(columns, i) {
-  const row = {};
+function rowOf(columns, i, row = {}) {
   for (const field in columns) if (!Number.isNaN(columns[field][i])) row[field] = columns[field][i];
   return row;
 }

@@ -8,10 +8,13 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-// A Vega expression's result for each row, so that the table writes what the tooltips do.
-function evaluate(expr, values) {
-  const data = [{ name: "rows", values, transform: [{ type: "formula", as: "result", expr }] }];
-  return new vega.View(vega.parse({ data })).run().data("rows").map((row) => row.result);
+// Vega expressions' results for each row, so that the table writes what the tooltips do.
+async function evaluate(exprs, values) {
+  const transform = [{ type: "formula", as: "results", expr: `[${exprs.join(", ")}]` }];
+  const options = { mode: "vega", renderer: "none", actions: false, tooltip: false };
+  const { view, finalize } = await vegaEmbed(element("div"), { data: [{ name: "rows", values, transform }] }, options);
+  finalize();
+  return view.data("rows").map((row) => row.results);
 }
 
 class Explorer {
@@ -58,7 +61,7 @@ class Explorer {
     view.addSignalListener(this.zoom, (_, { x }) => {
       this.range = x?.map(Number);
       clearTimeout(pause);
-      if (this.sequence.detail.length > this.mostDrawn) pause = setTimeout(() => this.#handOver(), ZOOM_PAUSE);
+      if (this.sequence.lines.x.length > this.mostDrawn) pause = setTimeout(() => this.#handOver(), ZOOM_PAUSE);
     });
   }
 
@@ -66,8 +69,8 @@ class Explorer {
     Object.assign(this.chosen, changes);
     if (!(await this.#load())) return;
     // Vega takes this event for the end of a zoom.
+    if (this.range) dispatchEvent(new Event("change"));
     this.range = undefined;
-    dispatchEvent(new Event("change"));
     history.replaceState({ ...history.state, [this.key]: this.chosen }, "");
     await this.#handOver();
     this.#fillTable();
@@ -96,7 +99,7 @@ class Explorer {
 
   // The past, then all rows. Of too many: an outline, in as much detail as the zoom leaves room for.
   #drawn() {
-    const { lines, detail, past } = this.sequence, { x } = lines, counts = [];
+    const { lines: { x, detail }, past, rowAt } = this.sequence, counts = [];
     const [low, high] = this.range ?? [-Infinity, Infinity], margin = (high - low) / 8;
     const isNear = (i) => !(x[i + 1] < low - margin || x[i - 1] > high + margin);
     for (let i = 0; i < x.length; i++) if (isNear(i)) counts[detail[i]] = (counts[detail[i]] ?? 0) + 1;
@@ -107,7 +110,7 @@ class Explorer {
 
     const rows = rowsOf(past);
     if (rows.length) rows.at(-1).origin = 1;
-    for (let i = 0; i < x.length; i++) if (!detail[i] || (detail[i] <= level && isNear(i))) rows.push(rowOf(lines, i));
+    for (let i = 0; i < x.length; i++) if (!detail[i] || (detail[i] <= level && isNear(i))) rows.push(rowAt(i));
     return rows;
   }
 
@@ -115,7 +118,8 @@ class Explorer {
     if (options.length < 2) return;
     const select = (this.selects[kind] = element("select", { name: kind, autocomplete: "off" }));
     for (const option of options) select.add(new Option(option || "none", option));
-    select.addEventListener("change", () => {
+    select.addEventListener("change", (event) => {
+      event.stopPropagation();
       if (kind === "series") this.show(select.value);
       else this.choose({ [kind]: select.value });
     });
@@ -161,9 +165,9 @@ class Explorer {
     this.box?.setAttribute("aria-invalid", parts.length > 0);
   }
 
-  #fillTable() {
+  async #fillTable() {
     if (!this.details) return;
-    const { lines } = this.sequence, n = lines.x.length;
+    const { lines, rowAt } = this.sequence, n = lines.x.length;
     const which = ["series", "view"].filter((kind) => kind in this.first).map((kind) => this.chosen[kind]).join(", ");
     const summary = this.details.firstElementChild;
     summary.textContent = `The ${n > MOST_TABLE_ROWS ? `last ${MOST_TABLE_ROWS} rows` : "numbers"}${which && ` of ${which}`}`;
@@ -171,13 +175,14 @@ class Explorer {
 
     const columns = [...this.columns, ...this.others.filter(([name]) => name === this.chosen.also)];
     const first = Math.max(n - MOST_TABLE_ROWS, 0);
-    const all = Array.from({ length: n - first }, (_, i) => rowOf(lines, first + i));
+    const all = Array.from({ length: n - first }, (_, i) => rowAt(first + i));
     const rows = all.filter((row) => Object.keys(row).length > 1);
-    const times = evaluate(this.timeText, rows);
-    const texts = columns.map(([, field]) => evaluate(this.numberText, rows.map((row) => ({ value: row[field] }))));
+    const numbers = columns.map(([, field]) => this.numberText.replaceAll("datum.value", `datum.${field}`));
+    const turn = this.#turn, texts = await evaluate([this.timeText, ...numbers], rows);
+    if (turn !== this.#turn) return;
     const head = columns.map(([name]) => element("th", { scope: "col", className: "number" }, name));
-    const body = times.map((time, i) =>
-      element("tr", {}, element("th", { scope: "row" }, time), ...texts.map((own) => element("td", { className: "number" }, own[i]))));
+    const body = texts.map(([time, ...cells]) =>
+      element("tr", {}, element("th", { scope: "row" }, time), ...cells.map((cell) => element("td", { className: "number" }, cell))));
     const table = element("table", {},
       element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Time"), ...head)), element("tbody", {}, ...body));
     while (summary.nextSibling) summary.nextSibling.remove();
