@@ -73,7 +73,8 @@ class Segments:
         )["score"]
 
     def finding(self, leader: str) -> Finding:
-        table, n = self.table, len(self.table)
+        table = self.table.filter(self.scores_of(leader).is_not_null())
+        n, n_other = len(table), len(self.grouping.keys) - len(table)
         if self.grouping.selects_by_actual:
             return Finding(
                 f"These segments have scores but no winner: {BY_ACTUAL}. Split by a forecast, or "
@@ -86,6 +87,7 @@ class Segments:
             f"{leader} is first in {wins:,} of {counted(n, 'segment')}"
             + f", and {ties:,} {'is' if ties == 1 else 'are'} tied" * bool(ties)
         )
+        text += f". It has no score in {n_other:,} more" * bool(n_other)
         if "is_clear" not in table.columns or not table["is_clear"].count():
             return Finding(
                 f"{text}. No lead within a segment could be tested for luck.",

@@ -80,7 +80,7 @@ def _headline(verdict: Verdict) -> tuple[str, str]:
             "close",
             f"{listed([leader, *(rival.name for rival in close)])} cannot be told apart.",
         )
-    return "close", f"{leader} leads, but {len(close)} other models cannot be told apart from it."
+    return "close", f"{leader} leads, but {len(left)} other models cannot be told apart from it."
 
 
 def _close_and_erratic(verdict: Verdict) -> tuple[list[Rival], list[Rival]]:
@@ -224,6 +224,10 @@ def _wins(leader: str, rival: Rival) -> str:
 def _sureness(verdict: Verdict) -> str:
     runner_up, close = verdict.rivals[0], [r for r in verdict.rivals if r.is_contender]
     tested = [rival for rival in close if rival.p_value is not None]
+    for rival in tested:
+        is_ahead = (rival.distance or 0) < (rival.leader_distance or 0)
+        if is_ahead and (p_value := rival.p_value or 0) / 2 * len(verdict.rivals) < SIGNIFICANT:
+            return f"On the rows that they share, {rival.name} is ahead by more than luck would give ({p_text(p_value)})."
     if close and not tested:
         if close[0].test == DOES_NOT_VARY:
             return "The gap never varies, so there is no luck to measure it against."

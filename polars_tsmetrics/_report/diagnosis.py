@@ -24,10 +24,11 @@ from .._scoring.ranking import leaderboard, pooled_scores
 _WORST_SERIES, _MOST_SEGMENTS, _SERIES_PER_SEGMENT = 10, 10, 3
 # In percent of the actuals, and in shares of the whole: less is nothing to act on.
 A_LEAN, _AN_EXCESS = 2, 0.01
+ENOUGH_ROWS = 30
 
 
 class Diagnosis:
-    """All shares are of the same rows: those on which the leaderboard scores the leader."""
+    """All shares are of the same rows: those behind the leader's WAPE on the leaderboard."""
 
     def __init__(self, found: Evidence) -> None:
         self._found, self.leader = found, found.verdict.leader or ""
@@ -58,7 +59,7 @@ class Diagnosis:
     def costly(self) -> pl.DataFrame:
         """The segments with more of the error than of the volume, the largest excess first."""
         excess, keys = pl.col("error_share") - pl.col("volume_share"), self._data.roles.series
-        table = self.segments.distinct.filter(excess >= _AN_EXCESS)
+        table = self.segments.distinct.filter(excess >= _AN_EXCESS, pl.col("n") >= ENOUGH_ROWS)
         # Single series have a section of their own.
         table = table.remove(pl.col(FACTOR).is_in(list(keys)) & (len(keys) == 1))
         table = table.sort(excess, descending=True, maintain_order=True)

@@ -19,7 +19,7 @@ from ..plot._drawing.content import ChartContent, has_point_forecast
 from ..plot._drawing.panels import Panels
 from ..plot._drawing.parts import Part, Prediction, Streak, WindowedError
 from ..plot._drawing.references import Reference
-from ..plot._drawing.sequences import SEQUENCE
+from ..plot._drawing.sequences import SEQUENCE, series_labels
 from ..plot.export import figure_of
 from . import remarks, tables, terms, trials
 from .diagnosis import Diagnosis, Watch, revision_board
@@ -49,6 +49,10 @@ class Faults:
                 f"{self._leader}'s {remarks.alarm_text(row, watch.measure)}." for row in alarms
             )
             found += [Finding(text, "drift") for text in texts]
+            if len(alarms_of := self._series_in_alarm.head(1)):
+                [name], row = series_labels(self._data, alarms_of[ID]), alarms_of.row(0, named=True)
+                text = f"The costliest drift alarm is for {name}, whose {remarks.alarm_text(row, watch.measure)}."
+                found.append(Finding(text, "series_drift"))
         return [finding for finding in found if finding]
 
     def _bias(self) -> Section | None:
@@ -149,7 +153,7 @@ class Faults:
 
     def _next_steps(self) -> Section | None:
         found, leader = self._found, self._leader
-        tried = trials.trials(found, self._content.models)
+        tried = trials.trials(found)
         more = [remarks.on_sums(leader, sums) for sums in trials.winners_on_sums(found)]
         n_rows = Availability.of(self._data).n_scorable
         for _, level, held in (

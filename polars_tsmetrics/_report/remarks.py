@@ -13,14 +13,14 @@ from .._scoring.breakdown import FACTOR
 from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.slices import Slices
-from .diagnosis import A_LEAN, Watch
+from .diagnosis import A_LEAN, ENOUGH_ROWS, Watch
 from .trials import OnSums, Trial
 
-_KEEPS_PROMISE, _ENOUGH_ROWS, _LARGE_LEAN, _MOST_LEANS = 5, 30, 5, 4
+_KEEPS_PROMISE, _LARGE_LEAN, _MOST_LEANS = 5, 5, 4
 
 
 def lean(leader: str, bias: float | None, n_rows: int, *, is_pooled: bool) -> str:
-    if bias is None or abs(bias) < A_LEAN or n_rows < _ENOUGH_ROWS:
+    if bias is None or abs(bias) < A_LEAN or n_rows < ENOUGH_ROWS:
         return ""
     how = "in total" if is_pooled else "on average over series"
     return f"{leader} forecasts {percent(abs(bias))} too {'much' if bias > 0 else 'little'} {how}."
@@ -75,12 +75,12 @@ def interval_faults(coverages: pl.DataFrame, n_rows: int) -> pl.DataFrame:
     by_chance = 2 * (level * (100 - level) / max(n_rows, 1)).sqrt()
     allowed = pl.max_horizontal(pl.min_horizontal(_KEEPS_PROMISE, (100 - level) / 2), by_chance)
     miss = (pl.col("value") - level).abs() / allowed
-    off = coverages.filter(miss > 1, n_rows >= _ENOUGH_ROWS)
+    off = coverages.filter(miss > 1, n_rows >= ENOUGH_ROWS)
     return off.group_by(MODEL, maintain_order=True).agg(pl.all().get(miss.arg_max()))
 
 
 def calibration(coverages: pl.DataFrame, n_rows: int) -> str:
-    if n_rows < _ENOUGH_ROWS:
+    if n_rows < ENOUGH_ROWS:
         return "There are too few actuals to judge the intervals by."
     faults = {
         model: (
@@ -116,7 +116,7 @@ def stability(leader: str, measure: Measure, board: pl.DataFrame) -> str:
 
 def failures(leader: str, unit: Measure, worst: pl.DataFrame, n_scored: int, n_series: int) -> str:
     error, volume = worst.select(pl.sum("error_share", "volume_share") * 100).row(0)
-    among = f"{n_scored:,} series" + f" on which {leader} is scored" * (n_scored < n_series)
+    among = f"{n_scored:,} series" + f" that count for {leader}" * (n_scored < n_series)
     if len(worst) == n_scored:
         return f"The {among}, by their share of {leader}'s {total_error(unit)}."
     return (
@@ -180,7 +180,8 @@ def on_sums(leader: str, found: OnSums) -> str:
     winner, score = next(iter(found.scores.items()))
     return (
         f"If you plan on {found.what}, look at {winner}: its WAPE there is {percent(score)}, "
-        f"against {percent(found.scores[leader])} for {leader}. See {found.call}."
+        f"against {percent(found.scores[leader])} for {leader}."
+        f"{' That may be luck.' * (not found.is_clear)} See {found.call}."
     )
 
 

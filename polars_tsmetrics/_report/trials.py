@@ -1,6 +1,6 @@
 """What to try next. Each step is tried on the backtest itself, learning from past folds only."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,13 +16,13 @@ from .._findings.summary import Evidence
 from .._forecasting.combining import Learning, with_best, with_blend, with_debiased
 from .._forecasting.intervals import with_intervals
 from .._inference.axes import shares_calendar
-from .._inference.comparisons import is_significant, pair_gaps, scores_to_test
+from .._inference.comparisons import Standings, is_significant, pair_gaps, scores_to_test
 from .._scoring.averages import win_threshold
 from .._scoring.defaults import one_measure
 from .._scoring.grouping import MODEL
 from .._scoring.ranking import leaderboard
 
-_NAME = "__tsm_trial"
+_NAME, _MOST_IN_A_MEAN, _MOST_MEMBERS = "__tsm_trial", 3, 8
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,10 @@ class OnSums:
     call: str
     scores: dict[str, float]
     """WAPE by model, the best first."""
+    is_clear: bool
 
 
-def trials(found: Evidence, models: Sequence[str]) -> list[Trial]:
+def trials(found: Evidence) -> list[Trial]:
     """The best first. They change point forecasts, so only a metric of those can judge them."""
     data, measure, leader = found.data, found.measure, found.verdict.leader or ""
     point = data.models[leader].forecast
@@ -56,7 +57,9 @@ def trials(found: Evidence, models: Sequence[str]) -> list[Trial]:
         return []
     if measure.metric.better != "lower" or measure.average == "rank":
         return []
-    ways = list(_ways(data, leader, [name for name in models if data.models[name].forecast]))
+    ranked = found.standings.board.drop_nulls("rank")[MODEL]
+    members = [name for name in ranked if data.models[name].forecast][:_MOST_MEMBERS]
+    ways = list(_ways(data, leader, members))
     tried = []
     for what, call, make in ways:
         more = make(learning=Learning(None, None, _NAME))
@@ -87,14 +90,17 @@ def _ways(
     usual = [
         name for name, model in data.models.items() if model.forecast and name not in data.learnt
     ]
-    named = "" if set(members) == set(usual) else repr(members)
-    of = "the models" if set(members) >= set(usual) else f"the best {len(members)} models"
-    if len(members) > 1:
-        yield (
-            f"The mean of {of}",
-            f"with_blend({named})",
-            partial(with_blend, data, members, "mean"),
-        )
+
+    def told(some: list[str]) -> tuple[str, str]:
+        """In words, and as an argument."""
+        words = "the models" if set(some) >= set(usual) else f"the best {len(some)} models"
+        return words, "" if set(some) == set(usual) else repr(some)
+
+    # A mean cannot learn to ignore a poor model.
+    if len(few := members[:_MOST_IN_A_MEAN]) > 1:
+        of, named = told(few)
+        yield f"The mean of {of}", f"with_blend({named})", partial(with_blend, data, few, "mean")
+    of, named = told(members)
     if not _can_learn(data):
         return
     yield (
@@ -156,11 +162,16 @@ def winners_on_sums(found: Evidence) -> list[OnSums]:
     for (what, call), (series, block) in sums.items():
         try:
             summed = aggregate(bare, series, None, block, None)
-            board = leaderboard(summed, [one_measure(summed, "wape")], skill=False)
+            standings = Standings.of(*scores_to_test(summed, [one_measure(summed, "wape")]))
         except ValueError:
             # These forecasts cannot be summed so, which the reader did not ask for.
             continue
-        scores = dict(board.drop_nulls("rank")[MODEL, "wape"].rows())
-        if leader in scores and min(scores.values()) < win_threshold(scores[leader]):
-            others.append(OnSums(what, call, scores))
+        scores = dict(standings.board.drop_nulls("rank")[MODEL, "wape"].rows())
+        # One sum is won by whichever model's errors happen to cancel.
+        if (
+            len(summed.rows) > 1
+            and leader in scores
+            and min(scores.values()) < win_threshold(scores[leader])
+        ):
+            others.append(OnSums(what, call, scores, leader not in standings.contenders))
     return others

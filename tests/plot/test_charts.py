@@ -333,7 +333,8 @@ def test_a_zoom_fits_the_losses_in_view_and_sparse_ones_are_joined(show):
     curves = pl.DataFrame({"train": 1 + 20 * np.exp(-step / 20) - step / 1e4})
     page = show(
         plot.convergence(
-            curves.with_columns(test=pl.when(step % 50 == 0).then("train")), ["train", "test"]
+            curves.with_columns(test=pl.when(pl.Series(step % 50 == 0)).then("train")),
+            ["train", "test"],
         )
     )
     assert [sum(point["defined"] for point in line) for line in page.marks("line")] in (

@@ -61,6 +61,6 @@ def test_every_chart_draws_and_fits_the_column(host, column, browser, tmp_path):
             else:
                 assert title in chart.text_content() and chart.locator(".role-mark > *").count() > 3
         before = charts.first.screenshot()
-        tab.locator("select").first.select_option(index=1)
+        tab.locator(".vega-bind select").first.select_option(index=1)
         tab.wait_for_timeout(500)
         assert charts.first.screenshot() != before and not errors

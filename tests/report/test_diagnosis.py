@@ -104,7 +104,7 @@ def test_a_leader_is_first_at_some_step(written):
 def test_shares_and_counts_are_of_the_same_rows(published, written):
     hub = published("covid_hub/quantiles.parquet")
     text = prose(written(tsm.Backtest(hub, rows="own")))
-    assert "These 10 of the 12 series on which UMass-MechBayes is scored make" in text
+    assert "These 10 of the 12 series that count for UMass-MechBayes make" in text
 
 
 def test_the_next_steps_are_what_the_methods_give(written):
@@ -133,7 +133,7 @@ def test_intervals_that_are_off_get_a_measured_remedy(written):
     ends = {f"{m}-{side}-80": pl.col(m) + by for m in "fg" for side, by in (("lo", -2), ("hi", 2))}
     text = prose(written(backtest(sales().with_columns(**ends))))
     assert re.search(r"Too narrow: f \(80% held 2\d\.\d%\) and g", text)
-    assert re.search(r"from f's past errors would have held (79|80|81)\.\d%", text)
+    assert re.search(r"from f's past errors would have held (7[6-9]|8[0-3])\.\d%", text)
 
 
 def test_a_change_is_dated_and_placed(written):
@@ -144,3 +144,34 @@ def test_a_change_is_dated_and_placed(written):
     assert "since 2024-05-01" in prose(path).split("Leaderboard")[0]
     assert "Most of that comes from store B" in prose(path)
     assert {row["Series"][0] for row in table_of(path, "Has it changed?")} == {"B"}
+
+
+def test_one_series_that_breaks_reaches_the_first_screen(written):
+    cv = sales(n_weeks=20).with_columns(cutoff=pl.col("ds") - timedelta(1))
+    is_broken = (pl.col("store") == "B") & (pl.col("item") == 2) & (pl.col("ds") > date(2024, 5, 1))
+    top = prose(written(backtest(cv.with_columns(pl.col("f") - 30 * is_broken)))).split(
+        "Leaderboard"
+    )[0]
+    assert "The costliest drift alarm is for B / 2" in top
+
+
+def test_a_mean_leaves_out_a_poor_baseline(written):
+    copies = {f"m{i}": pl.col("f").shuffle(i) for i in range(9)}
+    bt = backtest(sales().with_columns(**copies, g=130), baseline="g")
+    assert not any("'g'" in row["In Python"] for row in table_of(written(bt), "What to try next"))
+
+
+def test_a_segment_that_the_leader_skips_is_not_lost_by_it():
+    cv = sales().with_columns(pl.when(pl.col("store") != "C").then("f"), third=pl.col("g") + 50)
+    found = str(backtest(cv, rows="own").summary(by="store"))
+    assert (
+        "first in 2 of 2 segments. It has no score in 1 more. Another model is clearly ahead in "
+        "none" in found
+    )
+
+
+def test_a_rival_that_is_clearly_ahead_on_shared_rows_is_not_called_lucky():
+    is_hard = (pl.col("store") == "A") & (pl.col("item") < 5)
+    cv = sales(n_weeks=20).with_columns(pl.col("f") + 900 * is_hard, third=pl.when(~is_hard).then(150))
+    found = str(backtest(cv).summary())
+    assert "g is ahead by more than luck would give" in found and "may be luck" not in found

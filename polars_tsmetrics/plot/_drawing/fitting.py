@@ -8,8 +8,10 @@ from typing import Any
 import altair as alt
 
 WIDTH, PIXELS_PER_CHARACTER = 720, 6.4
-_CHARACTERS_PER_LINE, _MARGIN, _ROOM = 96, 70, "tsm_room"
+_CHARACTERS_PER_LINE, _MARGIN, _ROOM = 104, 70, "tsm_room"
 _NOTE_CHARACTER, _TITLE_CHARACTER = 5.7, 8.2
+# A title starts above the y axis, and a legend above the plot.
+_TITLE_ROOM = f"({_ROOM} + {_MARGIN - 16})"
 Spec = dict[str, Any]
 
 
@@ -97,9 +99,9 @@ def _fit_text(view: Spec) -> None:
             text = text["expr"] if isinstance(text, dict) else _text(text)
             title["text"] = _wrapped(text, _TITLE_CHARACTER)
         if title.get("subtitleFontSize") == 12:
-            size = f"12 * {_ROOM} / {_CHARACTERS_PER_LINE * _NOTE_CHARACTER:.0f}"
+            size = f"12 * {_TITLE_ROOM} / {_CHARACTERS_PER_LINE * _NOTE_CHARACTER:.0f}"
             title["subtitleFontSize"] = {"expr": f"clamp(floor({size}), 9, 12)"}
-        title["limit"] = {"expr": f"{_ROOM} + 10"}
+        title["limit"] = {"expr": _TITLE_ROOM}
     if isinstance(mark := view.get("mark"), dict) and mark["type"] == "text":
         mark.setdefault("limit", {"expr": _ROOM})
     for channel in view.get("encoding", {}).values():
@@ -116,6 +118,6 @@ def _text(words: str) -> str:
 
 
 def _wrapped(text: str, pixels_per_character: float) -> dict[str, str]:
-    most = f"max(floor({_ROOM} / {pixels_per_character}), 10)"
+    most = f"max(floor({_TITLE_ROOM} / {pixels_per_character}), 10)"
     line = f"regexp('(.{{1,' + {most} + '}})( +|$)', 'g')"
     return {"expr": f"split(trim(replace(trim({text}), {line}, '$1\\n')), '\\n')"}

@@ -114,7 +114,7 @@ def heading(text: str | alt.ExprRef, notes: Iterable[str] = ()) -> alt.Title:
         text,
         subtitle=lines or alt.Undefined,
         anchor="start",
-        frame="group",
+        frame="bounds",
         fontSize=15,
         color=INK,
         subtitleFontSize=12,
