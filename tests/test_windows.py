@@ -147,3 +147,35 @@ def test_over_with_order_by_sorts_each_group(view, engine):
     shuffled = frame.sample(fraction=1, shuffle=True, seed=0).lazy().with_columns(metric)
     in_order = pl.concat(g.with_columns(m=view.mae("f")) for g in frame.partition_by("g"))
     assert shuffled.sort("t").collect(engine=engine).equals(in_order.sort("t"))
+
+
+@pytest.mark.parametrize("view", [by_rows, by_time])
+@pytest.mark.parametrize("kind", ["zeros", "decay", "spikes", "after a spike"])
+def test_every_group_is_right_whichever_sum_it_takes(view, kind, engine):
+    rng, size = np.random.default_rng(4), 120
+    plain = rng.normal(size=900)
+    odd = {
+        "zeros": plain * (np.arange(900) % 300 < 100),
+        "decay": plain * np.logspace(0, -30, 900),
+        "spikes": plain * 10.0 ** (rng.uniform(0, 20, 900) * (np.arange(900) < 300)),
+        "after a spike": np.r_[plain[:200], 3e17, 0.1, np.zeros(698)],
+    }[kind]
+    frame = pl.LazyFrame(
+        {"g": np.repeat([0, 1], 900), "t": [*range(900)] * 2, "y": 0, "f": np.r_[plain, odd]}
+    )
+    for name, terms in (("mae", np.abs), ("bias", np.positive)):
+        ours = (
+            frame.select(getattr(view(size), name)("f").over("g"))
+            .collect(engine=engine)
+            .to_series()
+        )
+        for found, errors in zip((ours[:900], ours[900:]), (plain, odd), strict=True):
+            windows = np.lib.stride_tricks.sliding_window_view(terms(errors), size)
+            misses = np.abs(found[size - 1 :].to_numpy() - [math.fsum(w) / size for w in windows])
+            assert (misses <= 1e-12 * np.abs(windows).mean(axis=1)).all()
+
+
+@pytest.mark.parametrize("length", [128, 129, 2049])
+def test_an_expanding_median_holds_every_row_however_many(length):
+    errors = np.random.default_rng(5).uniform(size=length)
+    assert scores(Y.expanding().mdae("f"), errors)[-1] == close(np.median(errors))

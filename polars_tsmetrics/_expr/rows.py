@@ -42,9 +42,9 @@ class Rows:
 
     def correlation(self, a: pl.Expr, b: pl.Expr) -> pl.Expr:
         (counted_a, weight), (counted_b, _) = self._counted(a), self._counted(b)
-        covariance = self.window.covariance(counted_a, counted_b, weight)
-        correlation = covariance / (self.variance(a).sqrt() * self.variance(b).sqrt())
-        return nan_to(correlation, None).clip(-1, 1)
+        both_vary = self.window.varies(counted_a) & self.window.varies(counted_b)
+        correlation = self.window.correlation(counted_a, counted_b, weight)
+        return nan_to(pl.when(both_vary).then(correlation), None).clip(-1, 1)
 
     def _counted(self, values: pl.Expr) -> tuple[pl.Expr, pl.Expr | None]:
         """The values and the weights of the rows that count."""

@@ -172,6 +172,8 @@ def test_a_segment_that_the_leader_skips_is_not_lost_by_it():
 
 def test_a_rival_that_is_clearly_ahead_on_shared_rows_is_not_called_lucky():
     is_hard = (pl.col("store") == "A") & (pl.col("item") < 5)
-    cv = sales(n_weeks=20).with_columns(pl.col("f") + 900 * is_hard, third=pl.when(~is_hard).then(150))
+    cv = sales(n_weeks=20).with_columns(
+        pl.col("f") + 900 * is_hard, third=pl.when(~is_hard).then(150)
+    )
     found = str(backtest(cv).summary())
     assert "g is ahead by more than luck would give" in found and "may be luck" not in found

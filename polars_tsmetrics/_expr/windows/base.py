@@ -1,33 +1,49 @@
 """The whole column, and what all moving windows share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import polars as pl
 
 MORE_THAN_ANY_COLUMN = 2**31
+Step = dict[str, pl.Expr]
 
 
 def row_index(n_rows: pl.Expr | None = None) -> pl.Expr:
     return pl.int_range(pl.len() if n_rows is None else n_rows, dtype=pl.get_index_type())
 
 
-def let(result: pl.Expr, *steps: dict[str, pl.Expr]) -> pl.Expr:
+def let(result: pl.Expr, *steps: Step) -> pl.Expr:
     """Compute named columns once, for later steps and `result` to read as `pl.field(name)`.
 
     Polars would otherwise compute an expression again at each place that uses it.
     """
+    # Outside a list, the streaming `group_by` fails on fields under a caller's `.mean()`.
+    return _first_of(steps).implode().list.eval(_result_of(result, steps)).explode()
+
+
+def let_scalars(result: pl.Expr, *steps: Step) -> pl.Expr:
+    """As `let`, for one value per group, such as a list of its rows. An array copies nothing."""
+    return pl.concat_arr(_first_of(steps)).arr.eval(_result_of(result, steps)).explode()
+
+
+def _first_of(steps: Sequence[Step]) -> pl.Expr:
+    return pl.struct(expr.alias(name) for name, expr in steps[0].items())
+
+
+def _result_of(result: pl.Expr, steps: Sequence[Step]) -> pl.Expr:
     scope = pl.element()
     for step in (*steps[1:], {"result": result}):
         scope = scope.struct.with_fields(**step)
-    # Outside a list, the streaming `group_by` fails on fields under a caller's `.mean()`.
-    return (
-        pl.struct(expr.alias(name) for name, expr in steps[0].items())
-        .implode()
-        .list.eval(scope.struct.field("result"))
-        .explode()
-    )
+    return scope.struct.field("result")
+
+
+def only_if(is_needed: pl.Expr, rows: pl.Expr) -> pl.Expr:
+    """A list of rows, or null. `when` computes both branches, but `list.eval` skips a null."""
+    return pl.when(is_needed).then(rows)
 
 
 class Whole:
@@ -69,11 +85,12 @@ class Whole:
         centre = (weights * values).sum() / weights.sum()
         return (weights * (values - centre) ** 2).sum() / weights.sum()
 
-    def covariance(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         def mean(values: pl.Expr) -> pl.Expr:
             return values.mean() if weights is None else (weights * values).sum() / weights.sum()
 
-        return mean((a - mean(a)) * (b - mean(b)))
+        spread = self.variance(a, weights).sqrt() * self.variance(b, weights).sqrt()
+        return mean((a - mean(a)) * (b - mean(b))) / spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +124,11 @@ class Moving(ABC):
     @abstractmethod
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr: ...
 
-    def covariance(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         """From the variances of the sum and the difference, so both must be of like size."""
-        spread = self.variance(a + b, weights) - self.variance(a - b, weights)
-        return self._if_enough(a if weights is None else weights, spread / 4)
+        covariance = (self.variance(a + b, weights) - self.variance(a - b, weights)) / 4
+        spread = self.variance(a, weights).sqrt() * self.variance(b, weights).sqrt()
+        return self._if_enough(a if weights is None else weights, covariance / spread)
 
     def max(self, values: pl.Expr) -> pl.Expr:
         return self._if_enough(values, self._largest(values))
@@ -126,9 +144,17 @@ class Moving(ABC):
         # An empty window is 0 / 0 already.
         return mean if self.min_samples == 1 else self._if_enough(values, mean)
 
-    def _median_by_index(self, values: pl.Expr, size: int) -> pl.Expr:
-        index = row_index(self.n_rows).cast(pl.Int64)
-        return values.rolling_median_by(index, f"{size}i", min_samples=self.min_samples)
+    def _median_of_many(self, values: pl.Expr, size: int) -> pl.Expr:
+        """Polars reserves memory for a whole window, so each group gets one that just holds it."""
+        rows, limits = pl.field("rows"), [0, *(2**bits for bits in range(7, 32, 4))]
+        medians = (
+            only_if(rows.list.len().is_between(shorter, limit, "right"), rows).list.eval(
+                pl.element().rolling_median(min(limit, size), min_samples=1)
+            )
+            for shorter, limit in pairwise(limits)
+        )
+        found = let_scalars(pl.coalesce(*medians, rows), {"rows": values.implode()}).explode()
+        return found if self.min_samples == 1 else self._if_enough(values, found)
 
     def _if_enough(self, values: pl.Expr, result: pl.Expr) -> pl.Expr:
         return pl.when(self.count(values) >= self.min_samples).then(result)

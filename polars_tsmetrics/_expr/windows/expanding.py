@@ -21,7 +21,7 @@ class Expanding(Moving):
         return values.cum_max().forward_fill()
 
     def median(self, values: pl.Expr) -> pl.Expr:
-        return self._median_by_index(values, MORE_THAN_ANY_COLUMN)
+        return self._median_of_many(values, MORE_THAN_ANY_COLUMN)
 
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         # West's update on values measured from the first one: no large terms ever cancel.

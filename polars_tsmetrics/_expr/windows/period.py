@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import polars as pl
 
 from ..arguments import whole_number
-from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
-from .base import MORE_THAN_ANY_COLUMN, let, row_index
+from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, typed, wrong_type
+from .base import MORE_THAN_ANY_COLUMN, Step, let, row_index
+from .sliding import checked
 from .trailing import Trailing
 
 _CALENDAR_PERIOD = r"[1-9]\d*(d|w|mo|q|y)"
@@ -33,9 +34,30 @@ class LastPeriod(Trailing):
         present = values.is_not_null().cast(pl.UInt32)
         return present.rolling_sum_by(self._time(), self.period).fill_null(0)
 
+    def sum(self, values: pl.Expr) -> pl.Expr:
+        return self._checked(pl.Expr.rolling_sum_by, Trailing.sum, values)
+
     def mean(self, values: pl.Expr) -> pl.Expr:
-        # A row without a time has no window, though it has a place in the blocks.
-        return pl.when(self.by.is_not_null()).then(super().mean(values))
+        return self._checked(pl.Expr.rolling_mean_by, Trailing.mean, values)
+
+    def _checked(
+        self,
+        kernel: Callable[..., pl.Expr],
+        in_blocks: Callable[[Trailing, pl.Expr], pl.Expr],
+        values: pl.Expr,
+    ) -> pl.Expr:
+        def build(column: Typed) -> pl.Expr:
+            def fast(values: pl.Expr, time: pl.Expr) -> pl.Expr:
+                return kernel(values, time, self.period, min_samples=self.min_samples)
+
+            def exact(values: pl.Expr, time: pl.Expr) -> pl.Expr:
+                window = replace(self, by=typed(time, column[1]), n_rows=pl.len())
+                # A row without a time has no window, though it has a place in the blocks.
+                return pl.when(time.is_not_null()).then(in_blocks(window, values))
+
+            return checked(fast, exact, {"values": values, "time": column[0]})
+
+        return once_typed([self._time()], build)
 
     def _largest(self, values: pl.Expr) -> pl.Expr:
         return values.rolling_max_by(self._time(), self.period)
@@ -47,7 +69,7 @@ class LastPeriod(Trailing):
         return values.rolling_var_by(self._time(), self.period, ddof=0)
 
     def _time(self) -> pl.Expr:
-        def checked(column: Typed) -> pl.Expr:
+        def of_type(column: Typed) -> pl.Expr:
             time, dtype = column
             if not is_time(dtype):
                 raise wrong_type(column, "dates, datetimes or step numbers", PARSE_TIMES)
@@ -66,12 +88,11 @@ class LastPeriod(Trailing):
                 raise wrong_type(column, f"integers for the window {self.period!r}", remedy)
             return time.cast(pl.Int64)
 
-        return once_typed([self.by], checked)
+        return once_typed([self.by], of_type)
 
-    def _in_window_order(self, compute: Callable[..., pl.Expr], **columns: pl.Expr) -> pl.Expr:
+    def _in_window_order(self, result: pl.Expr, *steps: Step) -> pl.Expr:
         order, time, block = self.by.arg_sort(), pl.field("time"), self._block()
-        result = compute(**{name: pl.field(name) for name in columns})
-        columns = {**columns, "time": self._time(), "block": self._block_start()}
+        columns = {**steps[0], "time": self._time(), "block": self._block_start()}
         in_time_order = let(
             result,
             {name: values.gather(order) for name, values in columns.items()},
@@ -81,6 +102,7 @@ class LastPeriod(Trailing):
                 # Blocks lie further apart than `_running_sum` reaches, so it starts afresh at each.
                 "position": block * (2 * MORE_THAN_ANY_COLUMN) + time.rle_id(),
             },
+            *steps[1:],
         )
         return in_time_order.gather(order.arg_sort())
 

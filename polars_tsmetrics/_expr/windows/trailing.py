@@ -2,10 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 
 import polars as pl
 
-from .base import Moving, let
+from .base import Moving, Step
+
+_SIDES = {"older": True, "newer": False}
 
 
 class Trailing(Moving):
@@ -33,62 +36,99 @@ class Trailing(Moving):
     @abstractmethod
     def _unweighted_variance(self, values: pl.Expr) -> pl.Expr: ...
 
-    def _in_window_order(self, compute: Callable[..., pl.Expr], **columns: pl.Expr) -> pl.Expr:
-        """Call `compute` on the columns, with their rows in the order that they enter windows."""
-        return compute(**columns)
+    @abstractmethod
+    def _in_window_order(self, result: pl.Expr, *steps: Step) -> pl.Expr:
+        """As `let`, with the rows in the order in which they enter windows.
+
+        The three methods above read the fields that this adds.
+        """
 
     def _total(self, values: pl.Expr) -> pl.Expr:
-        def total(values: pl.Expr) -> pl.Expr:
-            older = self._at_first_row(self._running_sum(values, reverse=True), otherwise=0.0)
-            return older + self._running_sum(values, reverse=False)
-
-        return self._in_window_order(total, values=values)
+        own = pl.field("values")
+        older = self._at_first_row(self._running_sum(own, reverse=True), otherwise=0.0)
+        total = older + self._running_sum(own, reverse=False)
+        return self._in_window_order(total, {"values": values})
 
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         if weights is None:
             return self._unweighted_variance(values)
+        return self._of_moments(lambda product: product("aa") / product("w"), weights, a=values)
 
-        def parts(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
-            return pl.struct(
-                older=self._at_first_row(self._moments(values, weights, reverse=True)),
-                newer=self._moments(values, weights, reverse=False),
+    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+        if weights is None:
+            return super().correlation(a, b, weights)
+
+        def result(product: Callable[[str], pl.Expr]) -> pl.Expr:
+            return product("ab") / (product("aa").sqrt() * product("bb").sqrt())
+
+        return self._if_enough(weights, self._of_moments(result, weights, a=a, b=b))
+
+    def _of_moments(
+        self, result: Callable[[Callable[[str], pl.Expr]], pl.Expr], weights: pl.Expr, **of: pl.Expr
+    ) -> pl.Expr:
+        """A function of the window's weight "w", and of its sums of products about the means.
+
+        Each part of the window is measured from a value in that same part, so no large terms
+        cancel. Chan's formula joins the two.
+        """
+        w, block = pl.field("w"), pl.field("counted")
+        pairs = [a + b for a, b in combinations_with_replacement(of, 2)]
+        flags, origins, offsets, sums, means = (Step() for _ in range(5))
+
+        def part(name: str, side: str) -> pl.Expr:
+            return pl.field(f"{name} {side}")
+
+        for side, reverse in _SIDES.items():
+            behind, ahead = (pl.Expr.forward_fill, pl.Expr.backward_fill)[:: -1 if reverse else 1]
+            flags[f"opens {side}"] = block.ne_missing(behind(block).shift(-1 if reverse else 1))
+            flags[f"is open {side}"] = behind(block) == self._block()
+            for name in of:
+                opening = pl.when(part("opens", side)).then(pl.field(name))
+                origin = (
+                    pl.when(part("is open", side)).then(behind(opening)).otherwise(ahead(opening))
+                )
+                origins[f"origin {name} {side}"] = origin
+                offsets[f"{name} {side}"] = pl.field(name) - part(f"origin {name}", side)
+            terms = {"w": w, **{name: w * part(name, side) for name in of}}
+            terms |= {a + b: w * part(a, side) * part(b, side) for a, b in map(tuple, pairs)}
+            own = {
+                n: self._running_sum(t.fill_null(0.0), reverse=reverse) for n, t in terms.items()
+            }
+            own |= {f"origin {name}": part(f"origin {name}", side) for name in of}
+            for name, values in own.items():
+                sums[f"{name} {side}"] = (
+                    self._at_first_row(values) if reverse else values
+                ).fill_null(0.0)
+            for name in of:
+                mean = part(name, side) / part("w", side)
+                means[f"mean {name} {side}"] = (
+                    pl.when(part("w", side) == 0).then(0.0).otherwise(mean)
+                )
+
+        older, newer = (part("w", side) for side in _SIDES)
+
+        def gap(name: str) -> pl.Expr:
+            origin, mean = (
+                part(f"{kind} {name}", "older") - part(f"{kind} {name}", "newer")
+                for kind in ("origin", "mean")
             )
+            return pl.when((older == 0) | (newer == 0)).then(0.0).otherwise(origin + mean)
 
-        both = pl.field("parts").struct
-        merged = _merge(both.field("older"), both.field("newer"))
-        return let(merged, {"parts": self._in_window_order(parts, values=values, weights=weights)})
+        def product(names: str) -> pl.Expr:
+            if names == "w":
+                return older + newer
+            a, b = names[0], names[1]
+            first, second = (part(names, s) - part(a, s) * part(f"mean {b}", s) for s in _SIDES)
+            return first + second + gap(a) * older * newer / (older + newer) * gap(b)
 
-    def _moments(self, values: pl.Expr, weights: pl.Expr, *, reverse: bool) -> pl.Expr:
-        """Running sums of one part of the window, measured from a value in that same part."""
-        block = pl.when(values.is_not_null()).then(self._block())
-        before = block.backward_fill().shift(-1) if reverse else block.forward_fill().shift()
-        opening = pl.when(block.ne_missing(before)).then(values)
-
-        def running(terms: pl.Expr) -> pl.Expr:
-            return self._running_sum(terms.fill_null(0.0), reverse=reverse)
-
-        offset = values - (opening.backward_fill() if reverse else opening.forward_fill())
-        return pl.struct(
-            origin=running(opening),
-            weight=running(weights),
-            offsets=running(weights * offset),
-            squares=running(weights * offset**2),
-        )
-
-
-def _merge(older: pl.Expr, newer: pl.Expr) -> pl.Expr:
-    """The variance of two parts together, from the `_moments` of each (Chan's formula)."""
-
-    def summary(part: pl.Expr) -> tuple[pl.Expr, pl.Expr, pl.Expr, pl.Expr]:
-        origin, weight, offsets, squares = (
-            part.struct.field(name).fill_null(0.0)
-            for name in ("origin", "weight", "offsets", "squares")
-        )
-        mean = pl.when(weight == 0).then(0.0).otherwise(offsets / weight)
-        return origin, weight, mean, squares - offsets * mean
-
-    origin_a, weight_a, mean_a, squares_a = summary(older)
-    origin_b, weight_b, mean_b, squares_b = summary(newer)
-    gap = (origin_a - origin_b) + (mean_a - mean_b)
-    weight = weight_a + weight_b
-    return (squares_a + squares_b + gap * weight_a * weight_b / weight * gap) / weight
+        counted = pl.when(pl.field("a").is_not_null()).then(self._block())
+        steps: list[Step] = [
+            {"w": weights, **of},
+            {"counted": counted},
+            flags,
+            origins,
+            offsets,
+            sums,
+            means,
+        ]
+        return self._in_window_order(result(product), *steps)

@@ -1,0 +1,66 @@
+"""Polars' own sliding sums where they can be trusted, and exact ones where they cannot.
+
+A sliding sum subtracts the rows that leave, and keeps a rounding error of some 1e-15 of the
+largest result so far. That is harmless in a window of like size, and ruins a far smaller one.
+"""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from .base import Step, let_scalars, only_if
+
+# As shares of the largest result: what keeps seven digits at worst, and what may be only rounding.
+_SAFE, _ROUNDING = 1e-7, 1e-14
+# A mean makes a lone term smaller by the rows of its window.
+_MOST_DILUTION = 100_000
+_EACH = pl.element()
+Compute = Callable[..., pl.Expr]
+
+
+def checked(fast: Compute, exact: Compute, columns: Step) -> pl.Expr:
+    """`fast` or `exact` of the columns, decided for each group. The first holds the terms."""
+    if len(columns) > 1:
+        given = pl.struct(values.alias(name) for name, values in columns.items())
+        own = [_EACH.struct.field(name) for name in columns]
+    else:
+        [given], own = columns.values(), [_EACH]
+    rows, found, low, high, largest = map(pl.field, ("rows", "found", "low", "high", "largest"))
+    is_even = (low > _SAFE * largest) | (high < -_SAFE * largest)
+
+    # Only results near 0 are left to judge. A sum that cancels is as good as the terms in it.
+    uneven, terms, has_zeros = map(pl.field, ("uneven", "terms", "has_zeros"))
+    near_zero = uneven.list.eval((_is_within(_SAFE) & ~_is_within(_ROUNDING)).arg_true())
+    is_small = (
+        terms.list.gather(near_zero).list.agg(_EACH.abs().fill_null(0).min()) < _SAFE * largest
+    )
+    # What is only rounding must be a window of zeros, unless a term could hide in it.
+    dilution = _EACH.len().clip(upper_bound=_MOST_DILUTION)
+    is_tiny = _is_within(_ROUNDING * dilution) & (_EACH != 0)
+    hides_a_term = only_if(has_zeros, terms).list.agg(is_tiny.any())
+    without_rounding = pl.when(_is_within(_ROUNDING)).then(0.0).otherwise(_EACH)
+
+    is_in_doubt = pl.field("is_in_doubt")
+    result = (
+        pl.when(is_in_doubt)
+        .then(only_if(is_in_doubt, rows).list.eval(exact(*own)))
+        .when(has_zeros)
+        .then(only_if(has_zeros, found).list.eval(without_rounding))
+        .otherwise(found)
+    )
+    return let_scalars(
+        result,
+        {"rows": given.implode()},
+        {"found": rows.list.eval(fast(*own))},
+        {"low": found.list.min(), "high": found.list.max()},
+        {"largest": pl.max_horizontal(high, -low)},
+        {"uneven": only_if(~is_even, found), "terms": only_if(~is_even, rows).list.eval(own[0])},
+        {"has_zeros": uneven.list.agg(_is_within(_ROUNDING).any())},
+        {"is_in_doubt": ~largest.is_finite() | is_small | hides_a_term},
+    ).explode()
+
+
+def _is_within(share: float | pl.Expr) -> pl.Expr:
+    """Whether a list's element is no larger than this share of its largest."""
+    limit = share * pl.max_horizontal(_EACH.max(), -_EACH.min())
+    return _EACH.le(limit) & _EACH.ge(-limit)
