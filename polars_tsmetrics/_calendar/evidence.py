@@ -6,6 +6,7 @@ that is with 8 bits of evidence, and each row that breaks the pattern takes evid
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -37,11 +38,23 @@ class SeriesTimes:
     def of_series(self, keep: Flags) -> "SeriesTimes":
         return self.filter(self.series.broadcast(keep))
 
+    @cached_property
     def distinct(self) -> pl.Series:
         return self.marks[TIME].unique().sort()
 
     def read(self, unit: TimeUnit) -> Integers:
-        return readings(unit, self.marks[TIME])
+        return readings(unit, self.distinct)[self._places]
+
+    def day_of_month(self, unit: Months) -> Integers:
+        """With 31 for every month's last."""
+        day = unit.days.date_of(pl.lit(self.distinct))
+        number = pl.when(day == day.dt.month_end()).then(31).otherwise(day.dt.day())
+        return physical(pl.select(number).to_series())[self._places]
+
+    @cached_property
+    def _places(self) -> Integers:
+        """Series share most of their times, and a time zone makes each one slow to read."""
+        return np.searchsorted(physical(self.distinct), physical(self.marks[TIME]))
 
     def gaps(self, values: Integers) -> Integers:
         """From each time's value to the one before; 0 for a series' first."""
@@ -94,7 +107,7 @@ def find_strays(times: SeriesTimes, base: TimeUnit, n_series: int) -> Flags:
         step = times.usual_gap(values)
         phase = values % series.broadcast(step)
         if isinstance(unit, Months):
-            phase = 32 * phase + _day_of_month(unit, times.marks[TIME])
+            phase = 32 * phase + times.day_of_month(unit)
         is_off = phase != series.broadcast(times.usual(phase))
         n_off = series.sum(is_off)
         n_on = times.n - n_off - 1
@@ -207,17 +220,9 @@ def _bits_needed(unit: TimeUnit, step: int) -> int:
     return _BITS_OF_A_NATURAL_STEP if is_natural else BITS
 
 
-def _day_of_month(unit: Months, times: pl.Series) -> Integers:
-    """With 31 for every month's last."""
-    day = unit.days.date_of(pl.lit(times))
-    return physical(
-        pl.select(pl.when(day == day.dt.month_end()).then(31).otherwise(day.dt.day())).to_series()
-    )
-
-
 def _keeps_to_its_day(times: SeriesTimes, unit: Months) -> Flags:
     """One day of the month, or its first or last working days. Four weeks are no month."""
-    day, series = _day_of_month(unit, times.marks[TIME]).astype(int), times.series
+    day, series = times.day_of_month(unit).astype(int), times.series
     low, high = -series.max(-day), series.max(day)
     is_weeks = (times.common_step(times.read(unit.days)) % 7 == 0) & (times.n > 2)
     return np.asarray(((low == high) | (high <= 4) | (low >= 26)) & ~is_weeks)

@@ -170,7 +170,7 @@ class _Grids:
         if is_unsure.any():
             together = without_closed_days(
                 Calendar(days.dtype, days),
-                times.of_series(is_unsure).distinct(),
+                times.of_series(is_unsure).distinct,
                 self._most_closed(),
             )
             if isinstance(together.unit, OpenDays):
@@ -213,7 +213,7 @@ class _Grids:
                 SIZE: times.n,
             }
         )
-        return find_calendar(times.distinct(), self._timeline.cutoffs, spans)
+        return find_calendar(times.distinct, self._timeline.cutoffs, spans)
 
     def _assign(self, times: SeriesTimes, unit: TimeUnit, step: int) -> None:
         if unit not in self._units[1:]:
@@ -225,7 +225,7 @@ class _Grids:
 
 def _plainest(times: SeriesTimes, unit: TimeUnit, step: int) -> tuple[TimeUnit, int]:
     """The unit that these series would get on their own, such as days for 24 hours."""
-    distinct = times.distinct()
+    distinct = times.distinct
     if isinstance(unit, Months):
         return name_months(find_days(distinct) or unit.days, distinct) or unit, step
     if isinstance(unit, Clock) and step % unit.ticks("day") == 0 and (days := find_days(distinct)):

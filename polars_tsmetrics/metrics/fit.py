@@ -97,7 +97,9 @@ class Fit(View):
             0.5
         """
         y, f, rows = self._pair(forecast)
-        return rows.correlation(*(pl.when(rows.present).then(column).rank() for column in (y, f)))
+        ranks = (pl.when(rows.present).then(column).rank() for column in (y, f))
+        inputs = View(next(ranks))._inputs(next(ranks))
+        return computed_once(inputs, partial(self._call, _correlation), per_row=False)
 
     @metric("Accuracy", better="higher", ideal=1, unit="share")
     def accuracy(self, forecast: IntoColumn, *, tolerance: float = 0) -> pl.Expr:

@@ -30,7 +30,7 @@ class Percentage(View):
             50.0
         """
         y, f, rows = self._pair(forecast)
-        return 200 * rows.mean(_relative_error(y, f, y.abs() + f.abs()))
+        return 200 * rows.mean(_symmetric_error(y, f))
 
     @metric("sMAPE rating", better=None, floats=False)
     def smape_rating(self, forecast: IntoColumn) -> pl.Expr:
@@ -198,6 +198,13 @@ class Percentage(View):
         return 100 * ratio(
             rows.mean(error(y, f) ** 2).sqrt(), rows.mean(null_unless(size >= 0, size))
         )
+
+
+def _symmetric_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
+    if is_clean(y):
+        return _relative_error(y, f, y.abs() + f.abs())
+    # The same with fewer columns in between: where the signs differ, both are 1. So is inf / inf.
+    return pl.when(f == y).then(0.0).otherwise(pl.min_horizontal(((f - y) / (f + y)).abs(), 1.0))
 
 
 def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:

@@ -9,6 +9,11 @@ from .._expr.columns import IntoColumn, nan_to
 from .._expr.view import View, error, metric, null_unless
 
 
+def _log_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
+    """As `error` of the logarithms, which would take each of them twice."""
+    return pl.when(f == y).then(0.0).otherwise(f.log1p() - y.log1p())
+
+
 class Point(View):
     @metric("MAE", better="lower", unit="units of {y}", gloss="the average size of a miss")
     def mae(self, forecast: IntoColumn) -> pl.Expr:
@@ -117,7 +122,7 @@ class Point(View):
             0.693...
         """
         y, f, rows = self._pair(forecast)
-        return rows.mean(null_unless((y > -1) & (f > -1), error(y.log1p(), f.log1p()) ** 2)).sqrt()
+        return rows.mean(null_unless((y > -1) & (f > -1), _log_error(y, f) ** 2)).sqrt()
 
     @metric(
         "Bias",

@@ -5,10 +5,12 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import growth, memory, monitoring, peers, running, significance
+from . import calls, expressions, growth, memory, monitoring, peers, running, significance
 
 SECTIONS = {
     "peers": peers.main,
+    "calls": calls.main,
+    "expressions": expressions.main,
     "running": running.main,
     "monitoring": monitoring.main,
     "growth": growth.growth,

@@ -85,12 +85,15 @@ class Whole:
         centre = (weights * values).sum() / weights.sum()
         return (weights * (values - centre) ** 2).sum() / weights.sum()
 
-    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    def covariance(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         def mean(values: pl.Expr) -> pl.Expr:
             return values.mean() if weights is None else (weights * values).sum() / weights.sum()
 
+        return mean((a - mean(a)) * (b - mean(b)))
+
+    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         spread = self.variance(a, weights).sqrt() * self.variance(b, weights).sqrt()
-        return mean((a - mean(a)) * (b - mean(b))) / spread
+        return self.covariance(a, b, weights) / spread
 
 
 @dataclass(frozen=True, eq=False)

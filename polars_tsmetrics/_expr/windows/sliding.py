@@ -29,23 +29,21 @@ def checked(fast: Compute, exact: Compute, columns: Step) -> pl.Expr:
     is_even = (low > _SAFE * largest) | (high < -_SAFE * largest)
 
     # Only results near 0 are left to judge. A sum that cancels is as good as the terms in it.
-    uneven, terms, has_zeros = map(pl.field, ("uneven", "terms", "has_zeros"))
-    near_zero = uneven.list.eval((_is_within(_SAFE) & ~_is_within(_ROUNDING)).arg_true())
-    is_small = (
-        terms.list.gather(near_zero).list.agg(_EACH.abs().fill_null(0).min()) < _SAFE * largest
-    )
+    shares, terms, has_zeros = map(pl.field, ("shares", "terms", "has_zeros"))
+    near_zero = shares.list.eval((_is_within(_SAFE) & ~_is_within(_ROUNDING)).arg_true())
+    least_term = terms.list.gather(near_zero).list.agg(_EACH.abs().fill_null(0).min())
     # What is only rounding must be a window of zeros, unless a term could hide in it.
-    dilution = _EACH.len().clip(upper_bound=_MOST_DILUTION)
-    is_tiny = _is_within(_ROUNDING * dilution) & (_EACH != 0)
-    hides_a_term = only_if(has_zeros, terms).list.agg(is_tiny.any())
-    without_rounding = pl.when(_is_within(_ROUNDING)).then(0.0).otherwise(_EACH)
+    is_tiny = _is_within(_ROUNDING * _MOST_DILUTION) & (_EACH != 0)
+    hides_a_term = (only_if(has_zeros, terms) / largest).list.agg(is_tiny.any())
+    is_kept = only_if(has_zeros, shares).list.eval((~_is_within(_ROUNDING)).cast(pl.UInt8))
 
     is_in_doubt = pl.field("is_in_doubt")
     result = (
         pl.when(is_in_doubt)
         .then(only_if(is_in_doubt, rows).list.eval(exact(*own)))
         .when(has_zeros)
-        .then(only_if(has_zeros, found).list.eval(without_rounding))
+        # Adding 0 turns -0.0 into 0.0.
+        .then(only_if(has_zeros, found) * is_kept + 0)
         .otherwise(found)
     )
     return let_scalars(
@@ -54,13 +52,14 @@ def checked(fast: Compute, exact: Compute, columns: Step) -> pl.Expr:
         {"found": rows.list.eval(fast(*own))},
         {"low": found.list.min(), "high": found.list.max()},
         {"largest": pl.max_horizontal(high, -low)},
-        {"uneven": only_if(~is_even, found), "terms": only_if(~is_even, rows).list.eval(own[0])},
-        {"has_zeros": uneven.list.agg(_is_within(_ROUNDING).any())},
-        {"is_in_doubt": ~largest.is_finite() | is_small | hides_a_term},
+        {
+            "shares": only_if(~is_even, found) / largest,
+            "terms": only_if(~is_even, rows).list.eval(own[0]),
+        },
+        {"has_zeros": shares.list.agg(_is_within(_ROUNDING).any())},
+        {"is_in_doubt": ~largest.is_finite() | (least_term < _SAFE * largest) | hides_a_term},
     ).explode()
 
 
-def _is_within(share: float | pl.Expr) -> pl.Expr:
-    """Whether a list's element is no larger than this share of its largest."""
-    limit = share * pl.max_horizontal(_EACH.max(), -_EACH.min())
-    return _EACH.le(limit) & _EACH.ge(-limit)
+def _is_within(share: float) -> pl.Expr:
+    return _EACH.le(share) & _EACH.ge(-share)
