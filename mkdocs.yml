@@ -6,28 +6,33 @@ theme:
   font: false
   features: [content.code.copy]
 nav:
-  - Getting started: index.md
-  - Bring your forecasts: forecasts.md
-  - Run a backtest: run.md
-  - Which model is best?: backtests.md
-  - Ship it or not: decide.md
-  - Improve a forecast: improve.md
-  - Keep watch: monitoring.md
-  - Many data sets: benchmarks.md
-  - Time, gaps and history: time.md
-  - Stores, weeks and hierarchies: sums.md
-  - Charts: charts.md
-  - The report: report.md
-  - Windows, groups and lazy pipelines: windows.md
-  - Metrics: metrics.md
-  - Sources: sources.md
-  - Missing values, zeros and units: rules.md
-  - How the test works: significance.md
-  - Performance and scale: performance.md
-  - Coming from other tools: migrating.md
-  - API reference: api.md
-  - Contributing: contributing.md
-  - Changelog: changelog.md
+  - Score:
+      - Getting started: index.md
+      - Windows, groups and lazy pipelines: windows.md
+  - Backtest:
+      - Run a backtest: run.md
+      - Bring your forecasts: forecasts.md
+      - Which model is best?: backtests.md
+      - Stores, weeks and hierarchies: sums.md
+  - Decide:
+      - Ship it or not: decide.md
+      - Many data sets: benchmarks.md
+  - Improve: improve.md
+  - Watch: monitoring.md
+  - Draw:
+      - Charts: charts.md
+      - The report: report.md
+  - Reference:
+      - Metrics: metrics.md
+      - Sources: sources.md
+      - Missing values, zeros and units: rules.md
+      - How data is read: time.md
+      - How the tests work: significance.md
+      - Performance and scale: performance.md
+      - Coming from other tools: migrating.md
+      - API: api.md
+      - Changelog: changelog.md
+      - Contributing: contributing.md
 validation:
   anchors: warn
 markdown_extensions:

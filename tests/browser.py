@@ -35,13 +35,18 @@ _CONTRAST = """(all) => {
 
 
 class Page:
-    def __init__(self, context, path):
-        self.tab, self.problems, url = context.new_page(), [], path.as_uri()
-        self.tab.on("request", lambda r: r.url == url or self.problems.append(r.url))
+    def __init__(self, context):
+        self.tab, self.problems, self._url = context.new_page(), [], None
+        self.tab.on("request", lambda r: r.url == self._url or self.problems.append(r.url))
         self.tab.on("console", lambda message: self.problems.append(message.text))
         self.tab.on("pageerror", lambda error: self.problems.append(str(error)))
-        self.tab.goto(url)
+
+    def open(self, path, width):
+        self.problems, self._url = [], path.as_uri()
+        self.tab.set_viewport_size({"width": width, "height": 1000})
+        self.tab.goto(self._url)
         self.tab.wait_for_selector("body[data-drawn]", timeout=60_000)
+        return self
 
     @property
     def n_charts(self):

@@ -1,4 +1,5 @@
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
@@ -40,8 +41,14 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
+@pytest.fixture(scope="module")
+def idle_pages(browser):
+    """By their options. A tab that has drawn before draws three times as fast as a new one."""
+    return defaultdict(list)
+
+
 @pytest.fixture
-def show(browser, tmp_path):
+def show(browser, idle_pages, tmp_path):
     """Opens a chart, a Backtest's report or a file offline, and fails on any request or error."""
     pages = []
 
@@ -53,11 +60,14 @@ def show(browser, tmp_path):
             tsm.plot.save(thing, path)
         else:
             path = thing
-        viewport = {"width": width, "height": 1000}
-        pages.append(Page(browser.new_context(offline=True, viewport=viewport, **options), path))
-        return pages[-1]
+        idle = idle_pages[repr(options)]
+        page = idle.pop() if idle else Page(browser.new_context(offline=True, **options))
+        pages.append((page, idle))
+        return page.open(path, width)
 
     yield open_page
-    for page in pages:
-        page.tab.context.close()
-    assert [problem for page in pages for problem in page.problems] == []
+    for page, idle in pages:
+        page.tab.emulate_media(media="null")
+        page.tab.mouse.move(0, 0)
+        idle.append(page)
+    assert [problem for page, _ in pages for problem in page.problems] == []

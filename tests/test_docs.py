@@ -15,7 +15,6 @@ from utilsforecast import losses
 import polars_tsmetrics as tsm
 from polars_tsmetrics._expr.view import CATALOGUE
 
-from .backtest.frames import make
 from .checks import close
 
 ROOT = Path(__file__).parents[1]
@@ -33,20 +32,11 @@ def catalogue_restored():
         del CATALOGUE[name]
 
 
-def write_the_readmes_files():
-    cv, sales = make(cutoffs=(13, 20), horizon=7)
-    days = pl.col("^(ds|cutoff)$").cast(pl.Int32).add(4).cast(pl.Date)
-    stores = cv.with_columns(days, store=pl.col("unique_id") < "s2")
-    stores.rename({"c": "Naive"}).write_parquet("cv.parquet")
-    sales.with_columns(days).write_parquet("sales.parquet")
-
-
 @pytest.mark.usefixtures("catalogue_restored")
 @pytest.mark.parametrize("page", sorted(name for name in PAGES if BLOCK.search(PAGES[name])))
 def test_python_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
-    write_the_readmes_files()
     with pl.Config():
         for code, shown in BLOCK.findall(PAGES[page]):
             exec(code, names)

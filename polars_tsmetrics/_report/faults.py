@@ -51,7 +51,8 @@ class Faults:
             found += [Finding(text, "drift") for text in texts]
             if len(alarms_of := self._series_in_alarm.head(1)):
                 [name], row = series_labels(self._data, alarms_of[ID]), alarms_of.row(0, named=True)
-                text = f"The costliest drift alarm is for {name}, whose {remarks.alarm_text(row, watch.measure)}."
+                change = remarks.alarm_text(row, watch.measure)
+                text = f"The costliest drift alarm is for {name}, whose {change}."
                 found.append(Finding(text, "series_drift"))
         return [finding for finding in found if finding]
 

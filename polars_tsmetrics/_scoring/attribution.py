@@ -159,7 +159,7 @@ class Apportioned:
     @cached_property
     @quietly
     def as_forecasts(self) -> tuple[Forecasts, Measure]:
-        """For tests: forecasts whose pooled WAPE, on any rows, is their parts over their weights."""
+        """Forecasts whose pooled WAPE, on any rows, is their parts over their weights."""
         if not self.parts:
             return self.data, self.measure
         shared: Floats = np.maximum.reduce([weight for _, weight in self.parts.values()])

@@ -345,6 +345,7 @@ def test_a_zoom_fits_the_losses_in_view_and_sparse_ones_are_joined(show):
     page.tab.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 200)
     page.tab.keyboard.down("Control")
     page.tab.mouse.wheel(0, -1500)
+    page.tab.keyboard.up("Control")
     page.settle()
     heights = [point["py"] for line in page.marks("line") for point in line]
     assert len(heights) < 400 and max(heights) - min(heights) > 290

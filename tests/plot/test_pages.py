@@ -60,15 +60,15 @@ def test_past_the_limit_a_spike_stays_and_an_absent_name_is_said_to_be(show, mon
     assert f"forecast: {first} " in page.words() + " "
 
 
-@pytest.mark.parametrize("size", [1e-200, 1e-7, 1, 1e13, 1e200])
-def test_each_series_keeps_its_digits_whatever_the_others_size(size, show):
-    frame = noise(2, 120_000, "f").with_columns(
-        pl.when(unique_id=1).then(pl.col("y", "f") * size).otherwise(pl.col("y", "f") + 1e6)
-    )
+def test_each_series_keeps_its_digits_whatever_the_others_size(show):
+    sizes = pl.Series([1, 1e-200, 1e-7, 1e13, 1e200])
+    frame, is_high = noise(len(sizes), 40_000, "f"), pl.col("unique_id") == 0
+    frame = frame.with_columns(pl.col("y", "f") * sizes.gather(frame["unique_id"]) + 1e6 * is_high)
     page = show(plot.prediction(frame, "f"))
-    for series, unit in (("0", 1), ("1", size)):
-        page.choose(0, series)
-        right = frame.filter(unique_id=int(series))["y"]
+    assert "Values are rounded" in page.words()
+    for series, unit in enumerate(sizes):
+        page.choose(0, str(series))
+        right = frame.filter(unique_id=series)["y"]
         times, drawn = zip(*page.points("y"), strict=True)
         assert list(drawn) == close(right.gather(times).to_list(), rel=0, abs=1e-4 * unit)
 
