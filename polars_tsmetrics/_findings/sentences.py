@@ -227,7 +227,10 @@ def _sureness(verdict: Verdict) -> str:
     for rival in tested:
         is_ahead = (rival.distance or 0) < (rival.leader_distance or 0)
         if is_ahead and (p_value := rival.p_value or 0) / 2 * len(verdict.rivals) < SIGNIFICANT:
-            return f"On the rows that they share, {rival.name} is ahead by more than luck would give ({p_text(p_value)})."
+            return (
+                f"On the rows that they share, {rival.name} is ahead by more than luck would give "
+                f"({p_text(p_value)})."
+            )
     if close and not tested:
         if close[0].test == DOES_NOT_VARY:
             return "The gap never varies, so there is no luck to measure it against."
