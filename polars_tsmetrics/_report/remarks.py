@@ -188,5 +188,5 @@ def on_sums(leader: str, found: OnSums) -> str:
 def conformal(model: str, level: float, inside: float) -> str:
     return (
         f"{level:g}% intervals from {model}'s past errors would have held {percent(inside)} of the "
-        f"actuals. See with_intervals({model!r})."
+        f"actuals. See with_intervals({model!r}, [{level:g}])."
     )

@@ -172,9 +172,9 @@ def worst_series(found: Evidence, worst: pl.DataFrame) -> Table:
     ]
     columns: list[Column] = [
         ("Series", _links(found.data, [[i] for i in worst[ID]])),
-        *_shares(worst),
-        *[("Net miss", misses)] * bool(worst["miss"].count()),
         _scores(found.measure, worst["score"]),
+        *[("Net miss", misses)] * bool(worst["miss"].count()),
+        *_shares(worst),
     ]
     if len(found.data.models) > 1:
         best = [listed(names or ["–"], most=2) for names in worst["best"].to_list()]
