@@ -1,11 +1,13 @@
 """The `.tsm` namespace: every metric, and the views that choose which rows it sees."""
 
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ._expr.arguments import finite, whole_number
+from ._expr.arguments import finite, unknown, whole_number
 from ._expr.columns import IntoColumn, to_expr
+from ._expr.view import CATALOGUE
 from ._expr.windows.base import Moving
 from ._expr.windows.expanding import Expanding
 from ._expr.windows.period import last_period
@@ -45,6 +47,18 @@ class Metrics(
     A column argument is a name, an expression or a number. A selector gives one output per column,
     named `<column>_<metric>`.
     """
+
+    # Hidden from type checkers, which would then accept any name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            view, _, metric = name.partition("_")
+            if view in ("rolling", "expanding", "weighted") and metric in CATALOGUE:
+                arguments = {"rolling": "window_size", "weighted": "weight"}.get(view, "")
+                raise AttributeError(
+                    f"there is no {name}. Write .{view}({arguments}).{metric}(...)."
+                )
+            raise AttributeError(unknown("metric", name, CATALOGUE))
 
     def rolling(
         self,

@@ -179,3 +179,19 @@ def test_every_group_is_right_whichever_sum_it_takes(view, kind, engine):
 def test_an_expanding_median_holds_every_row_however_many(length):
     errors = np.random.default_rng(5).uniform(size=length)
     assert scores(Y.expanding().mdae("f"), errors)[-1] == close(np.median(errors))
+
+
+@pytest.mark.parametrize("spike", [1e15, 9.97e36])
+@pytest.mark.parametrize("view", [by_rows, by_time])
+def test_a_correlation_sees_no_spike_outside_its_window(view, spike):
+    y, f = np.random.default_rng(6).normal(size=(2, 40))
+    y[[0, -1]] = spike
+    right = [np.corrcoef(y[i - 5 : i], f[i - 5 : i])[0, 1] for i in range(6, 40)]
+    assert values(view(5).correlation("f"), y=y, f=f, t=range(40))[5:-1] == close(right)
+    so_far = values(Y.expanding().correlation("f"), y=y[1:], f=f[1:])
+    assert so_far[-2] == close(np.corrcoef(y[1:-1], f[1:-1])[0, 1])
+
+
+def test_a_shorthand_that_does_not_exist_names_the_view():
+    with pytest.raises(AttributeError, match=r"Write \.rolling\(window_size\)\.r2"):
+        Y.rolling_r2("f", 3)

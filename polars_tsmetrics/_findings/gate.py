@@ -71,6 +71,11 @@ class Gate:
     ) -> None:
         self._data, self._measure, self._across, self._grouping = data, measure, across, grouping
         self._names, self._margin = (challenger, champion), finite("margin", margin, at_least=0)
+        if margin >= 1:
+            raise ValueError(
+                f"margin is a share below 1, got {margin:g}. For {margin:g}% write "
+                f"margin={margin / 100:g}."
+            )
         pair = np.array([places_of(list(data.models), challenger, champion)])
         self._n_lacking, self._n_unjudged, is_identical = _compare_rows(
             data, measure, challenger, champion
@@ -206,7 +211,7 @@ class Gate:
         ours, theirs = (score_text(self._measure, row[role]) for role in _COLUMNS[:2])
         is_tested = p_value is not None and not row["test"].startswith("none")
         return f"{score_label(self._measure)} {ours} against {theirs}" + (
-            f" ({p_text(row[p_value or ''])})" if is_tested else ""
+            f" (one-sided {p_text(row[p_value or ''])})" if is_tested else ""
         )
 
 

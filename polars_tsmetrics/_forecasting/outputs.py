@@ -121,6 +121,7 @@ def _aligned(frame: pl.DataFrame, future: pl.DataFrame, keys: Sequence[str]) -> 
         raise ValueError(
             f"it returned no row for {n:,} of the {counted(len(future), 'row')} of future, such as "
             f"{describe(places.filter(pl.col(_ROW).is_null()).drop(_ROW))}.{instead} Return the "
-            "keys and times of future."
+            'keys and times of future, as a join with how="left" keeps them. A forecast may be '
+            "null."
         )
     return frame.drop(keys)[places[_ROW]]

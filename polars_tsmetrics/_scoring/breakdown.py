@@ -238,7 +238,9 @@ def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
     words = {"weekday": ["", *names.day_name], "month": list(names.month_name)}
     factors = []
     for key in _usual_factors(data) if by is None else by_entries(by):
-        is_of_time = isinstance(key, str) and key in of_time and key not in known
+        is_of_time = (
+            isinstance(key, str) and key in of_time and (key not in known or key == data.roles.time)
+        )
         grouping = Grouping.of(data, of_time[str(key)].alias(str(key)) if is_of_time else key)
         keys = grouping.keys.to_series()
         labels = (

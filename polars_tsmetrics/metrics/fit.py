@@ -75,11 +75,7 @@ class Fit(View):
             >>> df.select(pl.col("y").tsm.correlation("f").round(9)).item()
             0.5
         """
-        if not self._window.prefix:
-            return _correlation(self, forecast)
-        y, f = self._numbers(forecast)
-        inputs = self._inputs(f * _size_ratio(y, f))
-        return computed_once(inputs, partial(self._call, _correlation), per_row=True)
+        return _correlation(self, forecast)
 
     @metric("Rank correlation", better="higher", ideal=1, reads="group")
     def rank_correlation(self, forecast: IntoColumn) -> pl.Expr:
@@ -149,13 +145,6 @@ class Fit(View):
 def _correlation(view: View, forecast: IntoColumn) -> pl.Expr:
     y, f, rows = view._pair(forecast)
     return rows.correlation(y, f)
-
-
-def _size_ratio(a: pl.Expr, b: pl.Expr) -> pl.Expr:
-    """How much more `a` moves than `b`, as a power of two, which scales without rounding."""
-    moves = [pl.when(x.is_finite()).then(x).drop_nulls().diff().abs().mean() for x in (a, b)]
-    power = (moves[0] / moves[1]).log(2).round()
-    return 2.0 ** pl.when(power.is_finite()).then(power).otherwise(0.0)
 
 
 def _matches(actual: Typed, forecast: Typed, tolerance: float) -> pl.Expr:

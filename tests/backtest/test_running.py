@@ -323,3 +323,12 @@ def test_baselines_ask_where_they_would_mislead():
 
 def test_the_tradeoff_of_a_run(show):
     assert all(name in show(tsm.plot.tradeoff(RUN)).words() for name in ("MASE", "SeasonalNaive"))
+
+
+def test_a_weight_may_come_from_the_history_after_the_run():
+    past = pl.DataFrame({"unique_id": [0] * 8 + [1] * 8, "ds": [*range(8)] * 2})
+    past = past.with_columns(
+        y=pl.col("ds") * (1 + pl.col("unique_id")), size=1 + 2 * pl.col("unique_id")
+    )
+    board = tsm.Backtest.run(past, horizon=1).with_options(weight="size").leaderboard("mae")
+    assert board["mae"].item() == (1 * 1 + 3 * 2) / 4

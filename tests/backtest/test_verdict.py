@@ -277,3 +277,8 @@ def test_one_period_passes_only_what_is_identical():
 def test_the_gates_rates():
     fails, passes, catches = gate_rates(60)
     assert fails <= 0.12 and passes <= 0.12 and catches >= 0.5
+
+
+def test_a_margin_in_percent_is_refused():
+    with pytest.raises(ValueError, match=r"For 5% write margin=0\.05"):
+        tsm.Backtest(CV).gate("A", "B", margin=5)

@@ -177,3 +177,9 @@ def test_a_rival_that_is_clearly_ahead_on_shared_rows_is_not_called_lucky():
     )
     found = str(backtest(cv).summary())
     assert "g is ahead by more than luck would give" in found and "may be luck" not in found
+
+
+def test_a_time_column_named_hour_still_has_hours():
+    times = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 1, 9, 23), "1h", eager=True)
+    bt = tsm.Backtest(pl.DataFrame({"hour": times, "y": 1, "f": 2}), time="hour", horizon=1)
+    assert len(bt.explain().filter(factor="hour")) == 24

@@ -1,7 +1,7 @@
 """The whole column, and what all moving windows share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import ClassVar, Self
@@ -10,6 +10,8 @@ import polars as pl
 
 MORE_THAN_ANY_COLUMN = 2**31
 Step = dict[str, pl.Expr]
+# Makes a result from a function that gives the covariance of two variables, by their names.
+OfCovariances = Callable[[Callable[[str, str], pl.Expr]], pl.Expr]
 
 
 def row_index(n_rows: pl.Expr | None = None) -> pl.Expr:
@@ -125,13 +127,18 @@ class Moving(ABC):
     def median(self, values: pl.Expr) -> pl.Expr: ...
 
     @abstractmethod
-    def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr: ...
+    def _of_covariances(self, result: OfCovariances, weights: pl.Expr, **of: pl.Expr) -> pl.Expr:
+        """The `result` in each window, for variables that are named by one letter each."""
+
+    def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+        return self._of_covariances(lambda of: of("a", "a"), _or_ones(weights, values), a=values)
 
     def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
-        """From the variances of the sum and the difference, so both must be of like size."""
-        covariance = (self.variance(a + b, weights) - self.variance(a - b, weights)) / 4
-        spread = self.variance(a, weights).sqrt() * self.variance(b, weights).sqrt()
-        return self._if_enough(a if weights is None else weights, covariance / spread)
+        def result(of: Callable[[str, str], pl.Expr]) -> pl.Expr:
+            return of("a", "b") / (of("a", "a").sqrt() * of("b", "b").sqrt())
+
+        found = self._of_covariances(result, _or_ones(weights, a), a=a, b=b)
+        return self._if_enough(a if weights is None else weights, found)
 
     def max(self, values: pl.Expr) -> pl.Expr:
         return self._if_enough(values, self._largest(values))
@@ -161,3 +168,7 @@ class Moving(ABC):
 
     def _if_enough(self, values: pl.Expr, result: pl.Expr) -> pl.Expr:
         return pl.when(self.count(values) >= self.min_samples).then(result)
+
+
+def _or_ones(weights: pl.Expr | None, values: pl.Expr) -> pl.Expr:
+    return values.is_not_null().cast(pl.Float64) if weights is None else weights

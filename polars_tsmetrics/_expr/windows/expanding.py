@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..columns import nan_to
-from .base import MORE_THAN_ANY_COLUMN, Moving, let
+from .base import MORE_THAN_ANY_COLUMN, Moving, OfCovariances, let
 
 
 class Expanding(Moving):
@@ -23,16 +23,14 @@ class Expanding(Moving):
     def median(self, values: pl.Expr) -> pl.Expr:
         return self._median_of_many(values, MORE_THAN_ANY_COLUMN)
 
-    def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    def _of_covariances(self, result: OfCovariances, weights: pl.Expr, **of: pl.Expr) -> pl.Expr:
         # West's update on values measured from the first one: no large terms ever cancel.
-        weights = values.is_not_null().cast(pl.Float64) if weights is None else weights
-        offset, weight, mean = pl.field("offset"), pl.field("weight"), pl.field("mean")
-        squares = weight * (offset - mean.shift(fill_value=0.0)) * (offset - mean)
-        return let(
-            squares.cum_sum() / weight.cum_sum(),
-            {
-                "offset": (values - values.first(ignore_nulls=True)).fill_null(0.0),
-                "weight": weights.fill_null(0.0),
-            },
-            {"mean": nan_to((weight * offset).cum_sum() / weight.cum_sum(), 0.0)},
-        )
+        w = pl.field("w")
+
+        def covariance(a: str, b: str) -> pl.Expr:
+            before = pl.field(a) - pl.field(f"mean {a}").shift(fill_value=0.0)
+            return (w * before * (pl.field(b) - pl.field(f"mean {b}"))).cum_sum() / w.cum_sum()
+
+        offsets = {n: (v - v.first(ignore_nulls=True)).fill_null(0.0) for n, v in of.items()}
+        means = {f"mean {n}": nan_to((w * pl.field(n)).cum_sum() / w.cum_sum(), 0.0) for n in of}
+        return let(result(covariance), {"w": weights.fill_null(0.0), **offsets}, means)

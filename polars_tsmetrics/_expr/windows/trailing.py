@@ -1,14 +1,11 @@
 """Sums over a trailing window that keep no trace of the rows that have left it."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from itertools import combinations_with_replacement
 
 import polars as pl
 
-from .base import Moving, Step
-
-_SIDES = {"older": True, "newer": False}
+from . import moments
+from .base import Moving, OfCovariances, Step
 
 
 class Trailing(Moving):
@@ -52,83 +49,14 @@ class Trailing(Moving):
     def variance(self, values: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         if weights is None:
             return self._unweighted_variance(values)
-        return self._of_moments(lambda product: product("aa") / product("w"), weights, a=values)
+        return super().variance(values, weights)
 
-    def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
-        if weights is None:
-            return super().correlation(a, b, weights)
+    def _of_covariances(self, result: OfCovariances, weights: pl.Expr, **of: pl.Expr) -> pl.Expr:
+        def at_start(values: pl.Expr, side: str) -> pl.Expr:
+            return (self._at_first_row(values) if side == "older" else values).fill_null(0.0)
 
-        def result(product: Callable[[str], pl.Expr]) -> pl.Expr:
-            return product("ab") / (product("aa").sqrt() * product("bb").sqrt())
+        def total(terms: pl.Expr, side: str) -> pl.Expr:
+            return at_start(self._running_sum(terms.fill_null(0.0), reverse=side == "older"), side)
 
-        return self._if_enough(weights, self._of_moments(result, weights, a=a, b=b))
-
-    def _of_moments(
-        self, result: Callable[[Callable[[str], pl.Expr]], pl.Expr], weights: pl.Expr, **of: pl.Expr
-    ) -> pl.Expr:
-        """A function of the window's weight "w", and of its sums of products about the means.
-
-        Each part of the window is measured from a value in that same part, so no large terms
-        cancel. Chan's formula joins the two.
-        """
-        w, block = pl.field("w"), pl.field("counted")
-        pairs = [a + b for a, b in combinations_with_replacement(of, 2)]
-        flags, origins, offsets, sums, means = (Step() for _ in range(5))
-
-        def part(name: str, side: str) -> pl.Expr:
-            return pl.field(f"{name} {side}")
-
-        for side, reverse in _SIDES.items():
-            behind, ahead = (pl.Expr.forward_fill, pl.Expr.backward_fill)[:: -1 if reverse else 1]
-            flags[f"opens {side}"] = block.ne_missing(behind(block).shift(-1 if reverse else 1))
-            flags[f"is open {side}"] = behind(block) == self._block()
-            for name in of:
-                opening = pl.when(part("opens", side)).then(pl.field(name))
-                origin = (
-                    pl.when(part("is open", side)).then(behind(opening)).otherwise(ahead(opening))
-                )
-                origins[f"origin {name} {side}"] = origin
-                offsets[f"{name} {side}"] = pl.field(name) - part(f"origin {name}", side)
-            terms = {"w": w, **{name: w * part(name, side) for name in of}}
-            terms |= {a + b: w * part(a, side) * part(b, side) for a, b in map(tuple, pairs)}
-            own = {
-                n: self._running_sum(t.fill_null(0.0), reverse=reverse) for n, t in terms.items()
-            }
-            own |= {f"origin {name}": part(f"origin {name}", side) for name in of}
-            for name, values in own.items():
-                sums[f"{name} {side}"] = (
-                    self._at_first_row(values) if reverse else values
-                ).fill_null(0.0)
-            for name in of:
-                mean = part(name, side) / part("w", side)
-                means[f"mean {name} {side}"] = (
-                    pl.when(part("w", side) == 0).then(0.0).otherwise(mean)
-                )
-
-        older, newer = (part("w", side) for side in _SIDES)
-
-        def gap(name: str) -> pl.Expr:
-            origin, mean = (
-                part(f"{kind} {name}", "older") - part(f"{kind} {name}", "newer")
-                for kind in ("origin", "mean")
-            )
-            return pl.when((older == 0) | (newer == 0)).then(0.0).otherwise(origin + mean)
-
-        def product(names: str) -> pl.Expr:
-            if names == "w":
-                return older + newer
-            a, b = names[0], names[1]
-            first, second = (part(names, s) - part(a, s) * part(f"mean {b}", s) for s in _SIDES)
-            return first + second + gap(a) * older * newer / (older + newer) * gap(b)
-
-        counted = pl.when(pl.field("a").is_not_null()).then(self._block())
-        steps: list[Step] = [
-            {"w": weights, **of},
-            {"counted": counted},
-            flags,
-            origins,
-            offsets,
-            sums,
-            means,
-        ]
-        return self._in_window_order(result(product), *steps)
+        steps = moments.steps("".join(of), self._block(), total, at_start)
+        return self._in_window_order(result(moments.covariance), {"w": weights, **of}, *steps)

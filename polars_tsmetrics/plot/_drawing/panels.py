@@ -117,7 +117,10 @@ class Panels:
     def note(self) -> str:
         """What the chart says of its rows. A saved page says its own."""
         note = self.shortfall(self.chart_holds)
-        return note + " tsm.plot.save writes a page with more." * note.startswith(("Of", "Lo"))
+        tables = self.chart_holds.tables
+        is_whole = len(self.chart_holds.ids) == self._data.n_series and not tables.is_thinned
+        is_whole &= len(tables.sequences.views) == tables.sequences.n_views
+        return note if is_whole else f"{note} tsm.plot.save writes a page with more."
 
     @cached_property
     def first(self) -> dict[str, Any]:

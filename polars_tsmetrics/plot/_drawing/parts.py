@@ -245,6 +245,7 @@ class WindowedError(Part):
             by = require(data.columns, time, "time")
         view = actual(data.roles.actual).rolling(window, by=by, min_samples=min_samples)
         self._measure, self._min_samples = measure, min_samples
+        self._needs_every_row = by is None and min_samples is None
         for name, field in self.fields.items():
             columns, score = measure.columns(data.models[name]) or [], pl.lit(None, pl.Float64)
             if columns:
@@ -272,6 +273,11 @@ class WindowedError(Part):
         )
         if not any(canvas.first[field].count() for field in self.shown.values()):
             notes.append("Use a shorter window or min_samples.")
+        elif self._needs_every_row and any(
+            canvas.first[field].forward_fill().count() > canvas.first[field].count()
+            for field in self.shown.values()
+        ):
+            notes.append("A window with a missing value is blank. Pass min_samples to fill it.")
         return [*canvas.lines.layers(names, y), is_empty, *self.hover(canvas)], notes
 
 
