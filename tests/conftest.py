@@ -1,3 +1,4 @@
+import os
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -13,6 +14,12 @@ from .browser import Page
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since the browser tests spend much of their time waiting."""
+    return (os.cpu_count() or 1) + 1
+
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

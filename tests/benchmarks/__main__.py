@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import calls, expressions, growth, memory, monitoring, peers, running, significance
+from . import calls, expressions, growth, memory, monitoring, pages, peers, running, significance
 
 SECTIONS = {
     "peers": peers.main,
@@ -18,7 +18,7 @@ SECTIONS = {
     "startup": growth.startup,
     "memory": memory.main,
     "significance": significance.main,
-    "charts": memory.charts,
+    "pages": pages.main,
 }
 LIBRARIES = ["polars", "utilsforecast", "scikit-learn", "pandas", "numpy", "polars-ds"]
 

@@ -155,20 +155,22 @@ def pandas(window=None, by_series=False):
     return work, np.asarray
 
 
-def timed(by_series):
+def timed(by_series, zeros=False):
     """One row a minute or, per series, one a day."""
     ticks = pl.col("ds") * 86_400_000 if by_series else pl.row_index().cast(pl.Int64) * 60_000
-    return pairs().with_columns(ds=ticks.cast(pl.Datetime("ms")))
+    # With `zeros`, the forecast is exact in every other stretch of 5,000 rows.
+    f = pl.when(zeros & (pl.row_index() // 5000 % 2 == 0)).then("y").otherwise("f")
+    return pairs().with_columns(f=f, ds=ticks.cast(pl.Datetime("ms")))
 
 
-def our_period(period, by_series):
+def our_period(period, by_series, zeros=False):
     score = Y.rolling_mae("f", period, by="ds")
-    query = timed(by_series).lazy().select(score.over("unique_id") if by_series else score)
+    query = timed(by_series, zeros).lazy().select(score.over("unique_id") if by_series else score)
     return query.collect, lambda result: result.to_series().to_numpy()
 
 
-def pandas_period(period, by_series):
-    frame = timed(by_series).to_pandas().set_index("ds")
+def pandas_period(period, by_series, zeros=False):
+    frame = timed(by_series, zeros).to_pandas().set_index("ds")
 
     def work():
         errors = (frame["f"] - frame["y"]).abs()
@@ -315,6 +317,7 @@ CASES = [
         (work, "pandas", partial(our_period, *window), partial(pandas_period, *window))
         for work, window in {
             '`rolling_mae` over `"1d"`, lazy': ("1d", False),
+            '`rolling_mae` over `"1d"`, half of them 0, lazy': ("1d", False, True),
             '`rolling_mae` over `"28d"` per series, lazy': ("28d", True),
         }.items()
     ],

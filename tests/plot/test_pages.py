@@ -61,7 +61,7 @@ def test_past_the_limit_a_spike_stays_and_an_absent_name_is_said_to_be(show, mon
 
 
 def test_each_series_keeps_its_digits_whatever_the_others_size(show):
-    sizes = pl.Series([1, 1e-200, 1e-7, 1e13, 1e200])
+    sizes = pl.Series([1.0, 1e-200, 1e-7, 1e13, 1e200])
     frame, is_high = noise(len(sizes), 40_000, "f"), pl.col("unique_id") == 0
     frame = frame.with_columns(pl.col("y", "f") * sizes.gather(frame["unique_id"]) + 1e6 * is_high)
     page = show(plot.prediction(frame, "f"))
