@@ -42,9 +42,7 @@ class Rows:
 
     def correlation(self, a: pl.Expr, b: pl.Expr) -> pl.Expr:
         (counted_a, weight), (counted_b, _) = self._counted(a), self._counted(b)
-        both_vary = self.window.varies(counted_a) & self.window.varies(counted_b)
-        correlation = self.window.correlation(counted_a, counted_b, weight)
-        return nan_to(pl.when(both_vary).then(correlation), None).clip(-1, 1)
+        return nan_to(self.window.correlation(counted_a, counted_b, weight), None).clip(-1, 1)
 
     def _counted(self, values: pl.Expr) -> tuple[pl.Expr, pl.Expr | None]:
         """The values and the weights of the rows that count."""

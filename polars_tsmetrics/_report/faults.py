@@ -1,6 +1,7 @@
 """The report's sections on what goes wrong, and what to do. One with nothing to say is None."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from functools import cached_property
 
 import polars as pl
@@ -16,7 +17,7 @@ from .._scoring.defaults import one_measure
 from .._scoring.grouping import MODEL, Grouping
 from ..plot import distributions, monitoring
 from ..plot._drawing.content import ChartContent, has_point_forecast
-from ..plot._drawing.panels import Panels
+from ..plot._drawing.panels import Panels, Priority
 from ..plot._drawing.parts import Part, Prediction, Streak, WindowedError
 from ..plot._drawing.references import Reference
 from ..plot._drawing.sequences import SEQUENCE, series_labels
@@ -29,11 +30,13 @@ _MOST_ALARMS, _MOST_TABLE_ROWS, _ENOUGH_FOR_WINDOWS = 10, 100, 30
 
 
 class Faults:
-    def __init__(self, found: Evidence, content: ChartContent) -> None:
+    def __init__(self, found: Evidence, content: ChartContent, background: Executor) -> None:
         self._found, self._data, self._content = found, found.data, content
         self._diagnosis = Diagnosis(found)
         self._leader = self._diagnosis.leader
         self._ranked: list[str] = found.standings.board[MODEL].to_list()
+        self._tried = background.submit(trials.trials, found)
+        self._on_sums = background.submit(trials.winners_on_sums, found)
 
     def in_order(self) -> list[Callable[[], Section | None]]:
         where = [self._bias, self._error, self._worst_in_units, self._worst_by_metric, self._drift]
@@ -154,8 +157,8 @@ class Faults:
 
     def _next_steps(self) -> Section | None:
         found, leader = self._found, self._leader
-        tried = trials.trials(found)
-        more = [remarks.on_sums(leader, sums) for sums in trials.winners_on_sums(found)]
+        tried = self._tried.result()
+        more = [remarks.on_sums(leader, sums) for sums in self._on_sums.result()]
         n_rows = Availability.of(self._data).n_scorable
         for _, level, held in (
             remarks.interval_faults(self._coverages, n_rows).filter(model=leader).rows()
@@ -184,7 +187,7 @@ class Faults:
             parts.append(Streak(content, Reference.of(data, None, judges_signs=False)))
         ids = found.by_series[ID]
         linked = pl.Series([*found.named, *self._series_in_alarm[ID]], dtype=ids.dtype)
-        panels = Panels(content, parts, ids, linked)
+        panels = Panels(content, parts, Priority(ids, linked))
 
         first = panels.first
         rows = panels.chart_holds.tables.unthinned.filter(pl.col(SEQUENCE) == first[SEQUENCE])

@@ -1,5 +1,6 @@
 """One HTML page with a Backtest's verdict and the evidence for it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tqdm import tqdm
@@ -15,7 +16,7 @@ from .._scoring.names import MetricsArgument
 from ..plot.export import render, replacing
 from . import tables, terms
 from .faults import Faults
-from .sections import Sections
+from .sections import Section, Sections
 
 _QUIET_SECONDS = 0.5
 
@@ -31,17 +32,19 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"a report is a web page, but {path.name!r} does not end in .html.")
     progress = tqdm(desc="Report", leave=False, delay=_QUIET_SECONDS, disable=None, unit="part")
-    with replacing(path) as draft, progress:
+    # Building charts holds the interpreter, so the slowest numbers are made beside it.
+    with replacing(path) as draft, progress, ThreadPoolExecutor(1) as background:
         found = Evidence.of(data, metric, by, across)
-        summary, first_half = Summary(found), Sections(found)
+        summary, first_half = Summary(found), Sections(found, background)
         parts, findings = first_half.in_order(), summary.findings
         if found.verdict.leader:
-            second_half = Faults(found, first_half.content)
+            second_half = Faults(found, first_half.content, background)
             parts += second_half.in_order()
             findings = [*findings[:-1], *second_half.findings, findings[-1]]
-        progress.total, sections = len(parts), []
-        for part in parts:
-            sections.append(part())
+        progress.total, sections = len(parts), list[Section | None]()
+        # The last section needs nothing from the background.
+        for part in reversed(parts):
+            sections.insert(0, part())
             progress.update()
         rivals = found.verdict.rivals
         page = render(

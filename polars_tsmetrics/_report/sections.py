@@ -1,6 +1,7 @@
 """The report's sections on who wins. One that has nothing to say is None."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,10 +40,13 @@ class Section:
 class Sections:
     """The first half: who wins, and whether that holds."""
 
-    def __init__(self, found: Evidence) -> None:
+    def __init__(self, found: Evidence, background: Executor) -> None:
         self._found, self._data = found, found.data
         self._leader = found.verdict.leader or ""
         self.content = ChartContent.of(found.data, ranked=found.standings.board[MODEL].to_list())
+        self._steps, self._periods = (
+            background.submit(make, found) for make in (_along_horizon, _over_time)
+        )
 
     def in_order(self) -> list[Callable[[], Section | None]]:
         rest = [self._gaps, self._segments, self._by_horizon, self._over_time]
@@ -95,18 +99,16 @@ class Sections:
         return Section("Who wins where?", text, shown)
 
     def _by_horizon(self) -> Section | None:
-        if is_one_long_run(self._data) or ORIGIN in self._data.ambiguities:
+        if (found := self._steps.result()) is None:
             return None
-        found = slices.along_horizon(self._data, self._found.measure)
         return self._trend(
             "Does it hold further ahead?", found, "by horizon step", "Steps ahead", "step"
         )
 
     def _over_time(self) -> Section | None:
         data = self._data
-        if not moves_through_time(data):
+        if (found := self._periods.result()) is None:
             return None
-        found = slices.over_time(data, self._found.measure)
         axis = (
             "Cutoff" if found.by_cutoff else "Date" if data.calendar.dtype.is_temporal() else "Time"
         )
@@ -122,3 +124,16 @@ class Sections:
         )
         chart = trends.trend(self.content, found, what, axis)
         return Section(heading, text, tables.slices(found, self.content, axis), figure_of(chart))
+
+
+def _along_horizon(found: Evidence) -> slices.Slices | None:
+    data = found.data
+    has_horizons = not is_one_long_run(data) and ORIGIN not in data.ambiguities
+    return (
+        slices.along_horizon(data, found.measure) if found.verdict.leader and has_horizons else None
+    )
+
+
+def _over_time(found: Evidence) -> slices.Slices | None:
+    has_periods = found.verdict.leader and moves_through_time(found.data)
+    return slices.over_time(found.data, found.measure) if has_periods else None

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ class Breakdown:
     def table(self) -> pl.DataFrame:
         return self.segments.drop("label", "leans", "miss", strict=False)
 
-    @property
+    @cached_property
     def distinct(self) -> pl.DataFrame:
         """Two factors may cut the rows alike, as horizon and weekday do with weekly cutoffs."""
         numbers = pl.struct(pl.selectors.float().round_sig_figs(9), pl.selectors.integer())

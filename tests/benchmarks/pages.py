@@ -75,4 +75,9 @@ def main():
             n_series, times = tab.evaluate(_SWITCH)
             tab.close()
             sizes = (path.stat().st_size / 1e6, written - start, drawn - written)
-            row(name, f"{n_series:,}", *(f"{v:.1f}" for v in sizes), f"{statistics.median(times):.0f}")
+            row(
+                name,
+                f"{n_series:,}",
+                *(f"{v:.1f}" for v in sizes),
+                f"{statistics.median(times):.0f}",
+            )

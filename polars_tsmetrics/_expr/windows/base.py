@@ -95,7 +95,10 @@ class Whole:
 
     def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         spread = self.variance(a, weights).sqrt() * self.variance(b, weights).sqrt()
-        return self.covariance(a, b, weights) / spread
+        # The variance of constant values need not come out as 0.
+        return pl.when(self.varies(a) & self.varies(b)).then(
+            self.covariance(a, b, weights) / spread
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +138,7 @@ class Moving(ABC):
 
     def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         def result(of: Callable[[str, str], pl.Expr]) -> pl.Expr:
+            # Measured from one of themselves, constant values give exactly 0 / 0.
             return of("a", "b") / (of("a", "a").sqrt() * of("b", "b").sqrt())
 
         found = self._of_covariances(result, _or_ones(weights, a), a=a, b=b)

@@ -21,14 +21,14 @@ from .content import ROW_NUMBER, ChartContent
 from .fitting import VConcatChart
 from .lines import Lines, Switch
 from .parts import Canvas, Part, actual_label
-from .selection import KIND, Room, worst_first
+from .selection import FEWEST_ROWS, KIND, Room, worst_first
 from .sequences import ALL, ONE_CUTOFF, ONE_HORIZON, SEQUENCE, VIEW, cut, series_labels
 from .tables import ACTUAL_FIELD, Line, Tables
 from .time_axis import TimeAxis
 
 # A chart's fields times its rows, which make some 3 MB; and a page's actuals and forecasts.
 CHART_CELLS, PAGE_VALUES = 100_000, 5_000_000
-_CHART_SERIES, _PAGE_SERIES, _LEAST_FILLED = 4, 20, 0.3
+_CHART_SERIES, _PAGE_SERIES, _LEAST_FILLED = 4, 20, 0.2
 _SHORTEST_PAST, _LONGEST_PAST, _PAST_VALUES, _CHARACTERS_PER_CELL = 4, 500, 500_000, 30
 LINES = "lines"
 
@@ -44,19 +44,28 @@ class Held:
     lines: list[Line]
 
 
+@dataclass(frozen=True)
+class Priority:
+    """The order of a report's series."""
+
+    offered: pl.Series
+    """The `ID` of every series, the most pressing first."""
+    pinned: pl.Series
+    """Those that must stay, since the page links to them."""
+
+
 class Panels:
     def __init__(
         self,
         content: ChartContent,
         parts: Sequence[Part],
-        offered: pl.Series | None = None,
-        pinned: pl.Series | None = None,
+        priority: Priority | None = None,
         *,
         latest_first: bool = False,
     ) -> None:
-        """`offered` has the `ID` of every series, the most pressing first. `pinned` must stay."""
-        self.content, self.parts, self._offered = content, parts, offered
-        self._data, self._pinned, self._latest_first = content.data, pinned, latest_first
+        """With a `priority` the chart is only ever saved, so it holds few rows itself."""
+        self.content, self.parts, self._priority = content, parts, priority
+        self._data, self._latest_first = content.data, latest_first
         self._all_lines = [line for part in parts for line in part.lines]
         self._shows_values = any(line.kind == "value" for line in self._all_lines)
         for name in (name for line in self._all_lines for name in line.reads):
@@ -91,7 +100,7 @@ class Panels:
         rows, room = PAGE_VALUES / self._n_columns, None
         if len(self._data.rows) > rows:
             # The smaller the share that fits, the less it helps to fill the page with mild cases.
-            rows *= max(rows / len(self._data.rows), _LEAST_FILLED)
+            rows *= max((rows / len(self._data.rows)) ** 2, _LEAST_FILLED)
             room = Room(rows * len(self._kinds), _PAGE_SERIES)
         n_series = self._data.n_series * min(rows / len(self._data.rows), 1)
         # The actuals before the forecasts give way to these, down to a few steps.
@@ -167,27 +176,23 @@ class Panels:
     def _worst_first(self) -> pl.Series:
         forecasts = [self._data.models[name].forecast for name in self.content.models]
         worst = worst_first(self._data, [name for name in forecasts if name])
-        if self._offered is None:
+        if (own := self._priority) is None:
             return worst
-        turns = pl.DataFrame({"own": self._offered, "worst": worst}).select(pl.concat_arr(pl.all()))
-        first = [
-            self._offered.head(1),
-            self._offered.clear() if self._pinned is None else self._pinned,
-        ]
-        return pl.concat([*first, turns.to_series().explode()]).unique(maintain_order=True)
+        turns = pl.select(pl.concat_arr(own.offered, worst).explode()).to_series()
+        return pl.concat([own.offered.head(1), own.pinned, turns]).unique(maintain_order=True)
 
     def _for_chart(self) -> Held:
         lines = [line for line in self._all_lines if line.model not in self.content.others]
         labels = series_labels(self._data, self._data.folds.table[ID].head(1000))
         keys = 3 + labels.str.len_chars().top_k(1).item() / _CHARACTERS_PER_CELL
         cells, summaries = len(lines) + keys, sum(part.summary_rows for part in self.parts)
-        room = Room(CHART_CELLS / cells, _CHART_SERIES, (keys + 1) / cells, summaries)
+        rows = FEWEST_ROWS if self._priority else CHART_CELLS / cells
+        room = Room(rows, _CHART_SERIES, (keys + 1) / cells, summaries)
         return self._held(lines, room, self._lead)
 
     def _held(self, lines: list[Line], room: Room | None, lead: int) -> Held:
-        data, offered = self._data, self._offered
-        offered = data.folds.table[ID].unique().sort() if offered is None else offered
-
+        data, priority = self._data, self._priority
+        offered = priority.offered if priority else data.folds.table[ID].unique().sort()
         ids = self._worst_first if room and data.n_series > 1 else offered
         reads = as_list(name for line in lines for name in line.reads)
         sequences = cut(data, ids, reads, self._kinds, room, lead)
@@ -196,7 +201,7 @@ class Panels:
             n: t for part in self.parts for n, t in part.summaries(tables.unthinned).items()
         }
         kept = tables.index[ID].unique()
-        ids = offered if self._offered is not None or len(kept) == len(offered) else ids
+        ids = offered if priority or len(kept) == len(offered) else ids
         return Held(tables, summaries, ids.filter(ids.is_in(kept.implode())), lines)
 
     def _time_axis(self) -> TimeAxis:
