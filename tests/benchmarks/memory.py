@@ -9,7 +9,7 @@ import polars as pl
 
 import polars_tsmetrics as tsm
 
-from .harness import backtest, header, in_new_process, pairs, row, with_peak
+from .harness import header, in_new_process, row, with_peak
 
 SERIES, FILES = 100_000, 40
 POINT = ["mae", "rmse", "smape", "bias", "wape"]
@@ -83,34 +83,3 @@ def main():
         for work, query in cases.items():
             seconds, peak = in_new_process(measure, query, folder)
             row(work, f"{seconds:.1f}", f"{peak / 1e9:.2f}")
-
-
-def dashboard(per_series):
-    frame = pairs(per_series=per_series)
-    return lambda path: tsm.plot.save(tsm.plot.dashboard(frame, "f", 28, reference=100), path)
-
-
-def report(n_series):
-    cv, history = backtest(n_series, 200)
-    return lambda path: tsm.Backtest(cv, history=history, season_length=7, baseline="m0").report(
-        path
-    )
-
-
-def export(make, size):
-    work = make(size)
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        path = work(Path(folder) / "page.html")
-        return time.perf_counter() - start, path.stat().st_size
-
-
-def charts():
-    header("Export", "Seconds", "MB")
-    for work, *args in [
-        ("Dashboard of 10M rows in one series", dashboard, 10_000_000),
-        ("Dashboard of 10M rows in 20 series", dashboard, 500_000),
-        ("Report on 100,000 series × 28 steps × 4 models", report, 100_000),
-    ]:
-        seconds, size = in_new_process(export, *args)
-        row(work, f"{seconds:.1f}", f"{size / 1e6:.1f}")
