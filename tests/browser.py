@@ -45,7 +45,7 @@ class Page:
         self.problems, self._url = [], path.as_uri()
         self.tab.set_viewport_size({"width": width, "height": 1000})
         self.tab.goto(self._url)
-        self.tab.wait_for_selector("body[data-drawn]", timeout=60_000)
+        self.tab.wait_for_function("document.body.dataset.drawn", timeout=60_000)
         return self
 
     @property

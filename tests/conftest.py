@@ -1,4 +1,4 @@
-import os
+import gc
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -16,9 +16,9 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since the browser tests spend much of their time waiting."""
-    return (os.cpu_count() or 1) + 1
+def pytest_collection_finish():
+    """Spares the garbage collector from walking every imported library, again and again."""
+    gc.freeze()
 
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -37,7 +37,7 @@ def engine(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
@@ -45,10 +45,10 @@ def browser():
         pytest.skip("no Chromium on the PATH to open the charts in")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+        yield playwright.chromium.launch(executable_path=path, args=[*quiet, "--disable-gpu"])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def idle_pages(browser):
     """By their options. A tab that has drawn before draws three times as fast as a new one."""
     return defaultdict(list)
@@ -75,6 +75,8 @@ def show(browser, idle_pages, tmp_path):
     yield open_page
     for page, idle in pages:
         page.tab.emulate_media(media="null")
-        page.tab.mouse.move(0, 0)
+        # On a phone, a resting mouse would hide what a tap shows.
+        if not page.tab.evaluate("navigator.maxTouchPoints"):
+            page.tab.mouse.move(0, 0)
         idle.append(page)
     assert [problem for page, _ in pages for problem in page.problems] == []

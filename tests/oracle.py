@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from polars import col
 
@@ -192,13 +193,14 @@ class Case:
     options: dict = field(default_factory=dict)
     reads: tuple = ()
 
-    @property
+    @cached_property
     def columns(self):
         given = (*self.args, *self.options.values(), *self.reads)
         return ["y", *(name for name in given if isinstance(name, str))]
 
     def present(self, rows):
-        rows = [r for r in rows if not any(missing(r[c]) for c in [*self.columns, "weight"])]
+        needed = [*self.columns, "weight"]
+        rows = [row for row in rows if not any(missing(row[c]) for c in needed)]
         return [row for row in rows if "scale" not in self.columns or row["scale"] > 0]
 
 

@@ -78,6 +78,7 @@ GROUPS = [
 # Groups take turns, so that no kernel can lean on their rows being side by side.
 ROWS = [rows[i] for i in range(140) for rows in GROUPS if i < len(rows)]
 FRAME = pl.DataFrame(ROWS)
+ALONE = {group: rows.lazy() for (group,), rows in FRAME.group_by("g")}
 
 
 def expected(name, view, rows, weighted):
@@ -111,16 +112,18 @@ def test_agrees_with_the_loop(name, weighted, view):
     )
     right = {rows[0]["g"]: expected(name, view, rows, weighted) for rows in GROUPS}
     assert any(value is not None for values in right.values() for value in values)
+    right = close(right)
 
     for engine in ("in-memory", "streaming"):
         spread = FRAME.lazy().with_columns(metric.over("g")).collect(engine=engine)
+        spread = spread.select("g", "m").rows_by_key("g")
         gathered = dict(FRAME.lazy().group_by("g").agg(metric).collect(engine=engine).rows())
         for group, values in right.items():
-            alone = FRAME.filter(g=group).lazy().with_columns(metric).collect(engine=engine)
-            assert alone["m"].to_list() == close(values), (engine, group)
-            assert spread.filter(g=group)["m"].to_list() == close(values), (engine, group)
+            alone = ALONE[group].with_columns(metric).collect(engine=engine)
+            assert alone["m"].to_list() == values, (engine, group)
+            assert [value for (value,) in spread[group]] == values, (engine, group)
             per_row = [gathered[group]] * len(values) if view == "whole" else gathered[group]
-            assert per_row == close(values), (engine, group)
+            assert per_row == values, (engine, group)
 
 
 @pytest.mark.parametrize("name", WINDOWED)

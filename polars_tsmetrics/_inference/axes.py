@@ -50,17 +50,16 @@ def periods_of(table: SufficientStatistics, axis: Axis) -> Integers:
     """A label for each cell, which sorts as its series or period does."""
     if axis == "series":
         return table.column(ID)
-    times = table.cells[CUTOFF if axis == "cutoff" else LAST].to_physical()
-    # Where rows are counted, a fold before its series' first row has no cutoff.
-    labels = times.fill_null(strategy="min").fill_null(0).to_numpy()
-    return (
-        _merged(
-            labels,
-            table.cells[NEXT].to_physical().fill_null(strategy="min").fill_null(0).to_numpy(),
-        )
-        if axis == "cutoff"
-        else labels
-    )
+    if axis == "cutoff":
+        return _merged(_labels(table.cells[CUTOFF]), _labels(table.cells[NEXT]))
+    return _labels(table.cells[LAST])
+
+
+def _labels(times: pl.Series) -> Integers:
+    """Where rows are counted, a fold before its series' first row has no cutoff."""
+    if times.has_nulls():
+        times = times.to_physical().fill_null(strategy="min").fill_null(0)
+    return physical(times)
 
 
 def _merged(cutoffs: Integers, nexts: Integers) -> Integers:

@@ -86,7 +86,8 @@ def trend(content: ChartContent, slices: Slices, what: str, axis: str) -> alt.La
     chart = style.layered(
         layers, thinned, style.heading(f"{label} {what}", notes), lines.params, 240
     )
-    return chart.properties(transform=lines.transforms)
+    chart.transform = lines.transforms
+    return chart
 
 
 def remarks(slices: Slices) -> list[str]:

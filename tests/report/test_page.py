@@ -23,6 +23,12 @@ CV, HISTORY = make(n_series=6, cutoffs=range(10, 24))
 BT = tsm.Backtest(CV, history=HISTORY, season_length=2, baseline="c")
 
 
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    """The report of `BT`."""
+    return BT.report(tmp_path_factory.mktemp("shared") / "report.html")
+
+
 def panel(**errors):
     size = len(next(iter(errors.values())))
     return pl.DataFrame({"unique_id": range(size), "ds": 1, "y": 0, **errors})
@@ -41,8 +47,8 @@ def test_its_charts_follow_the_vega_lite_schema(written, monkeypatch):
     assert len(checked) == 5
 
 
-def test_it_shows_the_backtests_numbers(written, show):
-    path, board = written(BT), BT.leaderboard()
+def test_it_shows_the_backtests_numbers(path, show):
+    board = BT.leaderboard()
     leader, runner_up = board["model"][:2]
     shown = [
         (row["Model"].split()[1], row["MASE"], row["WIS"]) for row in table_of(path, "Leaderboard")
@@ -129,8 +135,8 @@ def test_samples_put_crps_in_the_table(written):
     assert table_of(written(bt), "Leaderboard")[0]["CRPS"] == "0.500"
 
 
-def test_the_series_that_add_most_error_open_with_a_click(written, show):
-    path, leader = written(BT), BT.leaderboard()["model"][0]
+def test_the_series_that_add_most_error_open_with_a_click(path, show):
+    leader = BT.leaderboard()["model"][0]
     errors = CV.group_by("unique_id").agg(error=(pl.col(leader) - pl.col("y")).abs().sum())
     errors = errors.sort("error", descending=True).with_columns(
         100 * pl.col("error") / pl.sum("error")
@@ -163,25 +169,26 @@ def test_each_segment_has_its_winner(by, written):
     assert {row["Clear"] for row in rows} == {"yes"}
 
 
-def test_every_term_in_the_table_is_explained(written):
-    path = written(BT)
+def test_every_term_in_the_table_is_explained(path):
     for term in list(table_of(path, "Leaderboard")[0])[1:]:
         assert re.search(f"{term}( is | : )", prose(path)), term
 
 
-def wide_backtest():
+@pytest.fixture(scope="module")
+def wide_report(tmp_path_factory):
     days = (pl.duration(days=name) + date(2024, 1, 1) for name in ("ds", "cutoff"))
     cv = CV.with_columns(ds=next(days), cutoff=next(days))
     names = {
         f"a_rather_long_name_for_model_number_{i}": pl.col("a") * (1 + i / 500) for i in range(22)
     }
     history = HISTORY.with_columns(ds=pl.duration(days="ds") + date(2024, 1, 1))
-    return tsm.Backtest(cv.with_columns(**names).drop("b"), history=history, baseline="c")
+    bt = tsm.Backtest(cv.with_columns(**names).drop("b"), history=history, baseline="c")
+    return bt.report(tmp_path_factory.mktemp("wide") / "report.html")
 
 
 @pytest.mark.parametrize("width", [1100, 360])
-def test_a_full_report_fits_the_screen(width, show):
-    page = show(wide_backtest(), width)
+def test_a_full_report_fits_the_screen(width, wide_report, show):
+    page = show(wide_report, width)
     assert page.n_charts == 5 and all(page.plot_width(i) > 0.45 * min(width, 900) for i in range(5))
     overflow = "all => all.map(e => e.scrollWidth - e.clientWidth)"
     assert set(page.tab.locator("html, .chart").evaluate_all(overflow)) == {0}
@@ -189,8 +196,8 @@ def test_a_full_report_fits_the_screen(width, show):
     assert len(ids) == len(set(ids))
 
 
-def test_on_a_phone_names_stay_in_view_and_a_tap_shows_values(show):
-    page = show(BT, 360, has_touch=True, is_mobile=True)
+def test_on_a_phone_names_stay_in_view_and_a_tap_shows_values(path, show):
+    page = show(path, 360, has_touch=True, is_mobile=True)
     table = page.tab.locator(".scrolls").first
     table.evaluate("box => box.scrollTo(999, 0)")
     assert table.evaluate("box => box.scrollLeft") > 100
@@ -200,8 +207,8 @@ def test_on_a_phone_names_stay_in_view_and_a_tap_shows_values(show):
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
-def test_everything_fits_on_paper(paper, show):
-    page = show(wide_backtest(), 1400, color_scheme="dark")
+def test_everything_fits_on_paper(paper, wide_report, show):
+    page = show(wide_report, 1400, color_scheme="dark")
     pages = PdfReader(io.BytesIO(page.tab.pdf(format=paper))).pages
     text = " ".join(" ".join(sheet.extract_text() for sheet in pages).split())
     assert len(pages) <= 10
@@ -214,9 +221,9 @@ def test_everything_fits_on_paper(paper, show):
     assert max(page.tab.locator("table:visible, .chart svg").evaluate_all(rights)) <= 680
 
 
-def test_without_scripts_the_keyboard_reaches_each_charts_numbers(written, browser):
+def test_without_scripts_the_keyboard_reaches_each_charts_numbers(path, browser):
     tab = browser.new_context(java_script_enabled=False).new_page()
-    tab.goto(written(BT).as_uri())
+    tab.goto(path.as_uri())
     for _ in range(30):
         tab.keyboard.press("Tab")
         if tab.locator("details:not([open]) > summary:focus").count():
@@ -225,8 +232,8 @@ def test_without_scripts_the_keyboard_reaches_each_charts_numbers(written, brows
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_it_is_readable_in_either_theme(scheme, show):
-    page = show(BT, color_scheme=scheme)
+def test_it_is_readable_in_either_theme(scheme, path, show):
+    page = show(path, color_scheme=scheme)
     assert page.contrast("h1, p, td, th, dd, summary, a, .chart svg text") > 4.5
     assert page.contrast(".chart .mark-line path") > 2.5
     paper = page.tab.locator("body").evaluate("body => getComputedStyle(body).backgroundColor")
@@ -304,7 +311,7 @@ def test_progress_shows_on_a_terminal_only(written, monkeypatch):
 
 
 @pytest.mark.parametrize("order", [["unique_id", "cutoff", "ds"], ["ds"], ["y"]])
-def test_a_lazy_source_is_scanned_a_few_times(written, order):
+def test_a_lazy_source_is_scanned_a_few_times(path, written, order):
     scans = {"forecasts": 0, "history": 0}
 
     def counted(name, frame):
@@ -321,7 +328,7 @@ def test_a_lazy_source_is_scanned_a_few_times(written, order):
         season_length=2,
         baseline="c",
     )
-    assert prose(written(lazy)) == prose(written(BT))
+    assert prose(written(lazy)) == prose(path)
     assert 0 < max(scans.values()) <= 6
 
 

@@ -113,7 +113,7 @@ class Lines:
             alt.Chart()
             # The actual lies underneath, and is wider so that it shows around an exact forecast.
             .mark_line(size=2.6 if legend.is_constant(name) else 1.5, **legend.look(name), **look)
-            .encode(x=self.x["shorthand"], y=f"{field}:Q")
+            .encode(alt.X(self.x["shorthand"]), alt.Y(f"{field}:Q"))
             for field, name in fields.items()
         ]
 
@@ -173,7 +173,7 @@ class Lines:
                 aria=False,
                 tooltip=alt.ExprRef("datum.tip"),
             )
-            .encode(x=self.time.x(self.zoom.name, "left"), x2="right:Q", order="rise:Q")
+            .encode(self.time.x(self.zoom.name, "left"), alt.X2("right:Q"), alt.Order("rise:Q"))
         )
         rule = (
             alt.Chart()

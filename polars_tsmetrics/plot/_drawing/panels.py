@@ -86,14 +86,17 @@ class Panels:
 
     def alone(self) -> alt.LayerChart:
         (chart,), title = self._charts(240)
-        return chart.properties(title=title, **self._rows())
+        chart.title, chart.data, chart.transform = title, *self._rows()
+        return chart
 
     def stacked(self) -> alt.VConcatChart:
         charts, title = self._charts(0)
         x = "shared" if len(charts) == len(self.parts) else "independent"
         shared = alt.Resolve(scale={"x": x, "color": "shared"})
         stack = VConcatChart(vconcat=charts, title=title, spacing=22, resolve=shared)
-        return stack.properties(**self._rows())
+        # Set in place, since `properties` would copy every layer.
+        stack.data, stack.transform = self._rows()
+        return stack
 
     def for_page(self) -> Held:
         """Every series, view and model, up to `PAGE_VALUES`."""
@@ -238,9 +241,10 @@ class Panels:
     def _plain(self) -> pl.DataFrame:
         return self.chart_holds.tables.plain()
 
-    def _rows(self) -> dict[str, Any]:
+    def _rows(self) -> tuple[Any, Any]:
+        """The data, and its transforms."""
         transforms = [{"filter": self._is_chosen}, *self.lines.transforms]
-        return {"data": self._data_of(self._plain, LINES), "transform": transforms}
+        return self._data_of(self._plain, LINES), transforms
 
     def _choices(self) -> list[alt.Parameter]:
         held, titles = self.chart_holds, {"series": "Series ", "view": "Show "}

@@ -2,7 +2,8 @@
 
 Names from the data only ever appear as values or as axis and legend titles. As field names or
 encoding titles, Vega-Lite would read them as code. Nothing uses `configure_*`, which would stop
-callers from layering on a chart.
+callers from layering on a chart. Channels that many layers have are given as objects, since Altair
+takes 3 ms to read one from a string or a dict.
 """
 
 import itertools
@@ -60,11 +61,13 @@ class Legend:
         )
         self.colour = self._channel([*self._names, *colour_of], domain, [*self._colours, colour])
 
-    def opacity(self, full: float = 1) -> Any:
+    def opacity(self, full: float = 1) -> alt.OpacityValue:
         strong: Any = alt.ParameterPredicate(param=self.pick.name)
         if self._constant is not None:
             strong |= alt.FieldEqualPredicate(field=self._field, equal=self._constant)
-        return alt.when(strong).then(alt.value(full)).otherwise(alt.value(full * FADED))
+        return alt.OpacityValue(
+            **alt.when(strong).then(alt.value(full)).otherwise(alt.value(full * FADED))
+        )
 
     def is_constant(self, name: str) -> bool:
         return self._constant is not None and name == texts([self._constant])[1:-1]
