@@ -39,13 +39,16 @@ def engine(request):
 
 @pytest.fixture(scope="session")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell is the same engine with no window around it, and takes a fifth less time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("no Chromium on the PATH to open the charts in")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    # A page is closed before the optimising compilers have paid for themselves.
+    light = ["--disable-gpu", "--js-flags=--no-turbofan --no-maglev"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*quiet, "--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=path, args=quiet + light)
 
 
 @pytest.fixture(scope="session")
@@ -68,14 +71,18 @@ def show(browser, idle_pages, tmp_path):
         else:
             path = thing
         idle = idle_pages[repr(options)]
-        page = idle.pop() if idle else Page(browser.new_context(offline=True, **options))
+        if not idle:
+            idle.append(Page(browser.new_context(offline=True, **options)))
+            # A tab's first page has a mouse resting in its corner, which hides what a tap shows.
+            if options.get("has_touch"):
+                idle[0].open(path, width)
+        page = idle.pop()
         pages.append((page, idle))
         return page.open(path, width)
 
     yield open_page
     for page, idle in pages:
         page.tab.emulate_media(media="null")
-        # On a phone, a resting mouse would hide what a tap shows.
         if not page.tab.evaluate("navigator.maxTouchPoints"):
             page.tab.mouse.move(0, 0)
         idle.append(page)

@@ -114,12 +114,17 @@ def test_agrees_with_the_loop(name, weighted, view):
     assert any(value is not None for values in right.values() for value in values)
     right = close(right)
 
+    over, grouped = (
+        FRAME.lazy().with_columns(metric.over("g")),
+        FRAME.lazy().group_by("g").agg(metric),
+    )
+    each = {group: rows.with_columns(metric) for group, rows in ALONE.items()}
     for engine in ("in-memory", "streaming"):
-        spread = FRAME.lazy().with_columns(metric.over("g")).collect(engine=engine)
+        spread = over.collect(engine=engine)
         spread = spread.select("g", "m").rows_by_key("g")
-        gathered = dict(FRAME.lazy().group_by("g").agg(metric).collect(engine=engine).rows())
+        gathered = dict(grouped.collect(engine=engine).rows())
         for group, values in right.items():
-            alone = ALONE[group].with_columns(metric).collect(engine=engine)
+            alone = each[group].collect(engine=engine)
             assert alone["m"].to_list() == values, (engine, group)
             assert [value for (value,) in spread[group]] == values, (engine, group)
             per_row = [gathered[group]] * len(values) if view == "whole" else gathered[group]
