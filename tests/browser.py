@@ -2,25 +2,26 @@
 
 import json
 
-_MARKS = """([figure, kind]) => {
+_MARKS = """([figure, kind, only]) => {
     const within = (mark) => mark.marktype === "group"
         ? mark.items.flatMap((group) => group.items.flatMap(within)) : [mark];
     const { view, vgSpec } = document.querySelectorAll(".chart")[figure].result;
     const specs = (marks) => marks.flatMap((mark) => [mark, ...specs(mark.marks ?? [])]);
     // A line over time has a field to itself.
-    const drawn = (mark, datum) => {
+    const fieldOf = (mark) => {
         const { encode } = specs(vgSpec.marks).find(({ name }) => name === mark.name);
-        const { field } = encode.update.y ?? {};
-        return /^(y|[a-z](\\d+|_also))$/.test(field) ? { field, value: datum[field] ?? null } : {};
+        return encode.update.y?.field?.match(/^(y|[a-z](\\d+|_also))$/)?.[0];
     };
     return JSON.stringify(within(view.scenegraph().root)
         .filter((mark) => mark.role === "mark" && mark.marktype === kind && mark.items.length)
-        .map((mark) => mark.items.map((item) => ({
+        .map((mark) => [mark, fieldOf(mark)])
+        .filter(([, field]) => !only || field === only)
+        .map(([mark, field]) => mark.items.map((item) => ({
             value: null, ...item.datum, row: null, before: null, after: null,
-            ...drawn(mark, item.datum), fields: null, models: null,
-            defined: item.defined, text: item.text, px: item.x, py: item.y,
-            opacity: item.opacity, shown: item.fillOpacity, colour: item.stroke ?? item.fill }))),
-        (_, value) => value ?? null);
+            ...(field && { field, value: item.datum[field] ?? null }), fields: null, models: null,
+            defined: item.defined ?? null, text: item.text ?? null,
+            px: item.x ?? null, py: item.y ?? null, opacity: item.opacity ?? null,
+            shown: item.fillOpacity ?? null, colour: item.stroke ?? item.fill ?? null }))));
 }"""
 _CONTRAST = """(all) => {
     const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((c) => (c / 255) ** 2.2)
@@ -52,9 +53,9 @@ class Page:
     def n_charts(self):
         return self.tab.locator(".chart").count()
 
-    def marks(self, kind, figure=0):
+    def marks(self, kind, figure=0, field=None):
         """Per drawn group of this kind of mark: its items' data, positions and looks."""
-        return json.loads(self.tab.evaluate(_MARKS, [figure, kind]))
+        return json.loads(self.tab.evaluate(_MARKS, [figure, kind, field]))
 
     def lines(self, figure=0):
         """Per field, such as "f0" or "e1": the points of its line, with nulls where it breaks."""
@@ -62,7 +63,7 @@ class Page:
         return {line[0]["field"]: line for line in lines}
 
     def points(self, field, figure=0):
-        line = self.lines(figure)[field]
+        line = self.marks("line", figure, field)[-1]
         return [(point["x"], point["value"]) for point in line if point["defined"]]
 
     def dots(self, panel=0, figure=0, **wanted):
