@@ -198,3 +198,11 @@ def test_the_charts_say_what_the_tables_do(show):
     assert "Drift of f, 1" in words and f"since {since}" in words
     assert "series 1" in show(tsm.plot.explain(bt, since=since)).words()
     assert f"{bt.explain()['pct_bias'][0]:.1f}%" in show(tsm.plot.explain(bt)).words()
+
+
+def test_the_drift_chart_draws_the_model_that_is_asked_for():
+    log = log_of(streams.errors("normal", 1)[:, :300])
+    bt = tsm.Backtest(log.with_columns(g=pl.col("f") + 4 * (pl.row_index() >= 250)))
+    assert tsm.plot.drift(bt).title.text == "Drift of g"
+    steady = tsm.plot.drift(bt, models="f").title
+    assert steady.text == "Drift of f" and "Bias: no alarm." in " ".join(steady.subtitle)

@@ -322,3 +322,15 @@ def test_samples_are_drawn_as_a_median_and_bands(show):
         (1, 9),
         (11, 19),
     ]
+
+
+def test_a_window_that_a_missing_value_blanks_is_explained():
+    holed = FIRST.with_columns(a=pl.when(pl.row_index() != 6).then("a"))
+
+    def is_explained(frame, **options):
+        title = plot.windowed_error(frame, "a", 3, **options).title.to_dict()
+        return "Pass min_samples to fill it" in " ".join(title.get("subtitle", ()))
+
+    assert is_explained(holed)
+    assert not is_explained(holed, min_samples=1)
+    assert not is_explained(FIRST)
