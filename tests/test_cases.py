@@ -76,6 +76,25 @@ def test_odd_weight_on_an_infinite_error(weight, right):
     assert value(Y.weighted("w").mae("f"), y=[0, 0], f=[1, inf], w=[3, weight]) == right
 
 
+@pytest.mark.parametrize(
+    ("y", "f", "metric"),
+    [
+        (inf, inf, lambda y, f: y.wape(f)),
+        (inf, inf, lambda y, f: y.pct_bias(f)),
+        (inf, inf, lambda y, f: y.nrmse(f)),
+        (inf, inf, lambda y, f: y.wql({0.5: f})),
+        (1, 2, lambda y, f: y.nmae(f, capacity="other")),
+        (1, 2, lambda y, f: y.relative_mae(f, baseline="other")),
+        (1, 2, lambda y, f: y.relative_rmse(f, baseline="other")),
+    ],
+)
+def test_an_infinite_yardstick_makes_no_miss_perfect(y, f, metric):
+    df = pl.DataFrame({"ds": [1, 2], "y": [2.0, y], "f": [4.0, f], "other": [3.0, inf]})
+    for view in (Y, Y.expanding(), Y.rolling(2), Y.rolling("2i", by="ds")):
+        assert df.select(metric(view, "f")).to_series()[-1] is None
+    assert tsm.Backtest(df, models=["f"]).score({"m": metric})["m"].to_list() == [None]
+
+
 def test_a_gap_in_the_history_keeps_its_place():
     assert value(Y.naive_mae(), y=[1, 2, None, 10, 11]) == 1
 

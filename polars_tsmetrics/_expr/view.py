@@ -118,8 +118,8 @@ def error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
 
 
 def ratio(score: pl.Expr, yardstick: pl.Expr) -> pl.Expr:
-    """A score measured against a yardstick; undefined where that is 0."""
-    return score / yardstick.replace(0.0, None)
+    """A score measured against a yardstick; undefined where that is 0 or infinite."""
+    return score / yardstick.replace(0.0, None).replace(math.inf, None)
 
 
 def null_unless(valid: pl.Expr, terms: pl.Expr) -> pl.Expr:

@@ -73,5 +73,5 @@ def log_ratio(distances: Floats, rivals: Floats) -> Floats:
 
 
 def ratio_of(scores: Floats, yardsticks: Floats) -> Floats:
-    """Undefined where the yardstick is 0."""
-    return np.where(yardsticks == 0, np.nan, scores / yardsticks)
+    """Undefined where the yardstick is 0 or infinite."""
+    return np.where((yardsticks == 0) | np.isinf(yardsticks), np.nan, scores / yardsticks)
