@@ -61,6 +61,16 @@ def physical(values: pl.Series) -> Integers:
     return (values if values.dtype.is_numeric() else values.to_physical()).to_numpy()
 
 
+def fold_times(times: pl.Series) -> Integers:
+    """As `physical`, with the earliest time for a null.
+
+    Where rows are counted, a fold before its series' first row has no cutoff.
+    """
+    if times.has_nulls():
+        times = times.to_physical().fill_null(strategy="min").fill_null(0)
+    return physical(times)
+
+
 def gather(values: pl.Series, rows: Integers) -> pl.Series:
     """As `values[rows]`. On long columns NumPy is faster, since its memory comes in large pages."""
     is_plain = values.dtype.is_temporal() or values.dtype in (

@@ -15,6 +15,7 @@ from .._arrays import (
     Integers,
     blocks,
     changes,
+    fold_times,
     in_threads,
     physical,
     ranges,
@@ -160,7 +161,7 @@ def _on_one_axis(data: Forecasts) -> tuple[Integers, Integers]:
     rows, folds = data.read([*[ID] * calendar.per_series, data.roles.time]), data.folds.table
     if not calendar.per_series:
         return folds[KNOWN].to_numpy(), rows.select(calendar.position(time)).to_series().to_numpy()
-    cutoffs = physical(folds[CUTOFF].to_physical().fill_null(strategy="min").fill_null(0))
+    cutoffs = fold_times(folds[CUTOFF])
     targets = physical(rows.select(time).to_series())
     if len({duration(unit, step) for unit, step, _ in calendar.kinds(len(data.series))}) > 1:
         # Beside days, a month that is dated by its start is not known until it is over.

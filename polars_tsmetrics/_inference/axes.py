@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from .._arrays import Groups, Integers, physical
+from .._arrays import Groups, Integers, fold_times, physical
 from .._calendar.columns import ID, LAST
 from .._data.columns import CUTOFF, NEXT
 from .._expr.arguments import one_of
@@ -51,15 +51,8 @@ def periods_of(table: SufficientStatistics, axis: Axis) -> Integers:
     if axis == "series":
         return table.column(ID)
     if axis == "cutoff":
-        return _merged(_labels(table.cells[CUTOFF]), _labels(table.cells[NEXT]))
-    return _labels(table.cells[LAST])
-
-
-def _labels(times: pl.Series) -> Integers:
-    """Where rows are counted, a fold before its series' first row has no cutoff."""
-    if times.has_nulls():
-        times = times.to_physical().fill_null(strategy="min").fill_null(0)
-    return physical(times)
+        return _merged(fold_times(table.cells[CUTOFF]), fold_times(table.cells[NEXT]))
+    return fold_times(table.cells[LAST])
 
 
 def _merged(cutoffs: Integers, nexts: Integers) -> Integers:
