@@ -2,24 +2,19 @@
 
 import json
 
-_MARKS = """([figure, kind, only]) => {
-    const within = (mark) => mark.marktype === "group"
-        ? mark.items.flatMap((group) => group.items.flatMap(within)) : [mark];
-    const { view, vgSpec } = document.querySelectorAll(".chart")[figure].result;
-    const specs = (marks) => marks.flatMap((mark) => [mark, ...specs(mark.marks ?? [])]);
-    // A line over time has a field to itself.
-    const fieldOf = (mark) => {
-        const { encode } = specs(vgSpec.marks).find(({ name }) => name === mark.name);
-        return encode.update.y?.field?.match(/^(y|[a-z](\\d+|_also))$/)?.[0];
-    };
-    return JSON.stringify(within(view.scenegraph().root)
-        .filter((mark) => mark.role === "mark" && mark.marktype === kind && mark.items.length)
-        .map((mark) => [mark, fieldOf(mark)])
-        .filter(([, field]) => !only || field === only)
-        .map(([mark, field]) => mark.items.map((item) => ({
-            value: null, ...item.datum, row: null, before: null, after: null,
-            ...(field && { field, value: item.datum[field] ?? null }), fields: null, models: null,
-            defined: item.defined ?? null, text: item.text ?? null,
+_MARKS = """([figure, kind]) => {
+    const { view } = document.querySelectorAll(".chart")[figure].result;
+    const within = (mark, panel) => mark.marktype === "group"
+        ? mark.items.flatMap((group) => group.items.flatMap((child) =>
+            within(child, mark.name?.match(/^concat_(\\d+)_group/)?.[1] ?? panel)))
+        : [[mark, Number(panel)]];
+    return JSON.stringify(within(view.scenegraph().root, 0)
+        .filter(([mark]) => mark.role === "mark" && mark.marktype === kind && mark.items.length)
+        // The layer that listens to the pointer is not seen.
+        .filter(([mark]) => !mark.name.match(/^panel/))
+        .map(([mark, panel]) => mark.items.map((item) => ({
+            value: null, ...item.datum, panel, name: (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null,
+            defined: item.defined ?? true, text: item.text ?? null,
             px: item.x ?? null, py: item.y ?? null, opacity: item.opacity ?? null,
             shown: item.fillOpacity ?? null, colour: item.stroke ?? item.fill ?? null }))));
 }"""
@@ -53,33 +48,41 @@ class Page:
     def n_charts(self):
         return self.tab.locator(".chart").count()
 
-    def marks(self, kind, figure=0, field=None):
+    def marks(self, kind, figure=0):
         """Per drawn group of this kind of mark: its items' data, positions and looks."""
-        return json.loads(self.tab.evaluate(_MARKS, [figure, kind, field]))
+        return json.loads(self.tab.evaluate(_MARKS, [figure, kind]))
 
-    def lines(self, figure=0):
-        """Per field, such as "f0" or "e1": the points of its line, with nulls where it breaks."""
-        lines = (line for line in self.marks("line", figure) if "field" in line[0])
-        return {line[0]["field"]: line for line in lines}
+    def lines(self, panel=0, figure=0):
+        """The points of each named line, with those at which it breaks."""
+        lines = (line for line in self.marks("line", figure) if line[0]["panel"] == panel)
+        return {line[0]["name"]: line for line in lines}
 
-    def points(self, field, figure=0):
-        line = self.marks("line", figure, field)[-1]
-        return [(point["x"], point["value"]) for point in line if point["defined"]]
+    def points(self, name, panel=0, figure=0):
+        line = self.lines(panel, figure)[name]
+        return [(point["tsm_time"], point["value"]) for point in line if point["defined"]]
 
     def dots(self, panel=0, figure=0, **wanted):
-        """The points of one panel, in drawing order."""
-        dots = self.marks("symbol", figure)[panel]
+        """The dots of one panel, in drawing order."""
+        dots = [dot for mark in self.marks("symbol", figure) for dot in mark]
+        wanted["panel"] = panel
         return [dot for dot in dots if all(dot[key] == value for key, value in wanted.items())]
 
     def legend(self):
         """Each model's colour."""
-        fills = "all => all.map(e => e.getAttribute('fill'))"
-        colours = self.tab.locator(".role-legend-symbol path").evaluate_all(fills)
-        found = dict(zip(self.texts(".role-legend-label"), colours, strict=True))
-        return {name: colour for name, colour in found.items() if name != "Actual"}
+        entries = self.tab.locator(
+            '[aria-label*="legend for"][aria-label*="color"] .role-scope > g'
+        )
+        read = "e => [e.textContent, colour(e.querySelector('.role-legend-symbol path'))]"
+        colour = "path => path.getAttribute('stroke')?.match(/^(?!transp).*/)?.[0] ?? path.getAttribute('fill')"
+        found = entries.evaluate_all(
+            f"all => {{ const colour = {colour}; return all.map({read}) }}"
+        )
+        return {name.strip(): colour for name, colour in found}
 
     def texts(self, selector="text"):
-        return self.tab.locator(f".chart svg {selector}").all_text_contents()
+        return [
+            text.strip() for text in self.tab.locator(f".chart svg {selector}").all_text_contents()
+        ]
 
     def words(self):
         """All text in the charts, with wrapped lines joined."""
@@ -113,14 +116,10 @@ class Page:
 
     def point_at(self, share, panel=0, figure=0):
         """The page's coordinates so far along a panel."""
-        strips = self.tab.locator(".chart").nth(figure).locator("g.role-mark.mark-rect").nth(panel)
-        strips.scroll_into_view_if_needed()
-        box = strips.bounding_box()
-        left, right = (
-            max(box["x"], 90),
-            min(box["x"] + box["width"], self.tab.viewport_size["width"]),
-        )
-        return left + share * (right - left), box["y"] + box["height"] / 2
+        cells = self.tab.locator(".chart").nth(figure).locator("g.mark-path[class*=voronoi]")
+        cells.nth(panel).scroll_into_view_if_needed()
+        box = cells.nth(panel).bounding_box()
+        return box["x"] + share * box["width"], box["y"] + box["height"] / 2
 
     def hover(self, share, panel=0):
         self.tab.mouse.move(*self.point_at(share, panel))

@@ -29,6 +29,7 @@ LAYERS = [
         "score_table",
         "backtest",
         "benchmark",
+        "_chart_data",
         "plot",
         "_report",
     ],
@@ -40,8 +41,8 @@ def layer(module):
     return LAYERS.index(part) if part in LAYERS else -1
 
 
-def upward_imports(source, module):
-    """The later layers that a module imports: anywhere in it, by a relative or an absolute name."""
+def imports(source, module):
+    """What a module imports of the package: anywhere in it, by a relative or an absolute name."""
     found = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -49,8 +50,11 @@ def upward_imports(source, module):
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
             found += [f"{base}.{alias.name}" for alias in node.names]
-    ours = [name for name in found if name.startswith(f"{PACKAGE.name}.")]
-    return [LAYERS[layer(name)] for name in ours if layer(name) > layer(module)]
+    return [name for name in found if name.startswith(f"{PACKAGE.name}.")]
+
+
+def upward_imports(source, module):
+    return [LAYERS[layer(name)] for name in imports(source, module) if layer(name) > layer(module)]
 
 
 @pytest.mark.parametrize(
@@ -81,3 +85,11 @@ def test_every_part_has_its_layer_and_the_docs_list_them_in_order():
     page = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text("utf-8")
     rows = [line.split("|")[1] for line in page.splitlines() if line.startswith("| `")]
     assert re.findall(r"`(\w+)(?:/|\.py)`", "".join(rows)) == LAYERS
+
+
+def test_the_charts_know_the_core_through_one_private_module():
+    parts = set()
+    for path in PACKAGE.glob("plot/**/*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        parts |= {LAYERS[layer(name)] for name in imports(path.read_text("utf-8"), module)}
+    assert parts == {"_expr", "namespace", "backtest", "benchmark", "_chart_data", "plot"}

@@ -2,10 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Sequence
 
 from .._scoring.measures import Measure
 from ..namespace import Metrics
+
+AVERAGES = {
+    "mean": "The mean over series.",
+    "pooled": "All series pooled.",
+    "geometric": "The geometric mean over series, or pooled if a ratio is 0 or undefined.",
+    "median": "The median over series.",
+    "rank": "",
+}
 
 
 def figure(value: float | None) -> str:
@@ -52,28 +59,6 @@ def which_way(measure: Measure) -> str:
     if measure.level is not None:
         return f"Nearer to {measure.level:g}% is better."
     return "" if measure.ideal is None else f"Nearer to {measure.ideal:g} is better."
-
-
-def short_names(names: Sequence[str], most: int) -> list[str]:
-    """Names of at most so many characters, cut where they agree so that they still differ."""
-    short = []
-    for name in names:
-        shared = (_shared_start(name, other) for other in names if other != name)
-        differs_at, head = max(shared, default=0), most // 4
-        if len(name) <= most:
-            short.append(name)
-        elif differs_at < most - 8:
-            short.append(name[: most - 1] + "…")
-        else:
-            rest = name[min(differs_at - 4, len(name) - (most - head - 1)) :]
-            fits = len(rest) < most - head
-            short.append(f"{name[:head]}…{rest if fits else rest[: most - head - 2] + '…'}")
-    return [s if short.count(s) == 1 else name for s, name in zip(short, names, strict=True)]
-
-
-def _shared_start(a: str, b: str) -> int:
-    differing = (i for i, (ours, theirs) in enumerate(zip(a, b, strict=False)) if ours != theirs)
-    return next(differing, min(len(a), len(b)))
 
 
 def gloss(measure: Measure) -> str:

@@ -7,20 +7,20 @@ from functools import cached_property
 import polars as pl
 
 from .._calendar.columns import ID
+from .._chart_data import biases
 from .._data.availability import Availability
+from .._data.columns import LAST_KNOWN
 from .._expr.words import counted
 from .._findings import figures
 from .._findings.finding import Finding
 from .._findings.summary import Evidence
 from .._findings.verdict import knows_direction
-from .._scoring.defaults import one_measure
-from .._scoring.grouping import MODEL, Grouping
+from .._scoring.grouping import MODEL
 from ..plot import distributions, monitoring
-from ..plot._drawing.content import ChartContent, has_point_forecast
-from ..plot._drawing.panels import Panels, Priority
-from ..plot._drawing.parts import Part, Prediction, Streak, WindowedError
-from ..plot._drawing.references import Reference
-from ..plot._drawing.sequences import SEQUENCE, series_labels
+from ..plot._drawing.models import Shown
+from ..plot._drawing.panels import ORIGIN, SEQUENCE, Panel, Prediction, Streak, WindowedError
+from ..plot._drawing.sequences import LINES
+from ..plot._drawing.time_chart import TimeChart
 from ..plot.export import figure_of
 from . import remarks, tables, terms, trials
 from .diagnosis import Diagnosis, Watch, revision_board
@@ -30,7 +30,7 @@ _MOST_ALARMS, _MOST_TABLE_ROWS, _ENOUGH_FOR_WINDOWS = 10, 100, 30
 
 
 class Faults:
-    def __init__(self, found: Evidence, content: ChartContent, background: Executor) -> None:
+    def __init__(self, found: Evidence, content: Shown, background: Executor) -> None:
         self._found, self._data, self._content = found, found.data, content
         self._diagnosis = Diagnosis(found)
         self._leader = self._diagnosis.leader
@@ -53,7 +53,8 @@ class Faults:
             )
             found += [Finding(text, "drift") for text in texts]
             if len(alarms_of := self._series_in_alarm.head(1)):
-                [name], row = series_labels(self._data, alarms_of[ID]), alarms_of.row(0, named=True)
+                row = alarms_of.row(0, named=True)
+                name = self._content.data.labels[row[ID]]
                 change = remarks.alarm_text(row, watch.measure)
                 text = f"The costliest drift alarm is for {name}, whose {change}."
                 found.append(Finding(text, "series_drift"))
@@ -68,7 +69,7 @@ class Faults:
             f"segment's actuals, and the error is {self._leader}'s "
             f"{remarks.total_error(found.unit)}."
         )
-        chart = monitoring.segment_bars(self._data, found.segments, found.biased)
+        chart = monitoring.segment_bars(biases(found.biased, self._leader))
         table = tables.worst_segments(self._data, found.biased)
         return Section("Where is it biased?", text, table, figure_of(chart), folded="")
 
@@ -115,9 +116,9 @@ class Faults:
             return None
         alarms, figure = self._series_in_alarm, None
         if watch.whole["alarm"].any():
-            figure = figure_of(
-                monitoring.drift_chart(self._data, watch.measure, Grouping(), watch.whole)
-            )
+            data = self._content.data
+            lines = data.drift(watch.measure.name, None, watch.whole)
+            figure = figure_of(monitoring.drift_chart(data, lines))
         table = tables.alarms(self._data, watch, alarms) if len(alarms) else None
         return Section(
             "Has it changed?", remarks.changes(self._leader, watch), table, figure, folded=""
@@ -128,15 +129,16 @@ class Faults:
         """Of all models."""
         if not self._data.levels():
             return pl.DataFrame(schema={MODEL: pl.String, "level": pl.Float64, "value": pl.Float64})
-        return distributions.coverages(self._data, self._ranked)
+        order = pl.DataFrame({MODEL: self._ranked})
+        rows = order.join(self._content.data.coverages(), MODEL, maintain_order="left")
+        return rows.sort("level", maintain_order=True)
 
     def _calibration(self) -> Section | None:
         if (rows := self._coverages).is_empty():
             return None
-        content = ChartContent.of(self._data, ranked=self._ranked, has=distributions.has_intervals)
-        chart = distributions.coverage_chart(
-            content, rows.filter(pl.col(MODEL).is_in(content.models))
-        )
+        data = self._content.data
+        shown = Shown.of(data, None, self._ranked, data.intervals)
+        chart = distributions.calibration_chart(shown, rows)
         text = remarks.calibration(rows, Availability.of(self._data).n_scorable)
         return Section(
             "Can the intervals be trusted?", text, tables.coverages(rows), figure_of(chart)
@@ -176,27 +178,33 @@ class Faults:
 
     def _explorer(self) -> Section | None:
         data, found = self._data, self._diagnosis
-        if not any(map(has_point_forecast, data.models.values())):
+        if not any(model.forecast for model in data.models.values()):
             return None
-        content = ChartContent.of(data, ranked=self._ranked, has=has_point_forecast)
-        parts: list[Part] = [Prediction(content)]
+        shown = Shown.of(self._content.data, None, self._ranked, lambda m: data.models[m].forecast)
+        panels: list[Panel] = [Prediction(shown)]
         if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
-            parts.append(WindowedError(content, None, one_measure(data, "mae", requested=False)))
+            panels.append(WindowedError(shown))
         has_reference = data.direction_reference is not None or not data.folds.one_per_series
         if knows_direction(data) and has_reference:
-            parts.append(Streak(content, Reference.of(data, None, judges_signs=False)))
-        ids = found.by_series[ID]
-        linked = pl.Series([*found.named, *self._series_in_alarm[ID]], dtype=ids.dtype)
-        panels = Panels(content, parts, Priority(ids, linked))
+            panels.append(Streak(shown, LAST_KNOWN if data.reference is None else None))
+        linked = [found.by_series[ID][0], *found.named, *self._series_in_alarm[ID]]
+        # The report draws from its archive, so the chart itself needs few rows.
+        chart = TimeChart(shown, panels, pinned=linked, most_bytes=500_000)
 
-        first = panels.first
-        rows = panels.chart_holds.tables.unthinned.filter(pl.col(SEQUENCE) == first[SEQUENCE])
-        rows, which = rows.tail(_MOST_TABLE_ROWS), ", ".join(first[n] for n in panels.dropdowns)
+        rows = chart.held.tables[LINES].filter(pl.col(SEQUENCE) == chart.first[SEQUENCE])
+        columns = {"Actual": data.roles.actual, **{m: panels[0].columns[m] for m in shown.models}}
+        has_values = pl.any_horizontal(pl.col(list(columns.values())).is_not_null())
+        if ORIGIN in rows:
+            rows = rows.filter(pl.col(ORIGIN).is_null())
+        rows = rows.filter(has_values).tail(_MOST_TABLE_ROWS)
+        summary = f"The last {counted(len(rows), 'row')}"
+        if chart.dropdowns:
+            summary += f" of {', '.join(chart.first[name] for name in chart.dropdowns)}"
         return Section(
             "A closer look",
             "Series with the largest errors come first." * (data.n_series > 1),
-            tables.sequence(rows, panels.columns),
-            figure_of(panels.stacked()),
+            tables.sequence(rows, data.roles.time, columns),
+            figure_of(chart.stacked()),
             "explorer",
-            f"The last {counted(len(rows), 'row')}" + f" of {which}" * bool(which),
+            summary,
         )

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from .._calendar.columns import TIME
+from .._chart_data import ChartData
 from .._data.availability import Availability
 from .._data.columns import ORIGIN
 from .._findings import figures
@@ -16,7 +17,7 @@ from .._scoring import slices
 from .._scoring.grouping import MODEL
 from .._scoring.slices import on_different_rows
 from ..plot import standings, trends
-from ..plot._drawing.content import ChartContent
+from ..plot._drawing.models import Shown
 from ..plot.export import figure_of
 from . import remarks, tables, terms
 from .diagnosis import is_one_long_run, moves_through_time
@@ -43,7 +44,9 @@ class Sections:
     def __init__(self, found: Evidence, background: Executor) -> None:
         self._found, self._data = found, found.data
         self._leader = found.verdict.leader or ""
-        self.content = ChartContent.of(found.data, ranked=found.standings.board[MODEL].to_list())
+        self.content = Shown.of(
+            ChartData(found.data), ranked=found.standings.board[MODEL].to_list()
+        )
         self._steps, self._periods = (
             background.submit(make, found) for make in (_along_horizon, _over_time)
         )
@@ -85,7 +88,8 @@ class Sections:
             f"A model whose ticks reach 0 may be as good as {self._leader}. "
             f"The p-value is {terms.P_VALUE}."
         )
-        chart = standings.gaps(self.content, found.measure, found.standings)
+        data = self.content.data
+        chart = standings.gaps_chart(data.gaps_of(found.standings, found.measure), data.baseline)
         return Section("How sure is the lead?", text, tables.gaps(found), figure_of(chart))
 
     def _segments(self) -> Section | None:
@@ -122,7 +126,9 @@ class Sections:
         text = remarks.along(
             self._leader, self._found.measure, found, noun, with_ends=noun == "step"
         )
-        chart = trends.trend(self.content, found, what, axis)
+        chart = trends.trend_chart(
+            self.content, self.content.data.trend_of(found, what), "at", axis
+        )
         return Section(heading, text, tables.slices(found, self.content, axis), figure_of(chart))
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from .._calendar.columns import ID, TIME
+from .._calendar.columns import ID
+from .._chart_data import ChartData
 from .._data.forecasts import Forecasts
 from .._expr.words import listed, time_text
 from .._findings.caveats import reason_in_words
@@ -18,8 +19,7 @@ from .._scoring.grouping import MODEL
 from .._scoring.measures import Measure
 from .._scoring.ranking import MISSING
 from .._scoring.slices import Slices, on_different_rows
-from ..plot._drawing.content import ChartContent
-from ..plot._drawing.sequences import series_labels
+from ..plot._drawing.models import Shown
 from ..plot.trends import by_model
 from . import remarks, terms
 from .diagnosis import Watch
@@ -44,7 +44,7 @@ class Table:
     terms: Mapping[str, str] = field(default_factory=dict)
 
 
-def leaderboard(found: Evidence, content: ChartContent) -> Table:
+def leaderboard(found: Evidence, content: Shown) -> Table:
     data, board, (first, *others) = found.data, found.standings.board, found.columns
     names = [f"{m} (baseline)" if m == data.options.baseline else m for m in board[MODEL]]
     columns: list[Column] = [("Model", names)]
@@ -75,7 +75,7 @@ def leaderboard(found: Evidence, content: ChartContent) -> Table:
         columns.append(("Series scored", [f"{n:,}" for n in board["n_series"]]))
     return Table(
         columns,
-        swatches=[content.palette[model] for model in board[MODEL]],
+        swatches=[content.colour(model) for model in board[MODEL]],
         ranks=["–" if rank is None else str(rank) for rank in board["rank"]],
         terms=explained,
     )
@@ -100,8 +100,8 @@ def gaps(found: Evidence) -> Table:
     )
 
 
-def slices(found: Slices, content: ChartContent, axis: str) -> Table:
-    table = by_model(found, content)
+def slices(found: Slices, content: Shown, axis: str) -> Table:
+    table = by_model(content.data.trend_of(found, ""), content.models, "at")
     times, *values = table.get_columns()
     texts = (
         [figure(v) if found.is_relative else score_text(found.measure, v) for v in column]
@@ -227,15 +227,13 @@ def _shares(table: pl.DataFrame) -> list[Column]:
 
 
 def _links(data: Forecasts, cells: Sequence[Sequence[int]]) -> list[Links]:
-    labels = iter(
-        series_labels(data, pl.Series([i for ids in cells for i in ids], dtype=pl.UInt32))
-    )
+    labels = iter(ChartData(data).labels.gather([i for ids in cells for i in ids]))
     return [Links(next(labels) for _ in ids) for ids in cells]
 
 
-def sequence(rows: pl.DataFrame, fields: Mapping[str, str]) -> Table:
+def sequence(rows: pl.DataFrame, time: str, fields: Mapping[str, str]) -> Table:
     values = ((title, [figure(value) for value in rows[name]]) for title, name in fields.items())
-    return Table([("Time", [time_text(time) for time in rows[TIME]]), *values])
+    return Table([("Time", [time_text(at) for at in rows[time]]), *values])
 
 
 def left_out(losses: Losses) -> Table:

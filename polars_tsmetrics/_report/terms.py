@@ -1,8 +1,8 @@
 """The report's terms, each in a few words."""
 
 from .._data.forecasts import Forecasts
+from .._findings.figures import AVERAGES
 from .._scoring.measures import Measure
-from ..plot.standings import AVERAGES
 
 SKILL = "the share of the baseline's error that a model removes"
 SERIES_WON = "the share of the series on which a model beats the baseline; a tie counts half"

@@ -8,6 +8,7 @@ from .._calendar.columns import TIME
 from .._data.availability import Availability, present
 from .._data.columns import AHEAD, CUTOFF, HORIZON
 from .._data.forecasts import Forecasts
+from .._expr.words import counted
 from .attribution import Apportioned
 from .grouping import MODEL, Grouping
 from .measures import Measure
@@ -38,6 +39,26 @@ class Slices:
     @property
     def mix_changes(self) -> bool:
         return min(self.series_counts, default=0) < _SAME_MIX * max(self.series_counts, default=0)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader must know to compare one point of a line with another."""
+        notes = []
+        unit = "cutoff" if self.by_cutoff else "time"
+        if self.mix_changes:
+            counts = self.series_counts
+            notes.append(
+                f"The mix of series changes along the axis, between {min(counts):,} and "
+                f"{max(counts):,} of them, so a jump may be no change in accuracy."
+            )
+        if self.per_point > 1:
+            notes.append(f"Each point holds {counted(self.per_point, unit)}.")
+        if self.n_uneven:
+            uneven = counted(self.n_uneven, unit)
+            notes.append(f"Not drawn: {uneven} with only some of the horizons.")
+        if self.n_rare:
+            notes.append(f"Not drawn: {counted(self.n_rare, 'step')} with very few rows.")
+        return notes
 
 
 def on_different_rows(data: Forecasts) -> bool:

@@ -1,10 +1,9 @@
 """Charts. Each function returns an ordinary Altair chart, to show, layer on, restyle or `save`."""
 
 from .costs import tradeoff
-from .diagnostics import residuals
 from .distributions import calibration, pit
 from .export import save
-from .forecasts import dashboard, prediction, streak, windowed_error
+from .forecasts import dashboard, prediction, residuals, streak, windowed_error
 from .monitoring import drift, explain
 from .standings import differences, leaderboard
 from .training import convergence

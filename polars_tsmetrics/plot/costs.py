@@ -6,28 +6,27 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from .._chart_data import ArrowFrame, ChartData, MetricsArgument, require, require_numbers
 from .._expr.columns import as_list, column, number
-from .._expr.windows.base import row_index
 from .._expr.words import counted
-from .._findings.figures import short_names, with_unit
-from .._ingest.frames import ArrowFrame, Frame, require, require_numbers, require_rows, to_polars
-from .._scoring import ranking
-from .._scoring.defaults import one_measure
-from .._scoring.grouping import MODEL
-from .._scoring.names import MetricsArgument
 from ..backtest import Backtest
-from ._drawing import style
-from ._drawing.colours import PALETTE
-from ._drawing.content import Names
-from ._drawing.fitting import PIXELS_PER_CHARACTER, WIDTH
-from ._drawing.wide_axis import WideAxis, in_seconds
+from ._drawing.encodings import GREY, WIDTH, Legend, digest, heading, layered, tip
+from ._drawing.models import PALETTE, Names
+from ._drawing.names import short_names
+from ._drawing.records import as_data
+from ._drawing.wide_axis import is_log, read_frame, wide_axis
 
-_MOST_LABELS, _MOST_DOTS, _HEIGHT, _PADDING, _LONGEST_LABEL = 40, 2000, 320, 36, 30
-_BEST, _BEATEN = "Nothing beats it on both", "Beaten on both"
+_MOST_LABELS = 40
+_MOST_DOTS = 2000
+_HEIGHT = 320
+_PADDING = 36
+_LONGEST_LABEL = 30
+_BEST = "Nothing beats it on both"
+_BEATEN = "Beaten on both"
 
 
 def tradeoff(
-    df: Frame | ArrowFrame | Backtest[Any],
+    df: pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any],
     cost: str | None = None,
     error: str | None = None,
     label: str | None = None,
@@ -51,74 +50,61 @@ def tradeoff(
         return _of_backtest(df, metric, models)
     if cost is None or error is None or label is None:
         raise TypeError("tradeoff needs the frame's columns cost, error and label.")
-    frame, cost_title = in_seconds(
-        require_rows(to_polars(df, "the frame").lazy(), "the frame"), cost
-    )
+    frame, cost_title = read_frame(df, cost)
     given = frame.select(
-        model=column(require(frame.collect_schema(), label, "label")).cast(pl.String),
+        model=column(require(frame.columns, label, "label")).cast(pl.String).fill_null(""),
         cost=number(column(require_numbers(frame, cost, "cost"))),
         value=number(column(require_numbers(frame, error, "error"))),
-    ).collect()
+    )
     loss = -pl.col("value") if higher_is_better else pl.col("value")
     points = given.filter(pl.col("cost").is_finite(), loss.is_finite()).sort("cost", loss, "model")
-    # In order of cost, a model is unbeaten if it sets a record; its exact twins are too.
-    record = (loss < loss.cum_min().shift()).fill_null(True)
-    points = points.with_columns(best=record).with_columns(
-        pl.col("best").any().over("cost", "value")
-    )
+    # In order of cost, a model is unbeaten if it sets a record. So are its exact twins.
+    points = points.with_columns(best=(loss < loss.cum_min().shift()).fill_null(True))
+    points = points.with_columns(pl.col("best").any().over("cost", "value"))
     notes = [f"Towards the {'top' if higher_is_better else 'bottom'} left is better."]
     if len(points) < len(given):
         notes.append(
             f"Not drawn: {counted(len(given) - len(points), 'model')} without finite values."
         )
     if len(points) > _MOST_DOTS:
-        notes.append(
-            f"One in {(every := -(-len(points) // _MOST_DOTS))} of the beaten models is drawn."
-        )
-        points = points.filter(pl.col("best") | (row_index() % every == 0))
-    points = points.with_columns(
-        standing=pl.when("best").then(pl.lit(_BEST)).otherwise(pl.lit(_BEATEN))
-    )
+        every = -(-len(points) // _MOST_DOTS)
+        notes.append(f"One in {every} of the beaten models is drawn.")
+        points = points.filter(pl.col("best") | (pl.int_range(pl.len()) % every == 0))
+    standing = pl.when("best").then(pl.lit(_BEST)).otherwise(pl.lit(_BEATEN))
+    points = points.with_columns(standing=standing).hstack(_labels(points))
 
-    legend = style.Legend({_BEST: PALETTE[0], _BEATEN: style.MUTED}, "standing")
-    across, up = WideAxis.of(points["cost"], cost_title), WideAxis.of(points["value"], error)
-    points = points.hstack(_labels(points, across, up))
+    colours = {
+        name: colour
+        for name, colour in ((_BEST, PALETTE[0]), (_BEATEN, GREY))
+        if name in points["standing"]
+    }
+    legend = Legend([_BEST, _BEATEN], digest(points.rows()), "standing")
     base = alt.Chart().encode(
-        x=alt.X(
-            "cost:Q", scale=across.scale(_PADDING), axis=style.numbers(across.title, **across.ticks)
-        ),
-        y=up.y(_PADDING),
+        x=alt.X("cost:Q", **wide_axis(points["cost"], cost_title, _PADDING)),
+        y=alt.Y("value:Q", **wide_axis(points["value"], error, _PADDING)),
         color=legend.colour,
-        opacity=legend.opacity(),
+        opacity=legend.opacity,
+        tooltip=["model:N", tip("cost", "Cost"), tip("value", "Value")],
     )
-    tips = [
-        style.text_tip("model"),
-        style.number_tip("cost", "Cost"),
-        style.number_tip("value", "Value"),
-    ]
-    unbeaten = base.transform_filter(alt.datum.best)
-    labelled = base.transform_filter("datum.label")
+    front = base.transform_filter("datum.best")
+    labelled = base.transform_filter("isValid(datum.label)")
+    # A label that had to move away is tied to its dot.
+    tie = labelled.transform_filter("abs(datum.rise) > 10").mark_rule(
+        strokeWidth=0.6, x2Offset=alt.ExprRef("6 * datum.side"), y2Offset=alt.ExprRef("datum.rise")
+    )
+    text = labelled.mark_text(
+        align=alt.ExprRef("datum.side > 0 ? 'left' : 'right'"),
+        dx=alt.ExprRef("7 * datum.side"),
+        dy=alt.ExprRef("datum.rise"),
+    )
     layers = [
-        unbeaten.mark_line(interpolate="step-after", strokeDash=[4, 3], strokeWidth=1),
-        base.mark_circle(size=90).encode(tooltip=tips),
-        # A label that had to move away is tied to its dot.
-        labelled.transform_filter("abs(datum.rise) > 10")
-        .mark_rule(
-            strokeWidth=0.6,
-            x2Offset=alt.ExprRef("6 * datum.side"),
-            y2Offset=alt.ExprRef("datum.rise"),
-        )
-        .encode(x2="cost:Q", y2="value:Q"),
-        labelled.mark_text(
-            align=alt.ExprRef("datum.side > 0 ? 'left' : 'right'"),
-            dx=alt.ExprRef("7 * datum.side"),
-            dy=alt.ExprRef("datum.rise"),
-            fontSize=12,
-        ).encode(text="label:N"),
+        front.mark_line(interpolate="step-after", strokeDash=[4, 3], strokeWidth=1),
+        tie.encode(x2="cost:Q", y2="value:Q"),
+        text.encode(text="label:N"),
+        base.mark_circle(size=90),
     ]
-    return style.layered(
-        layers, points, style.heading("Cost against quality", notes), [legend.pick], _HEIGHT
-    )
+    title = heading("Cost against quality", notes)
+    return layered(layers, as_data(points, colours=colours), title, _HEIGHT, legend.pick)
 
 
 def _of_backtest(
@@ -129,49 +115,51 @@ def _of_backtest(
             "only Backtest.run times its models. For other costs, pass a frame with a row per "
             "model."
         )
-    data, measure = bt._data, one_measure(bt._data, metric)
-    board, title = (
-        ranking.leaderboard(data, [measure], skill=False),
-        with_unit(measure, data.roles.actual),
-    )
-    values = board[measure.name].cast(pl.Float64).to_numpy()
-    if measure.is_two_sided:
-        values, title = measure.distance(values), f"Distance from perfect in {title}"
-    rows = board.select(MODEL, pl.Series(title, values)).join(bt.timings, MODEL, how="left")
+    data = ChartData.of(bt)
+    scores, higher_is_better = data.losses(metric)
+    rows = scores.join(bt.timings, "model", how="left")
     if models is not None:
-        rows = rows.filter(pl.col(MODEL).is_in([data.model(n).name for n in as_list(models)]))
-    is_score = measure.metric.better == "higher" and measure.average != "rank"
-    return tradeoff(rows, "seconds", title, MODEL, higher_is_better=is_score)
+        rows = rows.filter(pl.col("model").is_in([data.model(n).name for n in as_list(models)]))
+    return tradeoff(rows, "seconds", scores.columns[1], "model", higher_is_better=higher_is_better)
 
 
-def _labels(points: pl.DataFrame, across: WideAxis, up: WideAxis) -> pl.DataFrame:
-    """Per point: a `label` that hits nothing, on which `side`, and how far its `rise` is."""
-    width, height = WIDTH - 2 * _PADDING, _HEIGHT - 2 * _PADDING
-    spots = [
-        (across.share(cost) * width, (1 - up.share(value)) * height)
-        for cost, value in points.select("cost", "value").rows()
-    ]
-    # Boxes as left, right and middle, in pixels. The dots come first.
-    taken = [(x - 4, x + 4, y) for x, y in spots]
-    placed: list[tuple[str | None, int, int]] = [(None, 1, 0)] * len(points)
+def _labels(points: pl.DataFrame) -> pl.DataFrame:
+    """Each point's `label`, the `side` on which that hits least, and its `rise` in pixels."""
+    xs = _PADDING + _shares(points["cost"]) * (WIDTH - 2 * _PADDING)
+    ys = _PADDING + (1 - _shares(points["value"])) * (_HEIGHT - 2 * _PADDING)
+    # Each box has a left, a right and a middle. The dots come first.
+    boxes = [(x - 4, x + 4, y) for x, y in zip(xs, ys, strict=True)]
+    places: list[tuple[str | None, int, int]] = [(None, 1, 0)] * len(points)
     first = (
         points.with_row_index()
         .sort("best", descending=True, maintain_order=True)
         .head(_MOST_LABELS)
     )
-    names = short_names(first["model"].fill_null("").to_list(), _LONGEST_LABEL)
-    for row, name in zip(first["index"], names, strict=True):
-        (x, y), length = spots[row], PIXELS_PER_CHARACTER * len(name)
-        for distance, side, way in product(range(10, 130, 12), (1, -1), (-1, 1)):
-            left, right = sorted([x + 7 * side, x + (7 + length) * side])
-            middle = y + way * distance
-            is_inside = left > -_PADDING and right < width + _PADDING and -30 < middle < height + 30
-            if is_inside and not any(
-                left < b and a < right and abs(middle - m) < 12 for a, b, m in taken
-            ):
-                placed[row] = (name, side, way * distance)
-                taken.append((left, right, middle))
+    for row, name in zip(
+        first["index"], short_names(first["model"].to_list(), _LONGEST_LABEL), strict=True
+    ):
+        options = []
+        for distance, side, way in product(range(10, _HEIGHT, 13), (1, -1), (-1, 1)):
+            left, right = sorted([xs[row] + 7 * side, xs[row] + (7 + 6.4 * len(name)) * side])
+            middle = ys[row] + way * distance
+            is_outside = left < 0 or right > WIDTH or not 6 < middle < _HEIGHT - 6
+            hits = any(left < b and a < right and abs(middle - m) < 12 for a, b, m in boxes)
+            options.append((is_outside, hits, distance, -side, way, (left, right, middle)))
+            if not (is_outside or hits):
                 break
+        *_, distance, against, way, box = min(options)
+        places[row] = (name, -against, way * distance)
+        boxes.append(box)
     return pl.DataFrame(
-        placed, {"label": pl.String, "side": pl.Int8, "rise": pl.Int16}, orient="row"
+        places, {"label": pl.String, "side": pl.Int8, "rise": pl.Int16}, orient="row"
+    )
+
+
+def _shares(values: pl.Series) -> pl.Series:
+    """How far along its axis each value lies, from 0 to 1."""
+    at = pl.first().log() if is_log(values) else pl.first()
+    return (
+        values.to_frame()
+        .select(((at - at.min()) / (at.max() - at.min())).fill_nan(0.5))
+        .to_series()
     )

@@ -1,125 +1,105 @@
 """Can a model's intervals, quantiles or samples be trusted?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from .._data.forecasts import Forecasts
-from .._data.models import Model, levels_of
-from .._scoring import pit as pit_scores
-from .._scoring.grouping import MODEL
-from .._scoring.names import measures
-from .._scoring.ranking import leaderboard
+from .._chart_data import ChartData
 from ..backtest import Backtest
-from ._drawing import style
-from ._drawing.content import ChartContent, Names, data_of
-from ._drawing.records import data as as_data
+from ._drawing.encodings import (
+    IN_GREY,
+    Legend,
+    digest,
+    heading,
+    layered,
+    numbers,
+    outlines,
+    rule_at,
+    tip,
+    value_axis,
+)
+from ._drawing.models import Names, Shown
+from ._drawing.records import as_data
 
 
 def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
     """How often each interval held the actual, against how often it promised to."""
-    measures(data_of(bt), "coverage")
-    content = _having(bt, models, has_intervals, "intervals")
-    return coverage_chart(content, coverages(content.data, content.models))
+    data = ChartData.of(bt)
+    return calibration_chart(_having(data, models, data.intervals, "intervals"), data.coverages())
 
 
 def pit(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
     """Where the actuals fell among each model's quantiles or samples: flat is calibrated."""
-    measures(data_of(bt), "pinball")
-    content = _having(bt, models, lambda model: model.quantiles or model.samples, "quantiles")
-    table = pit_scores.pit(content.data, content.models)
+    data = ChartData.of(bt)
+    shown = _having(
+        data, models, lambda m: data.model(m).quantiles or data.model(m).samples, "quantiles"
+    )
     width = pl.col("end") - pl.col("start")
-    rows = table.with_columns(
+    rows = data.pit(shown.models).with_columns(
         pl.col("start", "end", "share") * 100, value=pl.col("share") / width, expected=100 * width
     )
-    legend = style.Legend(content.colours)
-    x = alt.X(
-        "start:Q",
-        scale=alt.Scale(domain=[0, 100]),
-        axis=style.axis("Where in the forecast the actual fell (percentile)", grid=False),
-    )
-    base = alt.Chart().encode(
-        x=x, y=style.value_y("Actuals, as a multiple of those expected"), color=legend.colour
-    )
+    legend = Legend(shown.models, digest(rows.rows()))
     tips = [
-        style.text_tip("model"),
-        style.number_tip("start", "From percentile"),
-        style.number_tip("end", "To"),
+        "model:N",
+        tip("start", "From percentile"),
+        tip("end", "To"),
         alt.Tooltip("share:Q", title="Actuals (%)", format=".1f"),
         alt.Tooltip("expected:Q", title="Expected (%)", format=".1f"),
     ]
-    outline = base.transform_fold(["start", "end"], ["edge", "at"]).mark_line(size=1.8, order=False)
-    layers = [
-        outline.encode(x=alt.X("at:Q", scale=x["scale"], axis=x["axis"]), opacity=legend.opacity()),
-        base.mark_rect().encode(
-            x2="end:Q", y2=alt.datum(0), opacity=legend.opacity(0.3 / len(content.models))
-        ),
-        base.mark_rule(size=12, opacity=0).encode(x2="end:Q", tooltip=tips),
-        style.level_rule(1, strokeDash=[5, 4]),
-    ]
-    notes = [
+    axis = numbers("Where in the forecast the actual fell (percentile)")
+    y = value_axis("Actuals, as a multiple of those expected", zero=True)
+    line, top = outlines(legend, axis, y, tips)
+    note = (
         "On the dashed line a forecast is calibrated. High at both ends: too narrow. High on the "
-        "right: too low; on the left: too high.",
-        content.note,
-    ]
-    return style.layered(
-        layers, rows, style.heading("Where the actuals fell", notes), [legend.pick]
+        "right: too low; on the left: too high."
     )
+    title = heading("Where the actuals fell", [note, shown.note])
+    layers = [line, top, rule_at(1, strokeDash=[5, 4])]
+    return layered(layers, as_data(rows, colours=shown.colours), title, 260, legend.pick)
 
 
-def has_intervals(model: Model) -> bool:
-    return bool(levels_of([model]))
-
-
-def _having(
-    bt: Backtest[Any], models: Names, has: Callable[[Model], object], what: str
-) -> ChartContent:
-    content = ChartContent.of(data_of(bt), models, has=has)
-    for name in (name for name in content.models if not has(content.data.models[name])):
-        raise ValueError(f"model {name!r} has no {what} to draw. Leave it out of models=.")
-    return content
-
-
-def coverages(data: Forecasts, models: Sequence[str]) -> pl.DataFrame:
-    """`model`, `level`, and the `value` in percent of the actuals inside."""
-    chosen = measures(data, "coverage", requested=False)
-    scores = leaderboard(data, chosen, skill=False)
-    order = pl.DataFrame({MODEL: models})
-    scores = order.join(scores, MODEL, maintain_order="left")
-    rows = (scores.select(MODEL, level=pl.lit(m.level), value=100 * pl.col(m.name)) for m in chosen)
-    return pl.concat(rows).drop_nulls("value")
-
-
-def coverage_chart(content: ChartContent, rows: pl.DataFrame) -> alt.LayerChart:
-    levels, legend = content.data.levels(), style.Legend(content.colours)
-    start, lowest = max(levels[0] - 10, 0), min([levels[0], *rows["value"]])
-    x = alt.X(
-        "level:Q",
-        scale=alt.Scale(domain=[start, 100], nice=False),
-        axis=style.axis("Promised coverage (%)", values=levels, labelOverlap=True),
+def calibration_chart(shown: Shown, coverages: pl.DataFrame) -> alt.LayerChart:
+    rows = coverages.filter(pl.col("model").is_in(shown.models))
+    legend = Legend(shown.models, digest(rows.rows()))
+    levels = coverages["level"].unique().sort().to_list()
+    start = max(min(levels, default=0) - 10, 0)
+    ideal = alt.Chart({"values": [{"level": start}, {"level": 100}]})
+    ideal = ideal.mark_line(strokeDash=[5, 4], tooltip=None)
+    x_axis = numbers("Promised coverage (%)", values=levels, labelOverlap=True)
+    line = (
+        alt.Chart()
+        .mark_line()
+        .encode(
+            x=alt.X("level:Q", axis=x_axis, scale=alt.Scale(domain=[start, 100], nice=False)),
+            y=value_axis("Actuals inside the interval (%)"),
+            color=legend.colour,
+            opacity=legend.opacity,
+        )
     )
-    y_scale = alt.Scale(domain=[min(start, max(lowest - 5, 0)), 100], nice=False)
-    y = style.value_y("Actuals inside the interval (%)", y_scale)
-    ideal = pl.DataFrame({"level": [start, 100], "value": [start, 100]}, strict=False)
-    diagonal = alt.Chart(as_data(ideal)).mark_line(
-        color=style.MUTED, strokeDash=[5, 4], strokeWidth=1
-    )
-    base = alt.Chart().encode(x=x, y=y, color=legend.colour, opacity=legend.opacity())
     tips = [
-        style.text_tip("model"),
-        style.number_tip("level", "Promised (%)"),
+        "model:N",
+        tip("level", "Promised (%)"),
         alt.Tooltip("value:Q", title="Inside (%)", format=".1f"),
     ]
     layers = [
-        diagonal.encode(x=x, y=y),
-        base.mark_line(strokeWidth=1.6),
-        base.mark_circle(size=80).encode(tooltip=tips),
+        line,
+        ideal.encode(x="level:Q", y="level:Q", color=IN_GREY),
+        line.mark_circle(size=80).encode(tooltip=tips),
     ]
-    notes = [
-        "On the dashed line an interval keeps its promise. Below it, the interval is too narrow."
-    ]
-    return style.layered(
-        layers, rows, style.heading("Interval calibration", [*notes, content.note]), [legend.pick]
-    )
+    note = "On the dashed line an interval keeps its promise. Below it, the interval is too narrow."
+    title = heading("Interval calibration", [note, shown.note])
+    return layered(layers, as_data(rows, colours=shown.colours), title, 260, legend.pick)
+
+
+def _having(data: ChartData, models: Names, has: Callable[[str], object], what: str) -> Shown:
+    if not any(map(has, data.models)):
+        raise ValueError(
+            f"this chart needs {what}, and no model has any. Add them, as with with_intervals."
+        )
+    shown = Shown.of(data, models, can_draw=has)
+    for name in shown.models:
+        if not has(name):
+            raise ValueError(f"model {name!r} has no {what} to draw. Leave it out of models=.")
+    return shown

@@ -1,7 +1,8 @@
 """Writing charts to files that open with no network."""
 
+import json
+import re
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,9 +15,10 @@ import jinja2
 import vl_convert
 
 from ._drawing.archive import MOST_BYTES, archive
-from ._drawing.fitting import fitted, rewrap_subtitles
-from ._drawing.panels import Panels
+from ._drawing.names import field
 from ._drawing.records import Records
+from ._drawing.theme import Spec, fit_to_page, styled, widen
+from ._drawing.time_chart import TimeChart
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -28,67 +30,76 @@ _PAGES = jinja2.Environment(
 # Jinja's `tojson` writes "<" as \u003c, so no name in the data can end a script.
 _PAGES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _FORMATS = (".html", ".png", ".svg", ".pdf")
+_VEGA_LITE: Any = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
 
 
 def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
     """Write any Altair chart as `.html`, `.png`, `.svg` or `.pdf`, and return the path.
 
     The HTML holds its own scripts, so it opens with no network. If the export fails, an existing
-    file is left untouched. Altair's global theme does not apply: style with `.configure_*`.
+    file is left untouched. The file has this package's style underneath the chart's own
+    `.configure_*`. Altair's global theme does not apply.
     """
     if not isinstance(chart, alt.TopLevelMixin):
         raise TypeError(f"save takes a chart, got {type(chart).__name__}. Make one with tsm.plot.")
     path = Path(path)
-    kind = path.suffix.lower()
-    if kind not in _FORMATS:
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS:
         raise ValueError(
             f"cannot tell the format of {path.name!r}. End it in {', '.join(_FORMATS)}."
         )
-    with replacing(path) as draft, alt.theme.enable("default"):
-        if kind == ".html":
+    with replacing(path) as draft:
+        if suffix == ".html":
             figure = figure_of(chart, validate=True)
             draft.write_text(render("chart.html", title=path.stem, figure=figure), "utf-8")
+            return path
+        spec = _spec_of(chart, validate=True)
+        spec = styled(spec, _colours_of(spec))
+        widen(spec)
+        if suffix == ".png":
+            draft.write_bytes(vl_convert.vegalite_to_png(spec, _VEGA_LITE, scale=2))
+        elif suffix == ".pdf":
+            draft.write_bytes(vl_convert.vegalite_to_pdf(spec, _VEGA_LITE))
         else:
-            chart.save(draft, format=kind[1:], scale_factor=2 if kind == ".png" else 1)  # type: ignore[arg-type]
+            draft.write_text(vl_convert.vegalite_to_svg(spec, _VEGA_LITE), "utf-8")
     return path
 
 
 def figure_of(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, Any]:
     """What a page needs to draw a chart: its `spec`, and the `archives` of all its series.
 
-    Validating takes as long as building, so it is kept for charts that a caller has handled.
+    Validating takes as long as building, so it is kept for charts that a user has handled.
     """
-    held: dict[str, Any] = {}
-    # For layers of the caller's own; both settings are restored on leaving, as in Altair's `save`.
-    with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("default"):
-        spec = fitted(chart.to_dict(validate=validate, context={"datasets": held}))
-    datasets: defaultdict[Panels, dict[str, str]] = defaultdict(dict)
-    for name, rows in held.items():
+    spec = _spec_of(chart, validate=validate)
+    colours = _colours_of(spec)
+    # The table behind each dataset, for each chart over time.
+    sources: dict[TimeChart, dict[str, str]] = {}
+    for name, rows in spec.get("datasets", {}).items():
         if isinstance(rows, Records) and rows.source is not None:
-            datasets[rows.source][name], spec["datasets"][name] = rows.table, []
+            sources.setdefault(rows.source, {})[name] = rows.table
+            spec["datasets"][name] = []
     # The page has its own dropdowns, and its own words for what it lacks.
-    own = {name for panels in datasets for name in panels.params.values()}
-    for param in (param for param in spec.get("params", ()) if param["name"] in own):
-        param.pop("bind", None)
-    rewrap_subtitles(spec, [panels.note for panels in datasets])
+    dropdowns = {param.name for source in sources for param in source.dropdowns.values()}
+    for param in spec.get("params", ()):
+        if param["name"] in dropdowns:
+            param.pop("bind", None)
+    text = json.dumps(spec | {"datasets": None})
+    archives = []
+    for source, datasets in sources.items():
+        used = [name for name in source.shown.data.other_columns if _is_used(name, text)]
+        archives.append(archive(source, used, MOST_BYTES // len(sources)) | {"datasets": datasets})
+    fit_to_page(spec, [line for source in sources for line in source.own_notes])
+    has_own_colours = "category" in spec.get("config", {}).get("range", {})
     return {
-        "spec": spec,
-        "archives": [
-            archive(panels, MOST_BYTES // len(datasets)) | {"datasets": names}
-            for panels, names in datasets.items()
-        ],
-        "zooms": any(param["name"].startswith("zoom") for param in spec.get("params", ())),
+        "spec": styled(spec, colours),
+        "archives": archives,
+        "colours": None if has_own_colours else list(colours.items()),
+        "zooms": '"bind": "scales"' in text,
     }
 
 
 def render(template: str, **content: object) -> str:
     return _PAGES.get_template(template).render(libraries=_libraries(), **content)
-
-
-@cache
-def _libraries() -> str:
-    version = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
-    return vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
 
 
 @contextmanager
@@ -105,3 +116,25 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _spec_of(chart: alt.TopLevelMixin, *, validate: bool) -> Spec:
+    # A user's layer may have many rows. Both settings are restored on leaving.
+    with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("default"):
+        return chart.to_dict(validate=validate)
+
+
+def _colours_of(spec: Spec) -> dict[str, str]:
+    datasets = [rows for rows in spec.get("datasets", {}).values() if isinstance(rows, Records)]
+    return {name: colour for rows in datasets for name, colour in rows.colours.items()}
+
+
+def _is_used(column: str, spec: str) -> bool:
+    """Whether a spec names a column, so that a page holds no other data than it draws."""
+    spellings = {re.escape(json.dumps(name)[1:-1]) for name in (column, field(column))}
+    return any(re.search(rf"""(["']|datum\.){name}(?!\w|":)""", spec) for name in spellings)
+
+
+@cache
+def _libraries() -> str:
+    return vl_convert.javascript_bundle(vl_version=_VEGA_LITE)  # type: ignore[call-arg]

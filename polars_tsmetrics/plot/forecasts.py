@@ -1,20 +1,17 @@
-"""Forecasts over time: prediction, windowed error, streak, and the three as a dashboard."""
+"""Forecasts over time: prediction, windowed error, streak, their dashboard, and residuals."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import altair as alt
 
-from .._expr.columns import IntoColumn, columns_read
-from .._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME
-from .._scoring.measures import CustomMetric, Measure
-from .._scoring.windowed import window_measure
+from .._chart_data import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, CustomMetric
+from .._expr.columns import IntoColumn
 from ..namespace import WindowSize
-from ._drawing.content import ChartContent, Names, Source, read
-from ._drawing.panels import Panels
-from ._drawing.parts import Part, Prediction, Streak, WindowedError
-from ._drawing.references import Reference
+from ._drawing.errors import Errors
+from ._drawing.models import Names
+from ._drawing.panels import Panel, Prediction, Streak, WindowedError
+from ._drawing.reading import Source, read
+from ._drawing.time_chart import TimeChart
 
 
 def prediction(
@@ -39,8 +36,8 @@ def prediction(
         series: The column or columns that name a series. Several series get a dropdown.
         cutoff: The cutoff column. Overlapping cutoffs get a dropdown of horizons.
     """
-    content = read(df, forecast, models, actual, time, series, cutoff)
-    return Panels(content, [Prediction(content)], latest_first=True).alone()
+    shown = read(df, forecast, models, actual, time, series, cutoff)
+    return TimeChart(shown, [Prediction(shown)]).alone()
 
 
 def windowed_error(
@@ -74,9 +71,9 @@ def windowed_error(
         **options: Passed to a named metric, such as `scale="scale"`. Interval metrics find their
             own columns, at `level=` or else the level nearest to 80.
     """
-    content = read(df, forecast, models, actual, time, series, cutoff)
-    measure = _measure(content, metric, options, options.pop("reference", None))
-    return Panels(content, [WindowedError(content, window, measure, min_samples)]).alone()
+    shown = read(df, forecast, models, actual, time, series, cutoff)
+    panel = WindowedError(shown, window, metric, min_samples, **options)
+    return TimeChart(shown, [panel]).alone()
 
 
 def streak(
@@ -95,8 +92,8 @@ def streak(
     By default, `reference` is 0 if the actuals take both signs, as returns do, and otherwise the
     last known actual. An expression is evaluated within each series, in time order.
     """
-    content = read(df, forecast, models, actual, time, series, cutoff)
-    return Panels(content, [Streak(content, Reference.of(content.data, reference))]).alone()
+    shown = read(df, forecast, models, actual, time, series, cutoff)
+    return TimeChart(shown, [Streak(shown, reference)]).alone()
 
 
 def dashboard(
@@ -122,26 +119,32 @@ def dashboard(
         >>> len(dashboard(df, "yhat", 2).vconcat)
         3
     """
-    content = read(df, forecast, models, actual, time, series, cutoff)
-    parts: list[Part] = [
-        Prediction(content),
-        WindowedError(content, window, _measure(content, metric, options, reference), min_samples),
+    shown = read(df, forecast, models, actual, time, series, cutoff)
+    panels: list[Panel] = [
+        Prediction(shown),
+        WindowedError(shown, window, metric, min_samples, reference, **options),
     ]
-    against = Reference.of(content.data, reference)
-    if not set(columns_read(against.column)) & set(content.data.ambiguities):
-        return Panels(content, [*parts, Streak(content, against)]).stacked()
-    remark = "No direction is shown, as the forecasts' origin is unclear."
-    return Panels(replace(content, remark=remark), parts).stacked()
+    streaks = Streak(shown, reference)
+    if shown.data.is_settled(streaks.reference):
+        panels.append(streaks)
+    else:
+        panels[0].notes.append("No streak is shown, as the forecasts' cutoffs are not stated.")
+    return TimeChart(shown, panels).stacked()
 
 
-def _measure(
-    content: ChartContent,
-    metric: str | CustomMetric,
-    options: Mapping[str, Any],
-    reference: IntoColumn | None,
-) -> Measure:
-    measure = window_measure(content.data, metric, options)
-    if not (measure.is_builtin and "reference" in measure.metric.needs):
-        return measure
-    column = Reference.of(content.data, reference).column
-    return window_measure(content.data, metric, {**options, "reference": column})
+def residuals(
+    df: Source,
+    forecast: Names = None,
+    *,
+    models: Names = None,
+    actual: str = "y",
+    time: str | None = USUAL_TIME,
+    series: Names = USUAL_SERIES,
+    cutoff: str | None = USUAL_CUTOFF,
+) -> alt.VConcatChart:
+    """Errors over time, their histogram and their autocorrelation.
+
+    The frame and its columns are as in `prediction`.
+    """
+    shown = read(df, forecast, models, actual, time, series, cutoff)
+    return TimeChart(shown, [Errors(shown)]).stacked()

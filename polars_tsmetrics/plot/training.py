@@ -5,35 +5,23 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from .._calendar.columns import TIME
+from .._chart_data import ArrowFrame, require, require_numbers, require_times
 from .._expr.columns import as_list, column, number, over
-from .._expr.windows.base import row_index
-from .._expr.words import counted
-from .._ingest.frames import (
-    ArrowFrame,
-    Frame,
-    require,
-    require_numbers,
-    require_rows,
-    require_times,
-    to_polars,
-)
-from .._ingest.sorting import Keys, RepeatedKeyError, sort_rows
+from .._expr.words import describe
 from ..namespace import actual
-from ._drawing import style
-from ._drawing.colours import PALETTE, colours
-from ._drawing.lines import DOTS_UP_TO, in_view, is_alone, zoom
-from ._drawing.thinning import rows_to_keep
+from ._drawing.encodings import Legend, digest, heading, layered, tip
+from ._drawing.lines import Lines, zoom
+from ._drawing.models import PALETTE
+from ._drawing.records import as_data
+from ._drawing.thinning import finite_only, infinite_note, rows_to_keep
 from ._drawing.time_axis import TimeAxis
-from ._drawing.wide_axis import WideAxis, in_seconds
+from ._drawing.wide_axis import read_frame, wide_axis
 
-_RUN = "__tsm_run"
-_DASHES = ([1, 0], [6, 4], [2, 3], [9, 3, 2, 3])
-_ALL_POINTS, _HEIGHT = 12_000, 320
+_MOST_POINTS = 12_000
 
 
 def convergence(
-    df: Frame | ArrowFrame,
+    df: pl.DataFrame | pl.LazyFrame | ArrowFrame,
     curves: str | Sequence[str],
     step: str | None = None,
     run: str | None = None,
@@ -49,91 +37,68 @@ def convergence(
         run: The column that names a run.
         higher_is_better: Whether the curves are scores rather than losses.
     """
-    frame = require_rows(to_polars(df, "the frame").lazy(), "the frame")
+    frame, step_title = read_frame(df, step)
     names = [require_numbers(frame, name, "curve") for name in as_list(curves)]
-    if not 0 < len(names) <= (most := len(_DASHES if run else PALETTE)):
-        raise ValueError(f"name 1 to {most} curves to draw, got {len(names)}.")
-    keys = [require(frame.collect_schema(), name, "run") for name in as_list(run)]
-    steps, step_title = over(row_index(), keys) + 1, "step"
+    if not 0 < len(names) <= len(PALETTE):
+        raise ValueError(f"name 1 to {len(PALETTE)} curves to draw, got {len(names)}.")
+    keys = [require(frame.columns, name, "run") for name in as_list(run)]
+    steps = over(pl.int_range(pl.len()), keys) + 1
     if step is not None:
-        frame, step_title = in_seconds(frame, step)
-        steps = pl.col(require_times(frame, step, "step"))
-        try:
-            sort_rows(
-                frame.select(*keys, step).collect(),
-                Keys(keys, None, step, frame.collect_schema()[step], "the frame"),
+        steps = column(require_times(frame, step, "step"))
+        repeated = frame.select(*keys, steps).filter(pl.struct(pl.all()).is_duplicated())
+        if len(repeated):
+            raise ValueError(
+                f"the frame has more than one row at {describe(repeated)}. "
+                "Name the column that tells runs apart with run=."
             )
-        except RepeatedKeyError as error:
-            raise ValueError(f"{error} Name the column that tells runs apart with run=.") from None
-    label = pl.col(run).cast(pl.String).fill_null("null") if run else pl.lit("")
-    rows = frame.with_columns(steps.alias(TIME), label.alias(_RUN))
-    runs = rows.select(pl.col(_RUN).unique(maintain_order=True)).collect().to_series().to_list()
+    label = column(run).cast(pl.String).fill_null("null") if run else pl.lit("")
+    runs = frame.with_columns(tsm_run=label, tsm_step=steps).partition_by("tsm_run")
     shown = runs[: len(PALETTE)]
-    rows = rows.filter(pl.col(_RUN).is_in(shown)).sort(_RUN, TIME)
+    whole = [_curve(own, name, higher_is_better) for own in shown for name in names]
+    n_infinite = sum(int(curve["value"].is_infinite().sum()) for curve in whole)
+    whole = [finite_only(curve, ["value"])[0] for curve in whole]
+    most = _MOST_POINTS // len(whole)
+    points = pl.concat(c[rows_to_keep(c.select("value"), c["step"], most)] for c in whole)
 
-    curves_of = {f"{i}": number(column(name)) for i, name in enumerate(names)}
-    table = rows.select(_RUN, TIME, **curves_of).collect()
-    time, most = TimeAxis.of(step_title, table[TIME]), _ALL_POINTS // (len(shown) * len(names))
-    points = pl.concat(
-        _points(part, field, time, most, higher_is_better).with_columns(curve=pl.lit(name))
-        for part in table.partition_by(_RUN)
-        for field, name in zip(curves_of, names, strict=True)
-    )
-
-    legend = style.Legend(colours(shown if run else names), "run" if run else "curve")
-    base = (
-        alt.Chart()
-        .transform_calculate(time=time.text("datum.x"))
-        .encode(
-            x=time.x(),
-            y=WideAxis.of(points["value"], ", ".join(names)).y(),
-            color=legend.colour,
-            opacity=legend.opacity(),
-        )
-    )
-    tips = [
-        style.text_tip("curve"),
-        style.text_tip("time", "Step"),
-        style.number_tip("value", "Value"),
-    ]
-    marks = base.encode(tooltip=[style.text_tip("run"), *tips] if run else tips)
-    line = base.mark_line(size=1.6, strokeJoin="round", clip=True)
-    if run and len(names) > 1:
-        dashes = alt.Scale(domain=names, range=list(_DASHES[: len(names)]))
-        guide = style.legend(symbolType="stroke", symbolStrokeColor=style.INK)
-        line = line.encode(strokeDash=alt.StrokeDash("curve:N", scale=dashes, legend=guide))
-    has_dot = f"datum.seen <= {DOTS_UP_TO} || {is_alone(repr('value'))} ? 1 : 0"
-    dots = marks.mark_circle(size=36, clip=True, fillOpacity=alt.ExprRef(has_dot))
-    best = marks.transform_filter("datum.best").mark_point(
-        shape="diamond", filled=True, size=130, stroke="white", strokeWidth=1, clip=True
-    )
-    notes = ["A diamond marks the best step of each curve."]
-    if len(points) < (total := sum(table[field].count() for field in curves_of)):
-        notes.append(f"Thinned to {len(points):,} of {total:,} points, keeping highs and lows.")
-    if infinite := sum(int(table[field].is_infinite().sum()) for field in curves_of):
-        notes.append(f"Not drawn: {counted(infinite, 'infinite value')}.")
+    notes = ["A diamond marks the best step of each curve.", infinite_note(n_infinite)]
+    n_points = sum(map(len, whole))
+    if len(points) < n_points:
+        notes.append(f"Thinned to {len(points):,} of {n_points:,} points, keeping highs and lows.")
     if len(shown) < len(runs):
         notes.append(f"The first {len(shown)} of {len(runs)} runs.")
-    title = style.heading("Convergence", notes)
-    zoomed = zoom()
-    chart = style.layered([line, dots, best], points, title, [legend.pick, zoomed], _HEIGHT)
-    return chart.properties(transform=in_view(zoomed, ["run", "curve"]))
+    title = heading("Convergence", notes)
+    return _draw(points, title, step_title, ", ".join(names), "run" if run else "curve")
 
 
-def _points(
-    run: pl.DataFrame, field: str, time: TimeAxis, most: int, higher_is_better: bool
-) -> pl.DataFrame:
-    best = actual(field).best_step(at=TIME, higher_is_better=higher_is_better)
-    value = pl.when(pl.col(field).is_finite()).then(field)
-    # A loss that is logged only now and then is one line. One that diverges breaks it.
-    points = run.drop_nulls(field).select(
-        run=_RUN,
-        x=time.at(pl.col(TIME)),
-        value=value,
-        best=(pl.col(TIME) == best).cast(pl.Int8),
+def _curve(run: pl.DataFrame, name: str, higher_is_better: bool) -> pl.DataFrame:
+    """A loss that is logged only now and then is one line. One that diverges breaks it."""
+    rows = run.select(
+        run="tsm_run", curve=pl.lit(name), step="tsm_step", value=number(column(name))
     )
-    return (
-        points
-        if len(points) <= most
-        else points[rows_to_keep([points["value"].to_numpy()], [], most)]
+    best = actual("value").best_step(at="step", higher_is_better=higher_is_better)
+    return rows.drop_nulls("value").sort("step").with_columns(best=pl.col("step") == best)
+
+
+def _draw(
+    points: pl.DataFrame, title: alt.Title, step_title: str, value_title: str, by: str
+) -> alt.LayerChart:
+    names = points[by].unique(maintain_order=True).to_list()
+    key = digest(points.hash_rows().sum())
+    lines = Lines(TimeAxis(points["step"], step_title), names, key)
+    legend = Legend(names, key, by)
+    y = alt.Y("value:Q", **wide_axis(points["value"], value_title, 8))
+    base = alt.Chart().encode(lines.time.x, y, legend.colour, legend.opacity)
+    line = base.mark_line(clip=True)
+    tips = ["curve:N", alt.Tooltip("when:N", title="Step"), tip("value", "Value")]
+    if by == "run":
+        line = line.encode(strokeDash=alt.StrokeDash("curve:N", sort=None, title=None))
+        tips.insert(0, "run:N")
+    # Among many points the dots are unseen, and only take the pointer.
+    marks = base.transform_calculate(when=lines.time.text).encode(tooltip=tips)
+    dots = marks.mark_circle(clip=True, fillOpacity=alt.ExprRef("datum.tsm_n <= 40 ? 1 : 0"))
+    best = marks.transform_filter("datum.best").mark_point(
+        shape="diamond", filled=True, size=130, clip=True
     )
+    data = as_data(lines.time.prepare(points), colours=dict(zip(names, PALETTE, strict=False)))
+    chart = layered([line, best, dots], data, title, 320, legend.pick, zoom(lines.zoom))
+    return chart.properties(transform=lines.in_view(["run", "curve"]))

@@ -14,7 +14,7 @@ import polars_tsmetrics as tsm
 from .harness import header, row
 
 _SWITCH = """async () => {
-    const [explorer] = figures.at(-1).explorers, times = [];
+    const { explorer } = figures.at(-1), times = [];
     for (const share of [1, 0.5, 0.9, 0.3, 0.7]) {
         const start = performance.now();
         await explorer.show(explorer.names[Math.floor(share * (explorer.names.length - 1))]);
@@ -52,6 +52,7 @@ CASES = {
     "Dashboard, 1,000 × 1,000, 4 models": (dashboard, 1000, 1000, 4),
     "Dashboard, 50,000 × 20, 4 models": (dashboard, 50_000, 20, 4),
     "Dashboard, 10 × 100,000, 4 models": (dashboard, 10, 100_000, 4),
+    "Dashboard, 1 × 1,000,000, 4 models": (dashboard, 1, 1_000_000, 4),
     "Dashboard, 190 × 2,000, 12 models": (dashboard, 190, 2000, 12),
     "Report, 1,000 × 35 cutoffs of 28, 4 models": (report, 1000, 35, 4),
     "Report, 100,000 × 28, 4 models": (report, 100_000, 1, 4),
@@ -63,7 +64,9 @@ def main():
 
     header("Page", "Series held", "MB", "Written in, s", "Drawn in, s", "Change of series, ms")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        )
         for name, (make, *shape) in CASES.items():
             write, path = make(*shape), Path(folder) / "page.html"
             tab, start = browser.new_page(offline=True), time.perf_counter()

@@ -16,7 +16,9 @@ LOAD = "from tests.plot.gallery import charts; all_charts = charts()"
 
 def streamlit(folder, port, n):
     app = folder / "app.py"
-    app.write_text(f"import streamlit as st\n{LOAD}\nfor c in all_charts: st.altair_chart(c)")
+    lines = ["import streamlit as st", LOAD, "st.checkbox('Unrelated')"]
+    lines += ["for c in all_charts: st.altair_chart(c)", "st.write(f'Run at {time.time()}')"]
+    app.write_text("\n".join(["import time", *lines]))
     options = {
         "server.address": "127.0.0.1",
         "server.port": port,

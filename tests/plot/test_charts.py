@@ -1,5 +1,7 @@
 """What the charts draw, read back from a real browser."""
 
+from itertools import combinations, product
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -29,11 +31,11 @@ CHARTS = {
     "windowed_error": (lambda: plot.windowed_error(PANEL, ["a", "b"], 3, "smape"), ["line"]),
     "streak": (lambda: plot.streak(PANEL, ["a", "b"], "c"), ["line", "rule"]),
     "dashboard": (lambda: plot.dashboard(CV.lazy(), ["a", "b"], "3i"), ["line", "area", "rule"]),
-    "residuals": (lambda: plot.residuals(PANEL, ["a", "b"]), ["line", "rect"]),
+    "residuals": (lambda: plot.residuals(PANEL, ["a", "b"]), ["line", "rule", "rect"]),
     "leaderboard": (lambda: plot.leaderboard(BT, "mase"), ["rect", "text"]),
     "by_horizon": (lambda: plot.by_horizon(BT, "mase"), ["line"]),
     "differences": (lambda: plot.differences(BT), ["symbol", "rule"]),
-    "pit": (lambda: plot.pit(BT), ["line", "rect"]),
+    "pit": (lambda: plot.pit(BT), ["line", "rule"]),
     "calibration": (lambda: plot.calibration(BT), ["line", "symbol"]),
     "convergence": (lambda: plot.convergence(CURVES, ["train", "test"], run="run"), ["line"]),
     "tradeoff": (lambda: plot.tradeoff(COSTS, "cost", "mae", "name"), ["symbol", "text"]),
@@ -50,17 +52,21 @@ def test_every_chart_has_marks_titles_tooltips_and_a_legend_that_highlights(name
     page = show(build())
     assert all(page.marks(kind) for kind in kinds)
     assert page.texts(".role-title-text") and all(page.texts(".role-axis-title"))
-    main = "line" if kinds[0] == "line" else kinds[0]
-    target = {"pit": "rule", "leaderboard": "rect"}.get(name, "symbol")
-    page.tab.locator(f"g.role-mark.mark-{target} > *").nth(2).hover(force=True)
-    assert page.tooltip()
+    if page.tab.locator("g.mark-path[class*=voronoi]").count():
+        assert page.hover(0.5)
+    else:
+        target = {"pit": "rule", "leaderboard": "rect"}.get(name, "symbol")
+        page.tab.locator(f"g.role-mark.mark-{target} > *").nth(2).hover(force=True)
+        assert page.tooltip()
+    # These two name their rows, and so need no legend.
+    if name not in ("leaderboard", "differences"):
+        assert opacities(page, kinds[0]) == {1}
+        page.click_legend(next(iter(page.legend())))
+        assert opacities(page, kinds[0]) == {1, 1 / 8}
 
-    def opacities():
-        return {item["opacity"] for mark in page.marks(main) for item in mark} - {None}
 
-    assert opacities() == {1}
-    page.click_legend(page.texts(".role-legend-label")[1])
-    assert opacities() == {1, 1 / 8}
+def opacities(page, kind):
+    return {item["opacity"] for mark in page.marks(kind) for item in mark} - {None}
 
 
 @pytest.mark.parametrize("name", CHARTS)
@@ -71,7 +77,7 @@ def test_every_chart_can_be_restyled_and_combined(name, show):
             alt.Chart(pl.DataFrame({"mine": [1.0]})).mark_tick(color="red").encode(y=alt.value(9))
         )
     both = (
-        (chart & CHARTS["by_horizon"][0]())
+        (chart & plot.by_horizon(BT, "mae"))
         .resolve_scale(color="independent")
         .configure_title(fontStyle="italic")
     )
@@ -99,19 +105,20 @@ def test_residuals_draw_the_expressions_numbers(show):
     rows = PANEL.filter(unique_id="s1")
     page, errors = show(plot.residuals(rows, "a")), (rows["a"] - rows["y"]).to_numpy()
     assert values_of(page.dots()) == close(list(errors))
-    _, histogram, band = page.marks("rect")
+    histogram = [rule for mark in page.marks("rule") for rule in mark if "end" in rule]
+    [[band]] = page.marks("rect")
     edges = [-np.inf, *(bar["end"] for bar in histogram[:-1]), np.inf]
     assert values_of(histogram) == list(np.histogram(errors, edges)[0])
-    assert values_of(band) == close([1.96 / 14**0.5], abs=1e-4)
-    assert values_of(page.dots(1)) == close(
+    assert band["limit"] == close(1.96 / 14**0.5, abs=1e-4)
+    assert values_of(page.dots(2)) == close(
         [rows.select(Y.residual_acf("a", lag=k)).item() for k in range(1, 8)], abs=1e-4
     )
 
 
 def test_training_charts_mark_the_best(show):
-    best = show(CHARTS["convergence"][0]()).dots(1)
+    best = show(CHARTS["convergence"][0]()).marks("symbol")[0]
     right = {("slow", "train", 4), ("slow", "test", 4), ("fast", "train", 3), ("fast", "test", 2)}
-    assert {(dot["run"], dot["curve"], dot["x"]) for dot in best} == right
+    assert {(dot["run"], dot["curve"], dot["step"]) for dot in best} == right
     assert {dot["model"] for dot in show(CHARTS["tradeoff"][0]()).dots(best=True)} == set("abd")
 
 
@@ -122,7 +129,7 @@ def test_a_model_keeps_its_colour(show):
         plot.by_horizon(BT),
         plot.calibration(BT),
     ]
-    colours = [{dot["model"]: dot["colour"] for dot in show(chart).dots()} for chart in charts]
+    colours = [{dot["name"]: dot["colour"] for dot in show(chart).dots()} for chart in charts]
     assert len({drawn["b"] for drawn in colours}) == 1
     assert len(set(colours[2].values())) == 3
 
@@ -147,12 +154,10 @@ def test_names_are_shown_as_typed(show):
     columns = {actual: [1, 2] * 2, time: [1, 2] * 2, "unique_id": [HOSTILE] * 2 + ["z"] * 2}
     frame = pl.DataFrame({**columns, **{name: [2, 1] * 2 for name in ODD}})
     page = show(plot.dashboard(frame, ODD, 1, actual=actual, time=time))
-    assert all({dot["model"] for dot in page.dots(panel)} >= set(ODD) for panel in range(3))
+    assert all({dot["name"] for dot in page.dots(panel)} >= set(ODD) for panel in range(3))
     assert all(name in " ".join(page.hover(0.2)) for name in ODD)
     assert page.texts(".role-legend-label").count("Actual") == 1
-    assert {*ODD, time, f"Value ({actual})", f"Actual and forecasts: {HOSTILE}"} <= set(
-        page.texts()
-    )
+    assert {*ODD, time, actual, f"Actual and forecasts: {HOSTILE}"} <= set(page.texts())
     assert page.tab.locator("option").all_text_contents() == [HOSTILE, "z"]
 
     bt = tsm.Backtest(frame.rename({"a:b": HOSTILE}), actual=actual, time=time, baseline=HOSTILE)
@@ -165,7 +170,7 @@ def test_names_are_shown_as_typed(show):
 
 def test_an_infinite_score_comes_last(show):
     frame = pl.DataFrame({"ds": [1], "y": [0], "off": [1], "exact": [0]})
-    labels = show(plot.leaderboard(tsm.Backtest(frame), "mape")).marks("text")[0]
+    labels = show(plot.leaderboard(tsm.Backtest(frame), "mape")).marks("text")[1]
     assert [label["text"] for label in sorted(labels, key=lambda each: each["py"])] == [
         "0.0%",
         "∞%",
@@ -195,7 +200,7 @@ def test_differences_draws_each_gap_and_its_interval(show):
 )
 def test_pit_draws_where_the_actuals_fell(y, forecast, right, show):
     cv = pl.DataFrame({"ds": range(len(y)), "y": y}).with_columns(**forecast)
-    assert [bar["share"] for bar in show(plot.pit(tsm.Backtest(cv))).marks("rect")[0]] == close(
+    assert [bar["share"] for bar in show(plot.pit(tsm.Backtest(cv))).marks("rule")[0]] == close(
         right
     )
 
@@ -230,10 +235,25 @@ def test_long_names_leave_the_plot_its_width_and_can_be_told_apart(width, least,
         assert page.plot_width() >= least and set(LONG) <= set(page.texts())
 
 
-def test_every_dot_of_a_tradeoff_is_named(show):
-    costs = pl.DataFrame({"name": LONG, "cost": range(12), "error": [5.0, 5.1, 5.0] * 4})
-    labels = show(plot.tradeoff(costs, "cost", "error", "name")).marks("text")[0]
-    assert sorted(label["text"][-2:] for label in labels) == [name[-2:] for name in LONG]
+def test_every_dot_of_a_grid_search_is_named_by_the_parts_that_differ(show):
+    grid = list(
+        product((0.01, 0.1), (4, 8, 16), ("", ", min_child_samples=20, objective='tweedie'"))
+    )
+    names = [
+        f"LGBMRegressor(learning_rate={rate}, max_depth={depth}, n_estimators=500{more})"
+        for rate, depth, more in grid
+    ]
+    costs = pl.DataFrame({"name": names, "cost": [1.0, 1.1, 9.0] * 4, "error": [5.0, 5.1] * 6})
+    page = show(plot.tradeoff(costs, "cost", "error", "name"))
+    labels = {label["model"]: label["text"] for label in page.marks("text")[0]}
+    assert len(set(labels.values())) == 12
+    for name, (rate, depth, more) in zip(names, grid, strict=True):
+        assert labels[name].startswith(f"rate={rate} depth={depth}")
+        assert ("tweedie" in labels[name]) == bool(more)
+    boxes = [text.bounding_box() for text in page.tab.locator(".role-mark.mark-text text").all()]
+    for a, b in combinations(boxes, 2):
+        is_apart = a["x"] + a["width"] <= b["x"] or b["x"] + b["width"] <= a["x"]
+        assert is_apart or abs(a["y"] - b["y"]) >= 11
 
 
 def test_a_dark_theme_hides_nothing(show, tmp_path):
@@ -250,12 +270,11 @@ def test_past_twelve_models_each_has_one_colour_in_every_chart(show):
         "unique_id", "cutoff", "ds", "y", **{f"m{i}": pl.col("a") + i for i in range(30)}
     )
     bt, rng = tsm.Backtest(cv), np.random.default_rng(0)
-    seen = set(show(plot.leaderboard(bt, "bias")).legend().items())
+    seen = set(show(plot.by_horizon(bt)).legend().items())
     for source in (cv, bt, bt.filter(unique_id="s1")):
         seen |= set(
             show(plot.streak(source, [f"m{i}" for i in rng.permutation(30)[:12]])).legend().items()
         )
-    seen = {(model, colour) for model, colour in seen if model != "Other models"}
     assert 15 < len(seen) == len(dict(seen)) == len({colour for _, colour in seen})
 
 
@@ -280,14 +299,14 @@ def test_a_chart_draws_the_models_that_it_is_given(name):
 def test_the_other_charts_take_models_too():
     bt = tsm.Backtest(many_models())
     leader = bt.leaderboard()["model"][0]
-    assert [row["model"] for row in plot.differences(bt, models=LONG[0]).data["values"]] == [
+    assert [row["model"] for row in plot.differences(bt, models=LONG[0]).data.values] == [
         leader,
         LONG[0],
     ]
     panels = plot.explain(bt, models=LONG[:2]).vconcat
     assert [panel.title.text for panel in panels] == [f"Where {name} leans" for name in LONG[:2]]
     run = tsm.Backtest.run(HISTORY, horizon=2, baselines=["Naive", "Mean", "Drift"])
-    assert [row["model"] for row in plot.tradeoff(run, models="Mean").data["values"]] == ["Mean"]
+    assert [row["model"] for row in plot.tradeoff(run, models="Mean").data.values] == ["Mean"]
 
 
 def test_the_errors_of_six_models_with_a_wild_one_can_each_be_read(show):
@@ -308,7 +327,7 @@ def test_a_dot_is_filled_just_where_its_ticks_reach_zero():
     for n_models in (2, 3, 12, 12, 12):
         errors = {f"m{i}": rng.normal(5 + i / 25, 1, 200) for i in range(n_models)}
         bt = tsm.Backtest(pl.DataFrame({"unique_id": range(200), "ds": 1, "y": 0, **errors}))
-        for dot in plot.differences(bt, across="series").data["values"][1:]:
+        for dot in plot.differences(bt, across="series").data.values[1:]:
             assert dot["is_contender"] == (dot["deciding_lower"] <= 0)
             is_clear_of_zero.append(dot["is_contender"] and dot["lower"] > 0)
     assert any(is_clear_of_zero)
@@ -323,7 +342,7 @@ def test_the_title_tells_the_leader_from_names_that_differ_only_at_their_end():
 def test_a_coverage_on_own_rows_is_drawn_as_a_coverage():
     cv = CV.with_columns(pl.when(pl.col("unique_id") != "s1").then(pl.col("^a.*$")))
     bt = tsm.Backtest(cv, rows="own", models=["a", "b"])
-    bars = plot.leaderboard(bt, "coverage_80").data["values"]
+    bars = plot.leaderboard(bt, "coverage_80").data.values
     inside = {m: cv["y"].is_between(cv[f"{m}-lo-80"], cv[f"{m}-hi-80"]).mean() for m in "ab"}
     assert {bar["model"]: bar["value"] for bar in bars} == close(inside)
 

@@ -1,5 +1,6 @@
 """Specs, files and errors: nothing here needs a browser."""
 
+import json
 import pickle
 from datetime import date
 
@@ -19,8 +20,8 @@ ONE = CV.filter(unique_id="s0", cutoff=20)
 STORES = pl.DataFrame({"date": date(2024, 1, 1), "store": ["a", "b"], "y": 1, "f": 2})
 
 
-def held(chart, field):
-    return [row[field] for row in chart.data["values"] if field in row]
+def held(chart, column):
+    return [row[column] for row in chart.data.values if row[column] is not None]
 
 
 def noise(n_series, length, models=("f",)):
@@ -42,7 +43,7 @@ def test_pictures(suffix, start, tmp_path):
 def test_a_large_chart_shows_in_a_notebook_and_global_settings_stay(tmp_path):
     before = alt.data_transformers.active, dict(alt.data_transformers.options), alt.theme.active
     chart = plot.prediction(noise(1, 6000), "f")
-    assert len(held(chart, "f0")) == 6000
+    assert len(held(chart, "f")) == 6000
     assert "text/html" in chart._repr_mimebundle_()
     plot.save(chart + alt.Chart(noise(1, 6000)).mark_tick().encode(x="ds"), tmp_path / "mine.html")
     assert (alt.data_transformers.active, alt.data_transformers.options, alt.theme.active) == before
@@ -52,27 +53,26 @@ def test_a_large_chart_shows_in_a_notebook_and_global_settings_stay(tmp_path):
 def test_a_chart_holds_plain_rows_of_a_bounded_size(n_series, length):
     chart = plot.dashboard(noise(n_series, length, "fgh"), list("fgh"), 3)
     assert 1e6 < len(chart.to_json(validate=False)) < 4e6
-    assert {type(v) for row in chart.data["values"] for v in row.values()} <= {str, int, float}
+    assert {type(v) for row in chart.data.values for v in row.values()} <= {
+        str,
+        int,
+        float,
+        type(None),
+    }
     assert "tsm.plot.save writes a page with more" in " ".join(chart.title.subtitle)
 
 
 def test_a_chart_with_many_cutoffs_holds_some_of_them_for_several_series():
     cv, history = make(n_series=30, cutoffs=range(10, 600), length=620)
     chart = plot.prediction(tsm.Backtest(cv, history=history))
-    assert len(chart.to_json(validate=False)) < 4e6 and len(set(held(chart, "series"))) >= 3
+    assert len(chart.to_json(validate=False)) < 4e6 and len(set(held(chart, "tsm_series"))) >= 3
     assert "of 594 horizons and cutoffs" in " ".join(chart.title.subtitle)
 
 
 def test_a_chart_follows_the_schema_and_pickles():
     for chart in (plot.dashboard(ONE, "a", 2, lambda y, f: y.mae(f)), plot.pit(tsm.Backtest(CV))):
-        alt.Root.validate(chart.to_dict())
-        assert pickle.loads(pickle.dumps(chart)).to_dict() == chart.to_dict()
-
-
-def test_a_width_that_the_caller_sets_stays():
-    chart = plot.prediction(ONE, "a")
-    assert chart.to_dict()["width"] == "container"
-    assert chart.properties(width=300).to_dict()["width"] == 300
+        alt.Root.validate(json.loads(chart.to_json()))
+        assert pickle.loads(pickle.dumps(chart)).to_json() == chart.to_json()
 
 
 def test_of_too_many_series_each_kind_of_fault_is_offered():
@@ -81,7 +81,7 @@ def test_of_too_many_series_each_kind_of_fault_is_offered():
     # Many large series, a small one that is always wrong, and a small one with a spike.
     frame = frame.with_columns(pl.col("y", "f") * pl.when(series >= 1000).then(1e4).otherwise(1))
     frame = frame.with_columns(pl.col("f") * (1 + (series == 77)) + 50 * (day & (series == 5)))
-    assert {"5", "77"} < set(held(plot.prediction(frame, "f"), "series"))
+    assert {"5", "77"} < set(held(plot.prediction(frame, "f"), "tsm_series"))
 
 
 def test_a_chart_says_what_it_leaves_out():
@@ -89,12 +89,24 @@ def test_a_chart_says_what_it_leaves_out():
     assert plot.prediction(noise(1, 5, models), models).title.subtitle == [
         "12 of 14 models are shown."
     ]
-    assert "Use a shorter window" in plot.windowed_error(ONE, "a", 99).title.subtitle[0]
 
 
 def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
     page = plot.save(plot.streak(ONE, "a"), tmp_path / "chart.html").read_text("utf-8")
-    assert "University of Washington" in page and "Redistribution and use in source" in page
+    notices = page.split("<!--")[1].split("-->")[0]
+    holders = {
+        "Vega-Lite": "University of Washington",
+        "d3-": "Mike Bostock",
+        "fast-json-patch": "Joachim Wester",
+        "json-stringify-pretty-compact": "Simon Lydell",
+        "semver": "Isaac Z. Schlueter",
+        "delaunator": "Mapbox",
+        "topojson-client": "Michael Bostock",
+    }
+    for package, holder in holders.items():
+        assert any(package in line and holder in line for line in notices.splitlines())
+    for terms in ("Redistribution and use", "Permission to use, copy", "hereby granted, free"):
+        assert terms in notices
 
 
 @pytest.mark.parametrize(
@@ -108,12 +120,14 @@ def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
 )
 def test_any_metric_on_a_window(metric, options, expr):
     right = ONE.select(expr(tsm.actual("y").rolling(2))).to_series().to_list()
-    assert held(plot.windowed_error(ONE, "a", 2, metric, **options), "e0") == close(right[1:])
+    chart = plot.windowed_error(ONE, "a", 2, metric, **options)
+    [column] = [name for name in chart.data.values[0] if name.startswith("a ")]
+    assert held(chart, column) == close(right[1:])
 
 
 def test_a_horizon_column_tells_repeated_times_apart():
     frame = CV.with_columns(horizon=pl.col("ds") - pl.col("cutoff")).drop("cutoff")
-    assert held(plot.prediction(frame, "a"), "f0") == held(plot.prediction(CV, "a"), "f0")
+    assert held(plot.prediction(frame, "a"), "a") == held(plot.prediction(CV, "a"), "a")
 
 
 @pytest.mark.parametrize(
@@ -143,7 +157,7 @@ def test_a_horizon_column_tells_repeated_times_apart():
         (lambda: plot.windowed_error(ONE, "a", 2, "mase"), ValueError, "scale="),
         (lambda: plot.windowed_error(ONE, "c", 2, "coverage"), ValueError, "c-lo-80"),
         (lambda: plot.windowed_error(ONE, "a", 2, "crps_normal"), ValueError, "Pass a function"),
-        (lambda: plot.windowed_error(ONE.drop("ds"), "a", "7d"), ValueError, "time="),
+        (lambda: plot.windowed_error(ONE.drop("ds"), "a", "7d"), TypeError, "must hold dates"),
         (lambda: plot.dashboard(ONE, "a", 2, serie="x"), TypeError, "argument 'serie'"),
         (lambda: plot.streak(ONE, "a", "last"), ValueError, "unknown input column 'last'"),
         (lambda: plot.prediction(ONE, pl.col("a")), TypeError, "expected column names"),

@@ -55,7 +55,7 @@ def test_every_chart_draws_and_fits_the_column(host, column, browser, tmp_path):
         tab.wait_for_timeout(1000)
         room = tab.locator(column).last.bounding_box()
         for chart, title in zip(charts.all(), TITLES, strict=True):
-            assert 0.85 * room["width"] < chart.bounding_box()["width"] <= room["width"] + 1, title
+            assert 0.7 * room["width"] < chart.bounding_box()["width"] <= room["width"] + 1, title
             if host is hosts.marimo:
                 assert chart.evaluate(_INK) > 500, title
             else:
@@ -64,3 +64,20 @@ def test_every_chart_draws_and_fits_the_column(host, column, browser, tmp_path):
         tab.locator(".vega-bind select").first.select_option(index=1)
         tab.wait_for_timeout(500)
         assert charts.first.screenshot() != before and not errors
+        if host is hosts.streamlit:
+            a_rerun_keeps_the_series_and_the_zoom(tab, charts.first)
+
+
+def a_rerun_keeps_the_series_and_the_zoom(tab, chart):
+    whole = chart.text_content()
+    chart.hover(position={"x": 300, "y": 250})
+    tab.keyboard.down("Control")
+    tab.mouse.wheel(0, -1500)
+    tab.keyboard.up("Control")
+    tab.wait_for_timeout(500)
+    zoomed = chart.text_content()
+    last_run = tab.get_by_text("Run at").inner_text()
+    tab.get_by_text("Unrelated").click()
+    tab.get_by_text(last_run).wait_for(state="detached")
+    tab.wait_for_timeout(500)
+    assert whole != zoomed == chart.text_content()

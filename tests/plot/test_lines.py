@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
+from itertools import groupby
 from math import inf
 from operator import itemgetter
 
@@ -12,7 +12,6 @@ import pytest
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
-from polars_tsmetrics.plot._drawing.thinning import rows_to_keep
 
 from ..backtest.frames import make, shuffled
 from ..checks import close
@@ -43,15 +42,12 @@ def test_every_point_of_every_stock_index(published, show):
     assert len(indices) == 4
     for rows in indices:
         page.choose(0, rows["unique_id"][0])
-        drawn = {
-            field: [(p["x"], p["value"]) for p in line] for field, line in page.lines().items()
-        }
-        assert drawn["y"] == rows.select("ds", "y").rows()
-        for i, model in enumerate(models):
-            assert drawn[f"f{i}"] == rows.select("ds", model).rows()
-            assert values(drawn[f"s{i}"]) == wins(rows, model, "y_prev")
+        assert page.points("Actual") == rows.select("ds", "y").rows()
+        for model in models:
+            assert page.points(model) == rows.select("ds", model).rows()
+            assert values(page.points(model, panel=2)) == wins(rows, model, "y_prev")
         misses = (rows["AR1"] - rows["y"]).abs().to_numpy()
-        assert values(drawn["e3"])[19:] == close(
+        assert values(page.points("AR1", panel=1)) == close(
             list(np.convolve(misses, np.ones(20) / 20, "valid"))
         )
 
@@ -62,8 +58,9 @@ def test_the_dashboard_draws_one_series_at_a_time(show):
         page.choose(0, series)
         rows = PANEL.filter(unique_id=series)
         streak = Y.winning_streak("b", reference=pl.col("y").shift())
-        for field, expr in {"y": "y", "f1": "b", "e1": Y.rolling_mae("b", 5), "s1": streak}.items():
-            assert page.points(field) == close(rows.select("ds", expr).drop_nulls().rows())
+        assert page.points("Actual") == rows.select("ds", "y").rows()
+        for panel, expr in enumerate(["b", Y.rolling_mae("b", 5), streak]):
+            assert page.points("b", panel) == close(rows.select("ds", expr).drop_nulls().rows())
         [mean] = [rule for rule in page.marks("rule")[0] if rule["model"] == "b"]
         assert mean["value"] == close(rows.select(streak.mean()).item(), abs=1e-4)
         assert f"Actual and forecasts: {series}" in page.texts()
@@ -77,24 +74,29 @@ def test_any_of_500_series_is_found_by_typing(show):
     page.tab.get_by_label("Find a series").press_sequentially("Re 499")
     page.tab.get_by_role("button", name="store 499").click()
     page.settle()
-    assert page.points("y") == [(t, 499 + t) for t in range(200)]
+    assert page.points("Actual") == [(t, 499 + t) for t in range(200)]
 
 
 def test_overlapping_cutoffs_are_drawn_one_horizon_at_a_time(show):
     page = show(plot.dashboard(CV, "a", 2))
     page.choose(1, "3 steps ahead")
     rows = CV.filter(pl.col("ds") - pl.col("cutoff") == 3, unique_id="s0")
-    assert page.points("f0") == rows.select("ds", "a").rows()
+    assert page.points("a") == rows.select("ds", "a").rows()
     # The first cutoff's actual is not in the frame.
-    assert values(page.points("s0")) == wins(rows[1:], "a", "c")
+    assert values(page.points("a", panel=2)) == wins(rows[1:], "a", "c")
 
 
 def test_a_backtest_opens_on_a_whole_path_and_a_lone_forecast_keeps_its_interval(show):
     cv = CV.filter(pl.col("ds") <= 24)
     page = show(plot.prediction(tsm.Backtest(cv, history=HISTORY), "a"))
-    assert [x for x, _ in page.points("f0")] == [21, 22, 23, 24]
+    assert [x for x, _ in page.points("a")] == [21, 22, 23, 24]
     page.choose(1, "cutoff 23")
-    bars = [(bar["lower"], bar["upper"]) for [bar] in page.marks("rule") if "upper" in bar]
+    bars = [
+        (bar["lower"], bar["upper"])
+        for mark in page.marks("rule")
+        for bar in mark
+        if "upper" in bar
+    ]
     fold = cv.filter(unique_id="s0", cutoff=23)
     assert bars == [fold.select(f"a-lo-{at}", f"a-hi-{at}").row(0) for at in (80, 95)]
 
@@ -106,13 +108,13 @@ def test_a_backtest_shows_its_history_and_one_cutoffs_path_and_fan(show):
             page.choose(1, view)
         fold = CV.filter(unique_id="s0", cutoff=cutoff)
         past = HISTORY.filter(pl.col("ds").is_between(cutoff - 11, cutoff + 4), unique_id="s0")
-        assert page.points("y") == past.select("ds", "y").rows()
-        assert page.points("f0") == fold.select("ds", "a").rows()
+        assert page.points("Actual") == past.select("ds", "y").rows()
+        assert page.points("a") == fold.select("ds", "a").rows()
         assert [p["upper"] for p in page.marks("area")[1] if p["defined"]] == fold[
             "a-hi-95"
         ].to_list()
     page.choose(1, "2 steps ahead")
-    assert [x for x, _ in page.points("f0")] == list(range(12, 26))
+    assert [x for x, _ in page.points("a")] == list(range(12, 26))
 
 
 @pytest.mark.parametrize(
@@ -120,14 +122,14 @@ def test_a_backtest_shows_its_history_and_one_cutoffs_path_and_fan(show):
     [
         (FIRST, "the previous actual", pl.col("y").shift()),
         (FIRST.with_columns(pl.col("y", "a") - pl.mean("y")), "side of 0", pl.lit(0)),
-        (tsm.Backtest(FIRST, history=HISTORY, first_horizon=1), "last actual known", pl.first("c")),
+        (tsm.Backtest(FIRST, history=HISTORY, first_horizon=1), "last known actual", pl.first("c")),
         (tsm.Backtest(FIRST, reference="b"), "side of b", pl.col("b")),
     ],
 )
 def test_the_default_reference_suits_the_data_and_is_named(frame, words, reference, show):
     page = show(plot.streak(frame, "a"))
     rows = frame if isinstance(frame, pl.DataFrame) else FIRST
-    assert values(page.points("s0")) == wins(rows, "a", reference) and words in page.words()
+    assert values(page.points("a")) == wins(rows, "a", reference) and words in page.words()
 
 
 def test_one_tooltip_tells_all_of_a_time_in_full_digits(show):
@@ -161,13 +163,14 @@ def test_a_click_on_a_model_keeps_the_actual_and_moves_the_band_and_its_caption(
         narrow, wide = page.marks("area")
         assert [point["lower"] for point in narrow] == FIRST[f"{model}-lo-80"].to_list()
         assert [point["upper"] for point in wide] == FIRST[f"{model}-hi-95"].to_list()
-        assert page.tab.get_by_text(f"Shaded: 80% and 95% intervals of {model}").is_visible()
+        assert {f"80% interval of {model}", f"95% interval of {model}"} <= set(page.texts())
         if model == "a":
             page.click_legend("b")
     opacities = {field: line[0]["opacity"] for field, line in page.lines().items()}
-    assert opacities == {"y": 1, "f0": 1 / 8, "f1": 1, "f2": 1 / 8}
+    assert opacities == {"Actual": None, "a": 1 / 8, "b": 1, "c": 1 / 8}
     page.click_legend("c")
-    assert not page.marks("area") and "Shaded" not in page.words()
+    assert not any(p["defined"] for area in page.marks("area") for p in area)
+    assert "No interval" in page.texts()
 
 
 RISING = pl.DataFrame({"unique_id": ["a"] * 1000 + ["b"] * 1000, "ds": [*range(1000)] * 2})
@@ -177,16 +180,13 @@ RISING = RISING.with_columns(y="ds", f=pl.col("ds") + 1, g=pl.col("ds") - 1)
 def test_zoom_moves_all_panels_fits_the_y_axis_and_a_new_series_resets_it(show):
     page = show(plot.dashboard(RISING, "f", 2))
     page.zoom_in(turns=3000)
-    lines = page.lines()
-    assert 3 < len(lines["y"]) < 100
-    assert (
-        [p["px"] for p in lines["y"]]
-        == [p["px"] for p in lines["s0"]]
-        == [p["px"] for p in lines["e0"]]
-    )
-    assert lines["y"][0]["py"] - lines["y"][-1]["py"] > 240
+    actuals = page.lines()["Actual"]
+    assert 3 < len(actuals) < 100
+    for panel in range(3):
+        assert [p["px"] for p in page.lines(panel)["f"]] == [p["px"] for p in actuals]
+    assert actuals[0]["py"] - actuals[-1]["py"] > 240
     page.choose(0, "b")
-    assert len(page.points("y")) == 1000
+    assert len(page.points("Actual")) == 1000
 
 
 def test_the_wheel_scrolls_the_page_and_a_resize_keeps_the_choices(show):
@@ -196,29 +196,23 @@ def test_the_wheel_scrolls_the_page_and_a_resize_keeps_the_choices(show):
     before = page.tab.evaluate("scrollY")
     page.tab.mouse.wheel(0, 200)
     page.tab.wait_for_function(f"scrollY > {before}")
-    assert len(page.points("y")) == 1000
+    assert len(page.points("Actual")) == 1000
 
     page.choose(0, "b")
     page.click_legend("g")
     page.zoom_in()
-    seen = page.points("y")
+    seen = page.points("Actual")
     page.resize(500)
-    assert page.plot_width() < 450 and len(seen) < 1000 and page.points("y") == seen
+    assert page.plot_width() < 450 and len(seen) < 1000 and page.points("Actual") == seen
     assert page.tab.locator("select").input_value() == "b" and " b" in page.words()
-    assert page.lines()["f0"][0]["opacity"] == 1 / 8
+    assert page.lines()["f"][0]["opacity"] == 1 / 8
 
 
-def pieces(page, field="y"):
-    """The first and last x of each unbroken stretch of a line."""
-    line, found = page.lines()[field], []
-    for before, point in pairwise([{"defined": False}, *line]):
-        if point["defined"]:
-            found = (
-                [*found[:-1], (found[-1][0], point["x"])]
-                if before["defined"]
-                else [*found, (point["x"],) * 2]
-            )
-    return found
+def pieces(page, name="Actual"):
+    """The first and last time of each unbroken stretch of a line."""
+    runs = groupby(page.lines()[name], itemgetter("defined"))
+    runs = [[point["tsm_time"] for point in run] for is_drawn, run in runs if is_drawn]
+    return [(run[0], run[-1]) for run in runs]
 
 
 def test_absent_rows_break_a_line_but_weekends_do_not(show):
@@ -229,45 +223,32 @@ def test_absent_rows_break_a_line_but_weekends_do_not(show):
             frame.remove(pl.col("ds").is_between(date(2024, 3, 2), date(2024, 3, 21))), "f"
         )
     )
-    ends = [
-        datetime.fromtimestamp(x / 1000, UTC).strftime("%m-%d")
-        for piece in pieces(page)
-        for x in piece
-    ]
+    ends = [time[5:10] for piece in pieces(page) for time in piece]
     assert ends == ["01-01", "03-01", "03-22", "12-31"]
 
 
 def test_nulls_break_a_line_and_lone_points_show(show):
     f = [1.0] * 30 + [None, 2.0, inf] + [1.0] * 30
     page = show(plot.prediction(pl.DataFrame({"y": 0, "f": f}), "f"))
-    assert [dot["x"] for dot in page.dots()] == [32]
-    assert pieces(page, "f0") == [(1, 30), (32, 32), (34, 63)]
+    assert [dot["row"] for dot in page.dots()] == [32]
+    assert pieces(page, "f") == [(1, 30), (32, 32), (34, 63)]
     assert "Not drawn: 1 infinite value." in page.words()
 
 
-def test_thinning_keeps_spikes_short_gaps_and_true_streaks(show):
-    rng = np.random.default_rng(0)
-    y, f, g = rng.normal(size=(3, 210_000))
-    y[[1234, 150_001]], y[50_000:50_002] = [99, -77], np.nan
-    frame = pl.DataFrame({"y": y, "f": f, "g": g})
-    page = show(plot.dashboard(frame, ["f", "g"], 28))
-    lines = page.lines()
-    assert "an outline" in page.words() and pieces(page) == [(1, 50_000), (50_003, 210_000)]
-    assert len({tuple(point["x"] for point in line) for line in lines.values()}) == 1
-    assert {(1235, 99), (150_002, -77)} <= set(page.points("y"))
-    streak = frame.select(Y.winning_streak("g")).to_series()
-    for (a, before), (b, after) in pairwise(page.points("s1")):
-        assert after == streak[b - 1] and not (before and after and 0 in streak[a:b])
-
-
-def test_opposed_streaks_are_both_true_when_thinned():
-    hits = np.random.default_rng(0).random(50_000) < 0.5
-    streaks = [np.array(counter(each), float) for each in (hits, ~hits, np.roll(hits, 7))]
-    kept = rows_to_keep([], streaks, 1000)
-    assert len(kept) < 3000
-    for streak in streaks:
-        assert streak[kept].max() == streak.max()
-        assert all(streak[a:b].all() for a, b in pairwise(kept) if streak[a] and streak[b])
+def test_a_spike_and_a_short_gap_show_in_a_million_rows(show):
+    y, f = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    y[[1234, 750_001]] = 99, -77
+    y[50_000:50_002] = np.nan
+    frame = pl.DataFrame({"y": y, "f": f})
+    chart = plot.dashboard(frame, "f", 28)
+    assert {99, -77} <= {row["y"] for row in chart.data.values}
+    page = show(chart)
+    assert "an outline" in page.words() and pieces(page) == [(1, 50_000), (50_003, 1_000_000)]
+    assert {(1235, 99), (750_002, -77)} <= set(page.points("Actual"))
+    streak = frame.select(Y.winning_streak("f")).to_series()
+    times, drawn = zip(*page.points("f", panel=2), strict=True)
+    assert list(drawn) == streak.gather(np.array(times) - 1).to_list()
+    assert max(drawn) == streak.max()
 
 
 def test_a_long_series_among_several_shows_every_point_once_zoomed(show):
@@ -275,9 +256,9 @@ def test_a_long_series_among_several_shows_every_point_once_zoomed(show):
     page = show(
         plot.prediction(pl.DataFrame({"unique_id": ids, "ds": ds, "y": ds % 97, "f": 0}), "f")
     )
-    assert len(page.points("y")) < 10_000 and "Zoom in for every point" in page.words()
+    assert len(page.points("Actual")) < 10_000 and "Zoom in for every point" in page.words()
     page.zoom_in(turns=3000)
-    (first, _), *_, (last, _) = points = page.points("y")
+    (first, _), *_, (last, _) = points = page.points("Actual")
     assert points == [(t, t % 97) for t in range(first, last + 1)]
 
 
@@ -296,13 +277,32 @@ def test_the_hour_that_the_clocks_repeat_has_its_own_place(show):
         {"ds": times.dt.convert_time_zone("Europe/Berlin"), "y": range(16), "f": 0}
     )
     page = show(plot.prediction(frame, "f"), timezone_id="Asia/Tokyo")
-    gaps = np.diff([point["px"] for point in page.lines()["y"]])
+    gaps = np.diff([point["px"] for point in page.lines()["Actual"]])
     assert list(gaps) == close([gaps[0]] * 15) and gaps[0] > 30
-    tips = [
-        strip["tip"]["title"][12:] for strip in sorted(page.marks("rect")[0], key=itemgetter("x"))
-    ]
-    assert tips[7:9] == ["02:45 CEST", "02:00 CET"]
+    assert page.hover(7 / 15)[0] == "27 Oct 2024 02:45 UTC+02:00"
+    assert page.hover(8 / 15)[0] == "27 Oct 2024 02:00 UTC+01:00"
     assert page.words().count("02:00 27 Oct") == 2
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_the_hour_that_the_readers_clock_skips_reads_as_written(zone, show):
+    times = pl.datetime_range(
+        datetime(2024, 3, 10), datetime(2024, 3, 10, 5), "30m", time_zone=zone, eager=True
+    )
+    frame = times.to_frame("ds").with_columns(y=pl.row_index(), f=2)
+    page = show(plot.prediction(frame, "f"), timezone_id="America/Los_Angeles")
+    tips = [page.hover(share) for share in np.linspace(0.01, 0.99, 11)]
+    clocks = {int(actual.split()[1]): title[12:17] for title, actual, _ in tips}
+    assert len(clocks) >= 8
+    assert list(clocks.values()) == times.gather(list(clocks)).dt.to_string("%H:%M").to_list()
+
+
+def test_three_months_get_monthly_ticks(show):
+    frame = pl.DataFrame({"ds": [date(2024, month, 1) for month in (1, 2, 3)], "y": 1, "f": 2})
+    labels = show(plot.prediction(frame, "f"), timezone_id="Asia/Tokyo").texts(
+        ".role-axis-label text"
+    )
+    assert [label for label in labels if "2024" in label] == ["1 Jan2024", "1 Feb2024", "1 Mar2024"]
 
 
 def test_integer_times_huge_ids_and_types_that_json_lacks(show):
@@ -310,27 +310,28 @@ def test_integer_times_huge_ids_and_types_that_json_lacks(show):
     frame = pl.DataFrame({"unique_id": ids * 2, "ds": [2020, 2020, 2021, 2021], "y": [1, 2, 3, 4]})
     page = show(plot.prediction(frame.with_columns(f=Decimal("1.5"), unused=timedelta(1)), "f"))
     page.choose(0, str(ids[1]))
-    assert page.points("y") + page.points("f0") == [(2020, 2), (2021, 4), (2020, 1.5), (2021, 1.5)]
+    assert page.points("Actual") + page.points("f") == [
+        (2020, 2),
+        (2021, 4),
+        (2020, 1.5),
+        (2021, 1.5),
+    ]
     assert {"2020", "2021"} <= set(page.texts())
 
 
 def test_samples_are_drawn_as_a_median_and_bands(show):
     frame = pl.DataFrame({"ds": [1, 2], "y": 3, "m": [list(range(11)), list(range(10, 21))]})
     page = show(plot.prediction(frame, "m"))
-    assert page.points("f0") == [(1, 5), (2, 15)]
+    assert page.points("m") == [(1, 5), (2, 15)]
     assert [(point["lower"], point["upper"]) for point in page.marks("area")[0]] == [
         (1, 9),
         (11, 19),
     ]
 
 
-def test_a_window_that_a_missing_value_blanks_is_explained():
-    holed = FIRST.with_columns(a=pl.when(pl.row_index() != 6).then("a"))
+def test_a_blank_window_is_explained():
+    def subtitle(**options):
+        return " ".join(plot.windowed_error(FIRST, "a", 3, **options).title.subtitle)
 
-    def is_explained(frame, **options):
-        title = plot.windowed_error(frame, "a", 3, **options).title.to_dict()
-        return "Pass min_samples to fill it" in " ".join(title.get("subtitle", ()))
-
-    assert is_explained(holed)
-    assert not is_explained(holed, min_samples=1)
-    assert not is_explained(FIRST)
+    assert "A window with fewer than 3 values is blank" in subtitle()
+    assert "blank" not in subtitle(min_samples=1)

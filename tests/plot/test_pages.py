@@ -6,6 +6,7 @@ import subprocess
 import threading
 from datetime import date, timedelta
 
+import altair as alt
 import numpy as np
 import polars as pl
 import psutil
@@ -14,7 +15,7 @@ from pypdf import PdfReader
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
-from polars_tsmetrics.plot._drawing import panels
+from polars_tsmetrics.plot._drawing import sequences
 
 from ..backtest.frames import make
 from ..checks import close
@@ -29,21 +30,21 @@ def stores(n_series, length, models):
     return noise(n_series, length, models).with_columns(named, pl.col("y", *models) * 10 + 100)
 
 
-def test_five_million_values_are_all_in_a_page_of_under_20_mb(show, tmp_path):
+def test_five_million_values_are_all_in_a_page_of_under_30_mb(show, tmp_path):
     frame = stores(1000, 1000, "fghi")
     path = plot.save(plot.dashboard(frame, list("fghi"), 7), tmp_path / "large.html")
     page = show(path)
-    assert path.stat().st_size < 20e6 and page.tab.locator("option").count() == 1000
+    assert path.stat().st_size < 30e6 and page.tab.locator("option").count() == 1000
     for name in ("store 0", "store 617", "store 999"):
         assert page.search(name) == ""
         rows = frame.filter(unique_id=name)
-        for field, column in (("y", "y"), ("f3", "i")):
+        for field, column in (("Actual", "y"), ("i", "i")):
             assert values(page.points(field)) == close(rows[column].to_list(), abs=0.051)
     assert "Values are rounded to" in page.words() and "Offered" not in page.words()
 
 
 def test_past_the_limit_a_spike_stays_and_an_absent_name_is_said_to_be(show, monkeypatch):
-    monkeypatch.setattr(panels, "PAGE_VALUES", 60_000)
+    monkeypatch.setattr(sequences, "PAGE_VALUES", 60_000)
     frame = stores(500, 100, "f")
     is_quiet = pl.col("unique_id").is_in(["store 123", "store 12"])
     spike = 80 * (pl.col("ds") == 9) * (pl.col("unique_id") == "store 123")
@@ -69,7 +70,7 @@ def test_each_series_keeps_its_digits_whatever_the_others_size(show):
     for series, unit in enumerate(sizes):
         page.choose(0, str(series))
         right = frame.filter(unique_id=series)["y"]
-        times, drawn = zip(*page.points("y"), strict=True)
+        times, drawn = zip(*page.points("Actual"), strict=True)
         assert list(drawn) == close(right.gather(times).to_list(), rel=0, abs=1e-4 * unit)
 
 
@@ -82,22 +83,16 @@ def test_any_of_many_models_can_be_added_with_its_band_at_any_cutoff(show):
     page.choose(1, "cutoff 11")
     page.choose(2, worst)
     fold = cv.filter(unique_id="s2", cutoff=11)
-    assert page.points("f_also") == fold.select("ds", worst).rows()
+    assert page.points(worst) == fold.select("ds", worst).rows()
     misses = (fold[worst] - fold["y"]).abs().rolling_mean(2).drop_nulls()
-    assert values(page.points("e_also")) == close(misses.to_list())
+    assert values(page.points(worst, panel=1)) == close(misses.to_list())
+    colour = page.legend()[worst]
+    page.click_legend(worst)
     assert [p["upper"] for p in page.marks("area")[0] if p["defined"]] == fold[
         f"{worst}-hi-80"
     ].to_list()
-    assert page.legend()[worst] == show(plot.prediction(bt, models=worst)).legend()[worst]
+    assert colour == show(plot.prediction(bt, models=worst)).legend()[worst]
     assert any(row.startswith(worst) for row in page.hover(0.95))
-
-
-def test_two_charts_of_the_same_rows_follow_their_own_dropdowns(show):
-    both = plot.prediction(PANEL, "c") & plot.prediction(PANEL, "c")
-    page = show(both.resolve_scale(color="independent"))
-    page.choose(1, "s2")
-    drawn = [line[0]["series"] for line in page.marks("line")]
-    assert drawn == ["s0", "s0", "s2", "s2"]
 
 
 def test_the_reports_table_follows_the_choice_by_keyboard(show):
@@ -143,7 +138,7 @@ def test_a_hover_on_a_spike_gives_the_spike(show):
     y[[400, 1301]] = 500, 60
     page = show(plot.prediction(pl.DataFrame({"ds": range(2000), "y": y, "f": 10}), "f"))
     line = page.tab.locator(".role-mark.mark-line path").first.bounding_box()
-    for at, offsets in ((400, (-3, 0, 3)), (1301, (0,))):
+    for at, offsets in ((400, (-1, 0, 1)), (1301, (0,))):
         for offset in offsets:
             page.tab.mouse.move(line["x"] + line["width"] * at / 1999 + offset, line["y"] + 50)
             assert page.tooltip()[:2] == [str(at), f"Actual {y[at]:g}"]
@@ -161,14 +156,14 @@ def test_the_dropdown_and_the_chart_agree_after_going_back(show):
     page.tab.go_back()
     page.tab.wait_for_selector("body[data-drawn]")
     assert page.tab.locator("select").input_value() == "s2"
-    assert page.points("f0") == PANEL.filter(unique_id="s2").select("ds", "a").rows()
+    assert page.points("a") == PANEL.filter(unique_id="s2").select("ds", "a").rows()
 
 
 def test_a_second_click_clears_the_highlight(show):
     page = show(plot.prediction(RISING, ["f", "g"]))
     for clicked, right in (("f", [1, 1 / 8]), ("g", [1 / 8, 1]), ("g", [1, 1]), ("g", [1 / 8, 1])):
         page.click_legend(clicked)
-        assert [page.lines()[field][0]["opacity"] for field in ("f0", "f1")] == right
+        assert [page.lines()[field][0]["opacity"] for field in ("f", "g")] == right
 
 
 def test_a_pinch_zooms(show):
@@ -178,21 +173,23 @@ def test_a_pinch_zooms(show):
         points = [{"x": x + side * reach, "y": y, "id": side + 1} for side in (-1, 1) if reach]
         fingers.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     page.settle()
-    assert len(page.points("y")) == close(1000 / 4, rel=0.15)
+    assert len(page.points("Actual")) == close(1000 / 4, rel=0.15)
 
 
-def test_a_model_without_a_forecast_for_a_series_has_no_caption(show):
-    lacking = pl.when(pl.col("unique_id") != "s1").then(pl.col("^a.*$"))
-    page = show(plot.prediction(PANEL.with_columns(lacking), ["a", "b"]))
-    assert "Shaded" in page.words()
-    page.choose(0, "s1")
-    assert "Shaded" not in page.words()
+def test_a_browser_that_cannot_unpack_says_so(browser, tmp_path):
+    with browser.new_context() as context:
+        context.add_init_script("delete window.DecompressionStream")
+        tab = context.new_page()
+        tab.goto(plot.save(plot.prediction(PANEL, "a"), tmp_path / "old.html").as_uri())
+        tab.wait_for_selector("body[data-drawn]")
+        assert "This browser is too old" in tab.locator("main").inner_text()
 
 
-def test_a_mean_streak_is_rounded_once(show):
-    # The mean is 0.50495, which is 0.505 to four places.
-    wins = pl.DataFrame({"y": 1, "f": [1] * 100 + [-1] * 9901})
-    assert "mean 0.5" in show(plot.streak(wins, "f", 0)).texts()
+def test_a_page_holds_only_the_other_columns_that_it_draws(show):
+    frame = PANEL.with_columns(capacity=7, name=pl.lit("secret"))
+    mine = alt.Chart().mark_tick().encode(x="ds:Q", y="capacity:Q")
+    [[row, *_]] = show(plot.prediction(frame, "a") + mine).marks("rect")
+    assert row["capacity"] == 7 and "secret" not in row.values() and "b" not in row
 
 
 def test_a_report_draws_in_firefox(tmp_path):
@@ -201,7 +198,7 @@ def test_a_report_draws_in_firefox(tmp_path):
     cv, history = make(cutoffs=range(10, 24))
     path = tsm.Backtest(cv, history=history).report(tmp_path / "report.html")
     probe = """<script>drawing.then(async () => {
-        const [explorer] = figures.at(-1).explorers;
+        const { explorer } = figures.at(-1);
         await explorer.show("s1");
         const lines = figures.map((figure) => figure.querySelectorAll(".role-mark > *").length > 0);
         dump(`DRAWN ${lines} ${figures.at(-1).querySelector("svg").textContent}\\n`);

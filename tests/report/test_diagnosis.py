@@ -88,7 +88,7 @@ def test_a_small_series_that_scores_worst_is_listed_too(written):
 def test_slices_average_to_the_leaderboard_and_agree_between_sections(metric, unit):
     cv = sales(n_weeks=1).with_columns(pl.col("y", "f", "g") * (1 + pl.col("item")) * unit)
     bt = backtest(cv)
-    steps = [row["m0"] for row in tsm.plot.by_horizon(bt, metric, models="f").data["values"]]
+    steps = [row["f score"] for row in tsm.plot.by_horizon(bt, metric, models="f").data.values]
     assert np.mean(steps) == close(bt.leaderboard(metric).filter(model="f")[metric].item(), abs=0)
     segments = bt.summary(metric, by=pl.col("ds").dt.weekday()).to_dict()["segments"]
     assert [each["scores"]["f"] for each in segments] == close(steps, abs=0)

@@ -71,7 +71,7 @@ def test_it_shows_the_backtests_numbers(path, show):
     page = show(path)
     for figure, by in ((1, "horizon"), (2, "cutoff")):
         right = BT.leaderboard("mase", by).filter(model=leader).select(by, "mase").rows()
-        assert page.points("m0", figure) == close(right)
+        assert page.points(leader, figure=figure) == close(right)
 
 
 @pytest.mark.parametrize("by_target", [False, True])
@@ -149,7 +149,7 @@ def test_the_series_that_add_most_error_open_with_a_click(path, show):
     page.tab.get_by_role("link", name="s1").first.click()
     page.choose(1, "cutoff 12")
     fold = CV.filter(unique_id="s1", cutoff=12)
-    assert page.points("f0", page.n_charts - 1) == fold.select("ds", leader).rows()
+    assert page.points(leader, figure=page.n_charts - 1) == fold.select("ds", leader).rows()
 
 
 @pytest.mark.parametrize("by", ["region", ["region", pl.col("ds") % 2]])

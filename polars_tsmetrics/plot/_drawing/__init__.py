@@ -1,1 +1,1 @@
-"""What the public charts are built from: their data, panels, lines, axes and style."""
+"""What the public charts are built from."""

@@ -1,153 +1,127 @@
 """The panels of the errors: over time, as a histogram, and their autocorrelation."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import altair as alt
 import polars as pl
 
-from ..._expr.columns import number
-from ..._expr.view import error
+from ..._expr.columns import column, number
 from ...namespace import actual
-from . import style
-from .content import ChartContent
-from .parts import Canvas, Part
-from .sequences import SEQUENCE
-from .tables import Line
+from .encodings import (
+    IN_GREY,
+    WIDTH,
+    Legend,
+    heading,
+    numbers,
+    outlines,
+    rule_at,
+    tip,
+    value_axis,
+)
+from .lines import Lines, folded
+from .models import Shown
+from .panels import SEQUENCE, Panel
 
-_MOST_LAGS, _FEWEST_BINS, _MOST_BINS = 24, 5, 30
-_NORMAL_95 = 1.96
 # Past so many times the spread of the middle 80%, errors would squeeze all others into one bin.
 _FENCE = 0.75
 
 
-class Errors(Part):
-    height = 200
-    title = "Errors"
+class Errors(Panel):
+    def __init__(self, shown: Shown) -> None:
+        super().__init__(shown, "Errors", ["Forecast minus actual: above 0 is too high."])
+        data = shown.data
+        self._unit = f"Error (units of {data.actual})"
+        for model in self.models:
+            self.exprs[model] = {
+                f"{model} error": number(self.forecast(model)) - number(data.actual)
+            }
+        self._n_bins = min(max(round(data.longest_sequence**0.5), 5), 30)
+        self._n_lags = min(max(data.longest_sequence // 2, 1), 24)
+        self.summary_rows = self._n_bins + self._n_lags
 
-    def __init__(self, content: ChartContent) -> None:
-        super().__init__(content, "r")
-        self._unit, y = f"Error (units of {self.data.roles.actual})", number(self.data.roles.actual)
-        for model, field in self.fields.items():
-            forecast = self.forecast(model)
-            self.lines.append(Line(field, "error", error(y, number(forecast)), [forecast], model))
-        longest = self.data.folds.longest_sequence
-        self._bins = min(max(round(longest**0.5), _FEWEST_BINS), _MOST_BINS)
-        self._lags = min(max(longest // 2, 1), _MOST_LAGS)
+    def summaries(self, rows: pl.DataFrame, models: Sequence[str]) -> dict[str, pl.DataFrame]:
+        names = [self.columns[model] for model in models]
+        return {"bins": self._counts(rows, names), "lags": self._correlations(rows, names)}
 
-    @property
-    def summary_rows(self) -> int:
-        return 2 * self._bins + self._lags
+    def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
+        layers = [rule_at(0), lines.of_models(self.columns)]
+        return [
+            lines.panel(layers, value_axis(self._unit, zero=True), self.columns, 200),
+            self._histogram(lines.legend, summaries["bins"]),
+            self._autocorrelation(lines.legend, summaries["lags"]),
+        ]
 
-    def summaries(self, rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
-        return {"histogram": self._counts(rows), "autocorrelation": self._correlations(rows)}
-
-    def draw(self, canvas: Canvas) -> tuple[list[alt.Chart], list[str]]:
-        layers = canvas.lines.layers(self.names(canvas), style.value_y(self._unit))
-        notes = ["Forecast minus actual: above 0 is too high."]
-        return [style.level_rule(), *layers, *self.hover(canvas)], notes
-
-    def below(self, canvas: Canvas) -> list[alt.LayerChart]:
-        return [self._histogram(canvas), self._autocorrelation(canvas)]
-
-    def _counts(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Each bin's `start` and `end`, and its count per field. All models share the bins."""
-        fields, value = self.held(rows), pl.col("value")
-        long = rows.lazy().unpivot(fields, index=SEQUENCE).drop_nulls()
-        low, high = value.quantile(0.1), value.quantile(0.9)
+    def _counts(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        """Each bin's `start` and `end`, and its count for each model. The models share the bins."""
+        errors = rows.lazy().unpivot(names, index=SEQUENCE).drop_nulls()
+        value = pl.col("value")
+        low = value.quantile(0.1)
+        high = value.quantile(0.9)
         reach = pl.when(high > low).then(_FENCE * (high - low))
-        spans = (
-            long.filter(pl.col("variable").is_in(list(self.shown.values())))
-            .group_by(SEQUENCE)
-            .agg(
-                low=pl.max_horizontal(value.min(), low - reach),
-                high=pl.min_horizontal(value.max(), high + reach),
-            )
+        spans = errors.group_by(SEQUENCE).agg(
+            low=pl.max_horizontal(value.min(), low - reach),
+            high=pl.min_horizontal(value.max(), high + reach),
         )
-        spread = pl.col("high") - pl.col("low")
-        spans = spans.with_columns(width=pl.when(spread > 0).then(spread).otherwise(1) / self._bins)
-        place = ((value - pl.col("low")) / pl.col("width")).floor().clip(0, self._bins - 1)
-        counts = (
-            long.join(spans, SEQUENCE)
-            .group_by(SEQUENCE, place=place.cast(pl.Int64))
-            .agg((pl.col("variable") == field).sum().alias(field) for field in fields)
-        )
+        spread = (pl.col("high") - pl.col("low")).replace(0, 1)
+        spans = spans.with_columns(width=spread / self._n_bins)
+        place = ((value - pl.col("low")) / pl.col("width")).floor().clip(0, self._n_bins - 1)
+        counts = errors.join(spans, SEQUENCE).group_by(SEQUENCE, place=place.cast(pl.Int64))
+        counts = counts.agg((pl.col("variable") == name).sum().alias(name) for name in names)
+        bins = spans.with_columns(place=pl.int_ranges(self._n_bins)).explode("place")
+        bins = bins.join(counts, [SEQUENCE, "place"], how="left").sort(SEQUENCE, "place")
         start = pl.col("low") + pl.col("place") * pl.col("width")
-        return (
-            spans.with_columns(place=pl.int_ranges(self._bins))
-            .explode("place")
-            .join(counts, [SEQUENCE, "place"], how="left")
-            .sort(SEQUENCE, "place")
-            .select(
-                SEQUENCE,
-                pl.col(fields).fill_null(0),
-                start=start.round_sig_figs(6),
-                end=(start + pl.col("width")).round_sig_figs(6),
-            )
-            .collect()
-        )
+        return bins.select(
+            SEQUENCE,
+            pl.col(names).fill_null(0),
+            start=start.round_sig_figs(6),
+            end=(start + pl.col("width")).round_sig_figs(6),
+        ).collect()
 
-    def _correlations(self, rows: pl.DataFrame) -> pl.DataFrame:
-        zero, groups = actual(pl.lit(0.0)), rows.lazy().group_by(SEQUENCE)
+    def _correlations(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         # The model with the fewest rows sets the band.
-        fewest = pl.min_horizontal(pl.col(list(self.shown.values())).count().replace(0, None))
-        by_lag = pl.concat(
-            groups.agg(
-                *(zero.residual_acf(f, lag=lag).round(4).alias(f) for f in self.held(rows)),
-                limit=(_NORMAL_95 / fewest.sqrt()).round(4),
-            ).with_columns(lag=lag)
-            for lag in range(1, self._lags + 1)
-        )
-        return by_lag.sort(SEQUENCE, "lag").collect()
-
-    def _histogram(self, canvas: Canvas) -> alt.LayerChart:
-        """Outlines, since filled bars of several models would hide one another."""
-        legend, is_lone = canvas.lines.legend, len(self.fields) == 1
-        x = alt.X(
-            "start:Q", axis=style.numbers(self._unit, grid=False), scale=alt.Scale(zero=False)
-        )
-        y = style.value_y("Rows", labelExpr=style.WHOLE_ONLY, tickMinStep=1)
-        base = self.per_model(canvas, "histogram").encode(y=y, color=legend.colour)
-        tips = [
-            style.text_tip("model"),
-            style.number_tip("start", "From"),
-            style.number_tip("end", "To"),
-            style.number_tip("value", "Rows"),
+        counts = [
+            column(self.columns[model]).count().replace(0, None) for model in self.shown.models
         ]
-        layers = [
-            base.mark_rect().encode(
-                x=x,
-                x2="end:Q",
-                y2=alt.datum(0),
-                opacity=legend.opacity(0.5 * is_lone),
-                tooltip=tips,
-            ),
-            base.transform_fold(["start", "end"], ["edge", "at"])
-            .mark_line(size=1.8, order=False)
-            .encode(x=alt.X("at:Q", axis=x["axis"], scale=x["scale"]), opacity=legend.opacity()),
-        ]
-        title = style.heading("Histogram", ["The outer bins hold any errors beyond them too."])
-        return style.layered(layers, None, title, [legend.pick], 150)
+        limit = 1.96 / pl.min_horizontal(counts).sqrt()
+        by_lag = []
+        for lag in range(1, self._n_lags + 1):
+            correlations = {n: actual(pl.lit(0.0)).residual_acf(n, lag=lag).round(4) for n in names}
+            table = rows.lazy().group_by(SEQUENCE).agg(**correlations, limit=limit.round(4))
+            by_lag.append(table.with_columns(lag=lag))
+        return pl.concat(by_lag).sort(SEQUENCE, "lag").collect()
 
-    def _autocorrelation(self, canvas: Canvas) -> alt.LayerChart:
-        legend, y = canvas.lines.legend, style.value_y("Correlation", alt.Scale(domain=[-1, 1]))
+    def _histogram(self, legend: Legend, bins: Mapping[str, Any]) -> alt.LayerChart:
+        tips = ["model:N", tip("start", "From"), tip("end", "To"), tip("value", "Rows")]
+        y = value_axis("Rows", zero=True, whole=True)
+        return alt.LayerChart(
+            layer=outlines(legend, numbers(self._unit), y, tips),
+            data=bins["data"],
+            transform=[*bins["transform"], *folded(self.columns)],
+            title=heading("Histogram", ["The outer bins also hold any errors beyond them."]),
+            width=WIDTH,
+            height=150,
+        )
+
+    def _autocorrelation(self, legend: Legend, lags: Mapping[str, Any]) -> alt.LayerChart:
         band = (
-            canvas.summary("autocorrelation")
-            .transform_filter("datum.lag == 1")
-            .transform_calculate(value="datum.limit", low="-datum.limit")
-            .mark_rect(color=style.GREY, opacity=0.3, clip=True)
-            .encode(y=y, y2="low:Q")
+            alt.Chart().transform_filter("datum.lag == 1").transform_calculate(low="-datum.limit")
         )
-        scale = alt.Scale(domain=[0.5, self._lags + 0.5], nice=False, zero=False)
-        base = self.per_model(canvas, "autocorrelation").encode(
-            x=alt.X("lag:Q", axis=style.whole_numbers("Lag (rows)", grid=False), scale=scale),
-            y=y,
-            color=legend.colour,
-            opacity=legend.opacity(),
+        band = band.mark_rect(opacity=0.25, clip=True)
+        x_scale = alt.Scale(domain=[0.5, self._n_lags + 0.5], nice=False, zero=False)
+        line = alt.Chart(transform=folded(self.columns)).mark_line(point=True)
+        line = line.encode(
+            x=alt.X("lag:Q", axis=numbers("Lag (rows)", whole=True), scale=x_scale),
+            y=alt.Y("value:Q", axis=numbers("Correlation"), scale=alt.Scale(domain=[-1, 1])),
+            color=legend.plain_colour,
+            opacity=legend.opacity,
+            tooltip=["model:N", "lag:Q", tip("value", "Correlation")],
         )
-        tips = [
-            style.text_tip("model"),
-            style.text_tip("lag"),
-            style.number_tip("value", "Correlation"),
-        ]
-        layers = [band, base.mark_line(size=1.2), base.mark_circle(size=36).encode(tooltip=tips)]
         note = "Errors without a pattern stay inside the grey band 19 times in 20."
-        title = style.heading("Autocorrelation", [note])
-        return style.layered(layers, None, title, [legend.pick], 150)
+        return alt.LayerChart(
+            layer=[band.encode(y="limit:Q", y2="low:Q", color=IN_GREY), line],
+            title=heading("Autocorrelation", [note]),
+            width=WIDTH,
+            height=150,
+            **lags,
+        )

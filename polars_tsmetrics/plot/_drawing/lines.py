@@ -1,217 +1,213 @@
-"""Drawing lines from plain rows: a row per time, and a field per line."""
+"""Lines along a zoomable x axis, with one tooltip for all of them.
+
+The data has a row per time and a column per line. Each layer folds its columns into the fields
+`model` and `value`. Fields that only serve the drawing start with `tsm_`.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 
-from ..._findings.figures import short_names
-from . import style
+from .encodings import IN_GREY, WIDTH, Legend
+from .names import field, literal, literals, short_names, shown_as, value_of
 from .time_axis import TimeAxis
 
-DOTS_UP_TO, _MOST_HOVERED = 40, 600
-# The row that stands out most is hit from this share of the plot's width on either side.
-_REACH = 1 / 130
-
-
-@dataclass(frozen=True)
-class Switch:
-    """Fields that are filled from those of one model among several, as the reader chooses."""
-
-    place: str
-    """A Vega expression for the model's place; below 0 for none."""
-    models: Sequence[str]
-
-    @property
-    def name(self) -> str:
-        return self.of(style.texts(self.models))
-
-    def of(self, options: str) -> str:
-        """The chosen one of a Vega list."""
-        return f"({options}[{self.place}])"
-
-    def value(self, fields: Sequence[str | None]) -> str:
-        return f"datum[{self.of(json.dumps(fields))}]"
-
-
-def zoom() -> alt.Parameter:
-    """Along x. With no key held the wheel scrolls the page; a pinch counts as holding Ctrl."""
-    return alt.selection_interval(
-        style.unique_name("zoom"),
-        encodings=["x"],
-        bind="scales",
-        zoom="wheel![event.ctrlKey || event.metaKey || event.shiftKey]",
-        clear="dblclick, window:change",
-    )
-
-
-def in_view(zoomed: alt.Parameter, lines: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """Transforms that keep the rows in view, so that the y axis fits them.
-
-    Each row gets those `before` and `after` it in its line, and the number that are `seen`.
-    """
-    view, by = f"{zoomed.name}.x", {"groupby": list(lines)}
-    beside = [
-        {"op": op, "field": "row", "as": name}
-        for op, name in (("lag", "before"), ("lead", "after"))
-    ]
-    # The rows just outside the view stay, so that lines run on to its edges.
-    is_inside = f"(datum.after || datum).x >= {view}[0] && (datum.before || datum).x <= {view}[1]"
-    return [
-        {"calculate": "merge(datum)", "as": "row"},
-        {"window": beside, "sort": [{"field": "x"}], **by},
-        {"filter": f"!{view} || ({is_inside})"},
-        {"joinaggregate": [{"op": "count", "as": "seen"}], **by},
-    ]
-
-
-def is_alone(field: str) -> str:
-    """A Vega expression: whether a line has a value in this row, and none in the rows beside it."""
-    before, after = (f"isValid((datum.{side} || {{}})[{field}])" for side in ("before", "after"))
-    return f"(isValid(datum[{field}]) && !{before} && !{after})"
+_BY_TIME = [{"field": "tsm_x"}]
+_MOST_DOTS = 40
+_MOST_HOVERED = 200
 
 
 class Lines:
-    def __init__(
-        self, time: TimeAxis, colour_of: Mapping[str, Any], constant: str | None = None
+    """What the panels of one chart share: the x axis, the zoom, the legend and the pointer."""
+
+    def __init__(self, time: TimeAxis, names: Sequence[str], key: str) -> None:
+        self.time = time
+        self.legend = Legend(names, key)
+        self.zoom = f"zoom_{key}"
+        self._hover = f"hover_{key}"
+        self._first_name = shown_as(names[0])
+        self._key = key
+        self._n_panels = 0
+
+    def complete(
+        self, chart: Any, data: alt.InlineData, title: alt.Title, first: Sequence[Any] = ()
     ) -> None:
-        self.time, self.zoom = time, zoom()
-        self.legend = style.Legend(colour_of, constant=constant)
-        self._near = alt.selection_point(
-            style.unique_name("hover"),
-            fields=["x"],
-            on="rect:pointerover",
-            clear="pointerout",
-            empty=False,
-        )
-        self.x = time.x(self.zoom.name)
-        self.switched: dict[str, str] = {}
-        """The fields that follow a `Switch`, with their Vega expressions."""
+        """Give a panel, or a stack of them, its rows and what reacts to the reader.
 
-    @property
-    def params(self) -> list[alt.Parameter]:
-        """All go on one layer: when it joins charts, Altair gives each to every layer with any."""
-        return [self.legend.pick, self.zoom, self._near]
-
-    @property
-    def transforms(self) -> list[dict[str, Any]]:
-        """For the chart that holds the rows, once its layers are made."""
-        return [{"calculate": v, "as": f} for f, v in self.switched.items()] + in_view(self.zoom)
-
-    def layers(self, fields: Mapping[str, str], y: alt.Y, **look: Any) -> list[alt.Chart]:
-        """The lines, the first on top, and dots where there are few points or a lone one.
-
-        `fields` has a Vega expression for the name of each. A line has a layer to itself, since
-        folding the rows into one would take several times as long at each change of series.
+        This works in place, since Altair's own methods would copy and check every layer again.
         """
-        fields, legend = dict([*fields.items()][::-1]), self.legend
-        look = {"strokeJoin": "round", "clip": True, "aria": False, "order": False, **look}
-        look["invalid"] = "break-paths-show-domains"
-        lines = [
-            alt.Chart()
-            # The actual lies underneath, and is wider so that it shows around an exact forecast.
-            .mark_line(size=2.6 if legend.is_constant(name) else 1.5, **legend.look(name), **look)
-            .encode(alt.X(self.x["shorthand"]), alt.Y(f"{field}:Q"))
-            for field, name in fields.items()
+        panels = chart.vconcat if isinstance(chart, alt.VConcatChart) else [chart]
+        views = [
+            panel.layer[0].name for panel in panels if panel.layer[0].name is not alt.Undefined
+        ]
+        hover = {
+            "type": "point",
+            "encodings": ["x"],
+            "nearest": True,
+            "on": "pointerover",
+            "clear": "pointerout",
+        }
+        selections = [self.legend.pick, zoom(self.zoom), {"name": self._hover, "select": hover}]
+        chart.params = [alt.TopLevelSelectionParameter(**own, views=views) for own in selections]
+        chart.data = data
+        chart.title = title
+        chart.transform = [*first, *self.in_view()]
+
+    def in_view(self, line: Sequence[str] = ()) -> list[Any]:
+        """Transforms for the chart that holds the rows: keep those in view, so that y fits them.
+
+        In long data, `line` has the fields that tell the lines apart.
+        """
+        zoomed = f"{self.zoom}[{literal(self.time.field)}]"
+        # The rows just outside the view stay, so that lines run on to its edges.
+        is_after_start = f"(datum.tsm_next || datum.tsm_x) >= {zoomed}[0]"
+        is_before_end = f"(datum.tsm_last || datum.tsm_x) <= {zoomed}[1]"
+        return [
+            {"calculate": f"toDate({value_of(self.time.column)})", "as": "tsm_x"},
+            _neighbours("tsm_x", line),
+            {"filter": f"!{zoomed} || {is_after_start} && {is_before_end}"},
+            {"joinaggregate": [{"op": "count", "as": "tsm_n"}], "groupby": list(line)},
+            {"window": [{"op": "rank", "as": "tsm_at"}], "sort": _BY_TIME},
+            {
+                "calculate": f"datum.tsm_at / ceil(datum.tsm_n / {_MOST_HOVERED})",
+                "as": "tsm_at",
+            },
         ]
 
-        def has_dot(field: str) -> str:
-            return f"(isValid(datum[{field}]) && datum.seen <= {DOTS_UP_TO} || {is_alone(field)})"
+    def of_models(self, columns: Mapping[str, str], **mark: Any) -> alt.LayerChart:
+        """A line for each model and its column."""
+        channels = {"color": self.legend.plain_colour, "opacity": self.legend.opacity}
+        return self.line_and_dots(folded(columns), channels, **mark)
 
-        some = alt.Chart().transform_filter(" || ".join(has_dot(repr(f)) for f in fields))
-        dots = (
-            unfolded(some, fields)
-            .transform_filter(has_dot("datum.field"))
-            .mark_circle(size=30, clip=True, aria=False)
-            .encode(x=self.x, y=y, color=legend.colour, opacity=legend.opacity())
+    def line_and_dots(
+        self,
+        transforms: list[Any],
+        channels: Mapping[str, Any],
+        **mark: Any,
+    ) -> alt.LayerChart:
+        """Dots show where there are few points, and where a point has no neighbour to join."""
+        line = alt.Chart(mark={"type": "line", "clip": True, **mark})
+        dots = alt.Chart(mark={"type": "circle", "clip": True})
+        dots.transform = self.lone_rows("value", "model", f"datum.tsm_n <= {_MOST_DOTS}")
+        both = alt.LayerChart(layer=[line, dots], transform=transforms)
+        return both.encode(self.time.plain_x, alt.Y("value:Q"), **channels)
+
+    @staticmethod
+    def lone_rows(value: str, line: str, also: str = "false") -> list[Any]:
+        """Transforms that keep the rows whose neighbours in a line have no `value`."""
+        is_alone = "!isValid(datum.tsm_last) && !isValid(datum.tsm_next)"
+        return [_neighbours(value, [line]), {"filter": f"{is_alone} || {also}"}]
+
+    def panel(
+        self,
+        layers: Sequence[Any],
+        y: alt.Y,
+        columns: Mapping[str, str],
+        height: int,
+        more_tips: Mapping[str, str] | None = None,
+    ) -> alt.LayerChart:
+        """Put the layers on their axes, under a tooltip.
+
+        Args:
+            layers: What to draw.
+            y: The encoding of `value`, with its axis.
+            columns: The column for each name in the tooltip.
+            height: In pixels.
+            more_tips: Further lines of the tooltip, each with a Vega expression for its text.
+        """
+        tips = dict(zip(short_names(list(columns)), map(_as_text, columns.values()), strict=True))
+        # The space keeps Vega from reading a model named "title" or "image" as such.
+        entries = [f"{json.dumps(k + ' ')}: {v}" for k, v in {**tips, **(more_tips or {})}.items()]
+        tip = f"{{title: {self.time.text}, {', '.join(entries)}}}"
+        # An unseen layer listens to the pointer. To hear the legend too, it must be the
+        # first layer with a model.
+        self._n_panels += 1
+        listener = alt.Chart(
+            name=f"panel{self._n_panels}{self._key}",
+            mark={
+                "type": "circle",
+                "size": 0,
+                "opacity": 1,
+                "aria": False,
+                "tooltip": {"expr": "(datum.datum || datum).tip"},
+            },
+            transform=[
+                *_standing_out(list(columns.values())),
+                {"calculate": tip, "as": "tip"},
+                {"calculate": literal(self._first_name), "as": "model"},
+            ],
         )
-        return [*lines, dots]
-
-    def hover(self, fields: Sequence[str], entries: Sequence[str]) -> list[alt.Chart]:
-        """One tooltip per time, of the `entries`. Where rows crowd, one that stands out wins."""
-        rises = [
-            f"(isValid(datum.{f}) ? abs(datum.{f} - ({_beside('before', f)} + "
-            f"{_beside('after', f)}) / 2) : -1)"
-            for f in fields
-        ]
-        level = f"max({', '.join(f'abs(datum.{field} || 0)' for field in fields)})"
-        powers = f"log({level} / datum.usual) / LN10"
-        spread = [("max", "rise", "most"), ("mean", "rise", "usual")]
-        spread += [("min", "x", "first"), ("max", "x", "last")]
-        by_x: list[Any] = [alt.SortField("x")]
-        strips = (
-            alt.Chart()
-            .transform_calculate(rise=f"max({', '.join(rises)})")
-            .transform_filter("datum.rise >= 0")
-            .transform_window(place="row_number()", sort=by_x)
-            .transform_calculate(crowd=f"floor(datum.place / ceil(datum.seen / {_MOST_HOVERED}))")
-            .transform_joinaggregate(**{name: f"{op}({field})" for op, field, name in spread})  # type: ignore[arg-type]
-            .transform_window(
-                standing="row_number()",
-                groupby=["crowd"],
-                sort=[alt.SortField("rise", "descending")],
-            )
-            .transform_filter("datum.standing == 1")
-            .transform_window(left="lag(x)", right="lead(x)", sort=by_x)
-            .transform_calculate(
-                reach=f"{_REACH:.4f} * (datum.last - datum.first) * (datum.rise / datum.most || 0)",
-                left="min((datum.x + (isValid(datum.left) ? datum.left : datum.x)) / 2, "
-                "max(datum.x - datum.reach, datum.first))",
-                right="max((datum.x + (isValid(datum.right) ? datum.right : datum.x)) / 2, "
-                "min(datum.x + datum.reach, datum.last))",
-                # Enough to show the usual move from one row to the next.
-                digits=f"datum.usual ? clamp(3 + ceil({powers}), 4, 10) : 5",
-                tip=f"merge({{title: {self.time.text('datum.x')}}}, {', '.join(entries)})",
-            )
-            .mark_rect(
-                color="transparent",
-                stroke="transparent",
-                strokeWidth=alt.ExprRef("datum.left == datum.right ? 40 : 0"),
-                clip=True,
-                aria=False,
-                tooltip=alt.ExprRef("datum.tip"),
-            )
-            .encode(self.time.x(self.zoom.name, "left"), alt.X2("right:Q"), alt.Order("rise:Q"))
-        )
-        rule = (
-            alt.Chart()
-            .transform_filter(self._near)
-            .mark_rule(color=style.GREY, clip=True, aria=False)
-        )
-        return [rule.encode(x=self.x), strips]
+        listener = listener.encode(self.time.x, y, self.legend.colour)
+        pointer = alt.Chart(
+            mark={"type": "rule", "clip": True},
+            transform=[{"filter": {"param": self._hover, "empty": False}}],
+        ).encode(self.time.plain_x, IN_GREY)
+        return alt.LayerChart(layer=[listener, *layers, pointer], width=WIDTH, height=height)
 
 
-def names_of(fields: Mapping[str, str]) -> dict[str, str]:
-    """From each model's field: each field's Vega expression for its model."""
-    return {field: style.texts([model])[1:-1] for model, field in fields.items()}
+def _neighbours(value: str, line: Sequence[str]) -> dict[str, Any]:
+    before = {"op": "lag", "field": value, "as": "tsm_last"}
+    after = {"op": "lead", "field": value, "as": "tsm_next"}
+    return {"window": [before, after], "sort": _BY_TIME, "groupby": list(line)}
 
 
-def unfolded(base: alt.Chart, fields: Mapping[str, str]) -> alt.Chart:
-    """A row per time and line, with its `model` and `value`."""
-    return (
-        base.transform_calculate(
-            fields=json.dumps(list(fields)), models=f"[{', '.join(fields.values())}]"
-        )
-        .transform_flatten(["fields", "models"], ["field", "model"])
-        .transform_filter("isValid(datum.model)")
-        .transform_calculate(value="datum[datum.field]")
-    )
+def _standing_out(columns: Sequence[str]) -> list[Any]:
+    """Transforms that keep one row of each crowd, so that the pointer finds a spike among many."""
+    mean = {"op": "mean", "field": "value", "as": "usual"}
+    first = [
+        {
+            "window": [{"op": "row_number", "as": "place"}],
+            "sort": [{"field": "rise"}],
+            "groupby": ["crowd"],
+        },
+        {"filter": "datum.place == 1"},
+    ]
+    return [
+        {"fold": [field(name) for name in columns]},
+        {"filter": "isValid(datum.value)"},
+        {"calculate": "floor(datum.tsm_at)", "as": "crowd"},
+        {"joinaggregate": [mean], "groupby": ["crowd", "key"]},
+        {"calculate": "-abs(datum.value - datum.usual)", "as": "rise"},
+        *first,
+        # A spike at the edge of its crowd also beats the rows just across that edge.
+        {"calculate": "round(datum.tsm_at)", "as": "crowd"},
+        *first,
+    ]
 
 
-def entry(label: str, *fields: str) -> str:
-    """A line of a tooltip, as a Vega object: a value, or a range's two ends."""
-    ends = (style.number_text(f"datum.{field}", "datum.digits") for field in fields)
-    # The space keeps a model named "title" or "image" from being read as such.
-    return f"{{{json.dumps(label + ' ')}: " + " + ' to ' + ".join(ends) + "}"
+def zoom(name: str) -> dict[str, Any]:
+    """With no key held, the wheel scrolls the page. A pinch counts as holding Ctrl."""
+    select = {
+        "type": "interval",
+        "encodings": ["x"],
+        "zoom": "wheel![event.ctrlKey || event.metaKey || event.shiftKey]",
+        "clear": "dblclick, window:change",
+    }
+    return {"name": name, "select": select, "bind": "scales"}
 
 
-def entries_of(fields: Mapping[str, str]) -> list[str]:
-    """One for each model and its field."""
-    labels = short_names(list(fields), style.LONGEST_LABEL)
-    return [entry(label, field) for label, field in zip(labels, fields.values(), strict=True)]
+def folded(columns: Mapping[str, str]) -> list[Any]:
+    """Transforms that give a row for each model whose column the data has."""
+    transforms: list[Any] = [
+        {"fold": [field(name) for name in columns.values()], "as": ["model", "value"]},
+        {"filter": "isDefined(datum.value)"},
+    ]
+    models = [shown_as(model) for model in columns]
+    if models != list(columns.values()):
+        place = f"indexof({literals(columns.values())}, datum.model)"
+        transforms.append({"calculate": f"{literals(models)}[{place}]", "as": "model"})
+    return transforms
 
 
-def _beside(side: str, field: str) -> str:
-    return f"(isValid((datum.{side} || {{}}).{field}) ? datum.{side}.{field} : datum.{field})"
+def digits_of(column: str) -> str:
+    """A Vega expression that writes a number. Whole units are never rounded away."""
+    value = value_of(column)
+    return f"format({value}, abs({value}) < 1e4 ? ',.6~g' : ',.2~f')"
+
+
+def _as_text(column: str) -> str:
+    """A value in a tooltip. Vega leaves out one that is undefined, as for a model not drawn."""
+    value = value_of(column)
+    return f"{value} === null ? '–' : {value} && {digits_of(column)}"

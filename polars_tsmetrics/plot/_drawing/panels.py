@@ -1,293 +1,242 @@
-"""Putting parts together: one table of lines, on one zoomable time axis.
+"""The panels of the charts over time: what each computes, and how it draws that."""
 
-The chart holds as many sequences as a notebook has room for. A saved page asks for the rest.
-"""
-
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from ..._calendar.columns import FIRST, ID, SIZE
-from ..._expr.columns import as_list
+from ..._chart_data import CustomMetric
+from ..._expr.columns import IntoColumn, column, columns_read
 from ..._expr.words import counted
-from ..._ingest.frames import require
-from . import records, style
-from .content import ROW_NUMBER, ChartContent
-from .fitting import VConcatChart
-from .lines import Lines, Switch
-from .parts import Canvas, Part, actual_label
-from .selection import FEWEST_ROWS, KIND, Room, worst_first
-from .sequences import ALL, ONE_CUTOFF, ONE_HORIZON, SEQUENCE, VIEW, cut, series_labels
-from .tables import ACTUAL_FIELD, Line, Tables
-from .time_axis import TimeAxis
+from ...namespace import WindowSize, actual
+from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, value_axis
+from .lines import Lines, digits_of, folded
+from .models import Shown
+from .names import field, literal, literals, short_names, shown_as, value_of
 
-# A chart's fields times its rows, which make some 3 MB; and a page's actuals and forecasts.
-CHART_CELLS, PAGE_VALUES = 100_000, 5_000_000
-_CHART_SERIES, _PAGE_SERIES, _LEAST_FILLED = 4, 20, 0.2
-_SHORTEST_PAST, _LONGEST_PAST, _PAST_VALUES, _CHARACTERS_PER_CELL = 4, 500, 500_000, 30
-LINES = "lines"
+SEQUENCE = "tsm_sequence"
+ORIGIN = "tsm_origin"
 
 
-@dataclass(frozen=True)
-class Held:
-    """Some of the series, with all that is drawn of them."""
+class Panel(ABC):
+    """A line for each model, over time."""
 
-    tables: Tables
-    summaries: dict[str, pl.DataFrame]
-    ids: pl.Series
-    """In the order in which they are offered."""
-    lines: list[Line]
+    shows_actual = False
+    summary_rows = 0
+    """How many rows each sequence has in the `summaries`."""
 
-
-@dataclass(frozen=True)
-class Priority:
-    """The order of a report's series."""
-
-    offered: pl.Series
-    """The `ID` of every series, the most pressing first."""
-    pinned: pl.Series
-    """Those that must stay, since the page links to them."""
-
-
-class Panels:
-    def __init__(
-        self,
-        content: ChartContent,
-        parts: Sequence[Part],
-        priority: Priority | None = None,
-        *,
-        latest_first: bool = False,
-    ) -> None:
-        """With a `priority` the chart is only ever saved, so it holds few rows itself."""
-        self.content, self.parts, self._priority = content, parts, priority
-        self._data, self._latest_first = content.data, latest_first
-        self._all_lines = [line for part in parts for line in part.lines]
-        self._shows_values = any(line.kind == "value" for line in self._all_lines)
-        for name in (name for line in self._all_lines for name in line.reads):
-            if not name.startswith("__tsm"):
-                require(self._data.columns, name, "input")
-
-        self.name, self.time = style.unique_name("chart"), self._time_axis()
-        self.chart_holds = self._for_chart()
-        label = actual_label(content) if self._shows_values else None
-        colours = {**({label: style.INK} if label else {}), **content.colours}
-        self.lines = Lines(self.time, colours, label)
-        self.params = {kind: style.unique_name(kind) for kind in ("series", "view", "also")}
-        self._also = None
-        if content.others:
-            place = f"indexof({style.texts(content.others)}, {self.params['also']})"
-            self._also = Switch(place, content.others)
-            self.lines.legend.add(place, {name: content.palette[name] for name in content.others})
-
-    def alone(self) -> alt.LayerChart:
-        (chart,), title = self._charts(240)
-        chart.title, chart.data, chart.transform = title, *self._rows()
-        return chart
-
-    def stacked(self) -> alt.VConcatChart:
-        charts, title = self._charts(0)
-        x = "shared" if len(charts) == len(self.parts) else "independent"
-        shared = alt.Resolve(scale={"x": x, "color": "shared"})
-        stack = VConcatChart(vconcat=charts, title=title, spacing=22, resolve=shared)
-        # Set in place, since `properties` would copy every layer.
-        stack.data, stack.transform = self._rows()
-        return stack
-
-    def for_page(self) -> Held:
-        """Every series, view and model, up to `PAGE_VALUES`."""
-        rows, room = PAGE_VALUES / self._n_columns, None
-        if len(self._data.rows) > rows:
-            # The smaller the share that fits, the less it helps to fill the page with mild cases.
-            rows *= max((rows / len(self._data.rows)) ** 2, _LEAST_FILLED)
-            room = Room(rows * len(self._kinds), _PAGE_SERIES)
-        n_series = self._data.n_series * min(rows / len(self._data.rows), 1)
-        # The actuals before the forecasts give way to these, down to a few steps.
-        lead = max(int(min(_PAST_VALUES, 2 * rows) / max(n_series, 1)), _SHORTEST_PAST)
-        return self._held(self._all_lines, room, min(self._lead, lead))
-
-    def shortfall(self, held: Held) -> str:
-        """In words: what there was no room for."""
-        sequences, total = held.tables.sequences, self._data.n_series
-        lacks = []
-        if len(held.ids) < total:
-            lacks.append(f"the {len(held.ids):,} of {total:,} series with the largest errors")
-        if len(sequences.views) < sequences.n_views:
-            lacks.append(f"{len(sequences.views):,} of {sequences.n_views:,} horizons and cutoffs")
-        notes = [f"Offered: {', and '.join(lacks)}."] if lacks else []
-        if held.tables.is_thinned:
-            notes.append("Long lines are thinned, keeping highs, lows and gaps.")
-        if held.tables.n_infinite:
-            notes.append(f"Not drawn: {counted(held.tables.n_infinite, 'infinite value')}.")
-        return " ".join(notes)
-
-    @cached_property
-    def note(self) -> str:
-        """What the chart says of its rows. A saved page says its own."""
-        note = self.shortfall(self.chart_holds)
-        tables = self.chart_holds.tables
-        is_whole = len(self.chart_holds.ids) == self._data.n_series and not tables.is_thinned
-        is_whole &= len(tables.sequences.views) == tables.sequences.n_views
-        return note if is_whole else f"{note} tsm.plot.save writes a page with more."
-
-    @cached_property
-    def first(self) -> dict[str, Any]:
-        """The `SEQUENCE` that is shown at first, with its labels."""
-        own = self._labels.filter(pl.col(ID) == self.chart_holds.ids[0])
-        paths = own.filter(pl.col(KIND) == ONE_CUTOFF, self._latest_first)
-        # The last cutoffs often run out of targets, and show next to nothing.
-        paths = paths.filter(pl.col(SIZE) >= pl.median(SIZE))
-        return pl.concat([paths, own]).row(0, named=True)
+    def __init__(self, shown: Shown, title: str, notes: Sequence[str] = ()) -> None:
+        self.shown = shown
+        self.title = title
+        self.notes = list(notes)
+        self.models = [*shown.models, *shown.others]
+        self.exprs: dict[str, dict[str, pl.Expr]] = {}
+        """Each model's columns by name, computed within a sequence. The first is its line."""
+        self.reads: list[str] = []
+        """The columns that those expressions take."""
 
     @property
     def columns(self) -> dict[str, str]:
-        """For a table of the first panel: each title and its field."""
-        actual = {actual_label(self.content): ACTUAL_FIELD} if self._shows_values else {}
-        return actual | self.parts[0].shown
+        return {model: next(iter(own)) for model, own in self.exprs.items()}
 
-    @cached_property
-    def _kinds(self) -> list[int]:
-        folds, data = self._data.folds, self._data
-        has_paths = not folds.one_per_series and len(data.rows) > len(folds.table)
-        cutoffs = [ONE_CUTOFF] * (self.content.is_backtest and has_paths)
-        if folds.overlap:
-            return [ONE_HORIZON, *cutoffs]
-        # Horizons only cut the same rows in a third way, so they are the first to give up room.
-        has_room = len(data.rows) * self._n_columns <= PAGE_VALUES / 2
-        return [ALL, *[ONE_HORIZON] * (has_room and bool(cutoffs)), *cutoffs]
+    def forecast(self, model: str) -> str:
+        name = self.shown.data.model(model).forecast
+        if name is None:
+            raise ValueError(f"model {model!r} has no point forecast or median to draw. Add one.")
+        self.reads.append(name)
+        return name
 
-    @cached_property
-    def _n_columns(self) -> int:
-        """The actual, the forecasts and the ends of their intervals."""
-        n_values = sum(line.kind == "value" for line in self._all_lines)
-        return n_values or 1 + len(self.parts[0].fields)
+    def summaries(self, rows: pl.DataFrame, models: Sequence[str]) -> dict[str, pl.DataFrame]:
+        """Further tables with a `SEQUENCE`, from all rows before they are thinned."""
+        return {}
 
-    @cached_property
-    def _lead(self) -> int:
-        """How many steps lead up to each sequence."""
-        data = self._data
-        longest, season = data.folds.table[SIZE].top_k(1).item(), data.seasons.steps.top_k(1).item()
-        shows_past = self.content.is_backtest and self._shows_values
-        has_past = data.history is not None or not data.folds.one_per_series
-        return int(min(max(3 * longest, 2 * season, 12), _LONGEST_PAST)) * shows_past * has_past
+    @abstractmethod
+    def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
+        """The panel and any below it. Each summary is the `data` and `transform` for a chart."""
 
-    @cached_property
-    def _worst_first(self) -> pl.Series:
-        forecasts = [self._data.models[name].forecast for name in self.content.models]
-        worst = worst_first(self._data, [name for name in forecasts if name])
-        if (own := self._priority) is None:
-            return worst
-        turns = pl.select(pl.concat_arr(own.offered, worst).explode()).to_series()
-        return pl.concat([own.offered.head(1), own.pinned, turns]).unique(maintain_order=True)
 
-    def _for_chart(self) -> Held:
-        lines = [line for line in self._all_lines if line.model not in self.content.others]
-        labels = series_labels(self._data, self._data.folds.table[ID].head(1000))
-        keys = 3 + labels.str.len_chars().top_k(1).item() / _CHARACTERS_PER_CELL
-        cells, summaries = len(lines) + keys, sum(part.summary_rows for part in self.parts)
-        rows = FEWEST_ROWS if self._priority else CHART_CELLS / cells
-        room = Room(rows, _CHART_SERIES, (keys + 1) / cells, summaries)
-        return self._held(lines, room, self._lead)
+class Prediction(Panel):
+    shows_actual = True
 
-    def _held(self, lines: list[Line], room: Room | None, lead: int) -> Held:
-        data, priority = self._data, self._priority
-        offered = priority.offered if priority else data.folds.table[ID].unique().sort()
-        ids = self._worst_first if room and data.n_series > 1 else offered
-        reads = as_list(name for line in lines for name in line.reads)
-        sequences = cut(data, ids, reads, self._kinds, room, lead)
-        tables = Tables.of(data, sequences, lines, self.time, lead)
-        summaries = {
-            n: t for part in self.parts for n, t in part.summaries(tables.unthinned).items()
-        }
-        kept = tables.index[ID].unique()
-        ids = offered if priority or len(kept) == len(offered) else ids
-        return Held(tables, summaries, ids.filter(ids.is_in(kept.implode())), lines)
+    def __init__(self, shown: Shown) -> None:
+        title = "Actual and forecasts" if len(shown.models) > 1 else "Actual and forecast"
+        self._bands: dict[str, dict[float, list[str]]] = {}
+        has_bands = [model for model in shown.models if shown.data.intervals(model)]
+        notes = ["Click a model in the legend for its intervals."] if len(has_bands) > 1 else []
+        super().__init__(shown, title, notes)
+        for model in self.models:
+            self.exprs[model] = {}
+            self._add(model, self.forecast(model), "median")
+            for level, (lower, upper) in shown.data.intervals(model).items():
+                self._bands.setdefault(model, {})[level] = [
+                    self._add(model, lower, f"lo-{level:g}"),
+                    self._add(model, upper, f"hi-{level:g}"),
+                ]
 
-    def _time_axis(self) -> TimeAxis:
-        data, name = self._data, self._data.roles.time
-        times = pl.concat(data.map(lambda batch: batch.rows[name].unique(), [name]))
-        earliest = data.history.spans[FIRST].min() if data.history and self._lead else None
-        title = "row" if name == ROW_NUMBER else name
-        return TimeAxis.of(title, times.cast(data.calendar.dtype), earliest)
+    def _add(self, model: str, source: str, suffix: str) -> str:
+        """A column keeps the user's name. One that is made from samples gets a name here."""
+        name = f"{model}-{suffix}" if source.startswith("__tsm") else source
+        self.exprs[model][name] = column(source)
+        self.reads.append(source)
+        return name
 
-    @cached_property
-    def _labels(self) -> pl.DataFrame:
-        """The chart's sequences, with a column of labels for each dropdown."""
-        tables = self.chart_holds.tables
-        return tables.index.with_columns(
-            series=series_labels(self._data, tables.index[ID]),
-            view=pl.Series(tables.sequences.views).gather(tables.index[VIEW]),
-        )
-
-    @cached_property
-    def dropdowns(self) -> list[str]:
-        has_views = self.chart_holds.tables.sequences.n_views > 1 or len(self._kinds) > 1
-        return ["series"] * bool(self._data.roles.series) + ["view"] * has_views
-
-    def _data_of(self, table: pl.DataFrame, name: str) -> dict[str, Any]:
-        labels = self._labels.select(SEQUENCE, *self.dropdowns)
-        rows = labels.join(table, SEQUENCE, maintain_order="right").drop(SEQUENCE)
-        return records.data(rows, self, name)
-
-    @property
-    def _is_chosen(self) -> str:
-        return " && ".join(f"datum.{n} === {self.params[n]}" for n in self.dropdowns) or "true"
-
-    @cached_property
-    def _plain(self) -> pl.DataFrame:
-        return self.chart_holds.tables.plain()
-
-    def _rows(self) -> tuple[Any, Any]:
-        """The data, and its transforms."""
-        transforms = [{"filter": self._is_chosen}, *self.lines.transforms]
-        return self._data_of(self._plain, LINES), transforms
-
-    def _choices(self) -> list[alt.Parameter]:
-        held, titles = self.chart_holds, {"series": "Series ", "view": "Show "}
-        options = {
-            "series": series_labels(self._data, held.ids).to_list(),
-            "view": held.tables.sequences.views,
-        }
-        return [
-            alt.param(
-                self.params[name],
-                value=self.first[name],
-                bind=alt.binding_select(options=options[name], name=titles[name])
-                if len(options[name]) > 1
-                else alt.Undefined,
+    def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
+        data = self.shown.data
+        label = f"Actual ({data.actual})" if "Actual" in data.models else "Actual"
+        # The actual lies underneath, and is wider so that it shows around an exact forecast.
+        width = key_channel([2.6, 2.6], "stroke", symbolStrokeColor=INK)
+        channels = {"strokeWidth": alt.StrokeWidth(**width), "color": IN_INK}
+        actuals = lines.line_and_dots([{"fold": [field(data.actual)]}, keyed(label)], channels)
+        layers = [actuals, lines.of_models(self.columns)]
+        if self.shown.is_backtest:
+            start = alt.Chart(transform=[{"filter": f"datum.{ORIGIN}"}]).encode(
+                lines.time.plain_x, IN_GREY
             )
-            for name in self.dropdowns
-        ] + [alt.param(self.params["also"], value="")] * bool(self._also)
+            layers.append(start.mark_rule(strokeDash=[2, 3], clip=True))
+            words = start.mark_text(text="Forecasts start", align="right", dx=-5, y=8, clip=True)
+            layers.append(words.encode(IN_INK))
+        tips = {}
+        if self._bands:
+            # Overlapping bands turn to mud, so only the highlighted model's show, or the first's.
+            picked = f"{lines.legend.pick['name']}.model"
+            first = next((model for model in self.shown.models if model in self._bands), "")
+            shaded = f"({picked} ? peek({picked}) : {literal(shown_as(first))})"
+            layers.insert(0, self._shading(lines, shaded))
+            tips = self._ranges(shaded)
+        y = value_axis(data.actual)
+        return [lines.panel(layers, y, {label: data.actual, **self.columns}, 280, tips)]
 
-    def _charts(self, least_height: int) -> tuple[list[alt.LayerChart], alt.Title]:
-        """The first part's title heads them all, above the legend that they share."""
-        summaries = {n: self._data_of(table, n) for n, table in self.chart_holds.summaries.items()}
-        canvas = Canvas(
-            self.lines,
-            self._also,
-            self._plain.filter(pl.col(SEQUENCE) == self.first[SEQUENCE]),
-            lambda name: alt.Chart(summaries[name]).transform_filter(self._is_chosen),
+    def _shading(self, lines: Lines, shaded: str) -> alt.LayerChart:
+        options = []
+        for short, own in zip(short_names(list(self._bands)), self._bands.values(), strict=True):
+            bands = []
+            for level, (lower, upper) in own.items():
+                name = literal(f"{level:g}% interval of {short}")
+                bands.append(f"[{name},{value_of(lower)},{value_of(upper)}]")
+            options.append(f"[{','.join(bands)}]")
+        chosen = (
+            f"[{','.join(options)}][indexof({literals(map(shown_as, self._bands))}, datum.model)]"
         )
-        params, titles = [*self.lines.params, *self._choices()], []
-        charts: list[alt.LayerChart] = []
-        for part in self.parts:
-            self.lines.switched |= part.switched(canvas)
-            layers, notes = part.draw(canvas)
-            if not charts:
-                titles.append(self._heading(part.title, [*notes, self.content.note, self.note]))
-            title = style.heading(part.title, notes) if charts else None
-            charts.append(
-                style.layered(layers, None, title, params, max(part.height, least_height))
+        transforms = [
+            {"calculate": shaded, "as": "model"},
+            {"calculate": f"{chosen} || [['No interval']]", "as": "band"},
+            {"flatten": ["band"]},
+            {"calculate": "datum.band[0]", "as": "interval"},
+            {"calculate": "datum.band[1]", "as": "lower"},
+            {"calculate": "datum.band[2]", "as": "upper"},
+        ]
+        area = alt.Chart(mark={"type": "area", "clip": True})
+        # An area over a single time has no width.
+        bar = alt.Chart(mark={"type": "rule", "clip": True, "strokeWidth": 12})
+        bar.transform = lines.lone_rows("lower", "interval")
+        strength = alt.Opacity(
+            "interval:O",
+            scale={"range": [0.22, 0.14]},
+            legend={"title": None, "symbolType": "square"},
+        )
+        return alt.LayerChart(layer=[area, bar], transform=transforms).encode(
+            lines.time.plain_x,
+            alt.Y("lower:Q"),
+            alt.Y2("upper"),
+            lines.legend.plain_colour,
+            strength,
+        )
+
+    def _ranges(self, shaded: str) -> dict[str, str]:
+        """The tooltip's lines for the bands. All but those that are drawn are undefined."""
+        tips = {}
+        for model, short in zip(self._bands, short_names(list(self._bands)), strict=True):
+            for level, (lower, upper) in self._bands[model].items():
+                is_drawn = f"{shaded} === {literal(shown_as(model))} && isValid({value_of(lower)})"
+                ends = f"{digits_of(lower)} + ' to ' + {digits_of(upper)}"
+                tips[f"{short} {level:g}%"] = f"{is_drawn} ? {ends} : datum.tsm_undefined"
+        return tips
+
+
+class WindowedError(Panel):
+    def __init__(
+        self,
+        shown: Shown,
+        window: WindowSize | None = None,
+        metric: str | CustomMetric = "mae",
+        min_samples: int | None = None,
+        reference: IntoColumn | None = None,
+        **options: Any,
+    ) -> None:
+        data = shown.data
+        if window is None:
+            # A season if the lines are long enough for it, else a quarter of their rows.
+            window = min(max(data.longest_sequence // 4, 1), 100)
+            if 1 < data.season_length <= data.longest_sequence / 3:
+                window = data.season_length
+            min_samples = min_samples or (window + 1) // 2
+        if isinstance(window, str | timedelta):
+            view = actual(data.actual).rolling(window, by=data.time, min_samples=min_samples)
+            span = str(window).removesuffix(", 0:00:00")
+        else:
+            view = actual(data.actual).rolling(window, min_samples=min_samples)
+            span = counted(window, "row")
+            min_samples = min_samples or window
+        models = [*shown.models, *shown.others]
+        scores, reads, words = data.window_scores(metric, options, reference, view, models)
+        note = " ".join(words.notes)
+        if min_samples and min_samples > 1:
+            note += f" A window with fewer than {min_samples} values is blank."
+        super().__init__(shown, f"{words.title} over the last {span}", [note])
+        self._unit = words.unit
+        self.reads = reads
+        for model, score in scores.items():
+            # Further digits are noise, which the axis would magnify.
+            self.exprs[model] = {
+                f"{model} {words.title}": score.cast(pl.Float64).round_sig_figs(11)
+            }
+
+    def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
+        layers = [lines.of_models(self.columns)]
+        return [lines.panel(layers, value_axis(self._unit), self.columns, 160)]
+
+
+class Streak(Panel):
+    summary_rows = 1
+
+    def __init__(self, shown: Shown, reference: IntoColumn | None = None) -> None:
+        self.reference, self._against = shown.data.direction_reference(reference)
+        notes = [
+            f"A win: forecast and actual are on the same side of {self._against}.",
+            "Luck: a coin's longest streak passes this line less than 5% of the time.",
+        ]
+        super().__init__(shown, "Winning streak", notes)
+        self.reads = columns_read(self.reference)
+        for model in self.models:
+            streak = actual(shown.data.actual).winning_streak(
+                self.forecast(model), reference=self.reference
             )
-        return charts + [chart for part in self.parts for chart in part.below(canvas)], titles[0]
+            self.exprs[model] = {f"{model} streak": streak}
 
-    def _heading(self, text: str, notes: Sequence[str]) -> alt.Title:
-        """It names the chosen sequence, since a picture has no dropdown."""
-        chosen = " + ', ' + ".join(self.params[name] for name in self.dropdowns)
-        return style.heading(
-            alt.ExprRef(f"{json.dumps(text + ': ')} + {chosen}") if chosen else text, notes
-        )
+    def summaries(self, rows: pl.DataFrame, models: Sequence[str]) -> dict[str, pl.DataFrame]:
+        # Of n tosses, some n / 2 start a streak, and one in 2^k of those passes k wins.
+        counts = [column(self.columns[model]).count() for model in self.shown.models]
+        luck = (pl.max_horizontal(1, *counts) / 2 / 0.05).log(2).ceil()
+        means = [column(self.columns[model]).mean() for model in models]
+        return {"streaks": rows.group_by(SEQUENCE, maintain_order=True).agg(*means, luck=luck)}
+
+    def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
+        legend = lines.legend
+        mean = _dashed_rule("Mean streak", folded(self.columns))
+        mean = mean.encode(alt.Y("value:Q"), legend.plain_colour, legend.opacity)
+        luck = _dashed_rule("Luck", []).encode(alt.Y("luck:Q"), color=IN_GREY)
+        layers = [
+            lines.of_models(self.columns, interpolate="step-after"),
+            alt.LayerChart(layer=[mean, luck], **summaries["streaks"]),
+        ]
+        y = value_axis(["Wins in a row, against", self._against], zero=True, whole=True)
+        return [lines.panel(layers, y, self.columns, 140)]
+
+
+def _dashed_rule(name: str, transforms: list[Any]) -> Any:
+    """Its name is in a legend, which stays if the user replaces the title."""
+    rule = alt.Chart(mark={"type": "rule", "clip": True}, transform=[*transforms, keyed(name)])
+    return rule.encode(alt.StrokeDash(**key_channel(DASHES, "stroke")))

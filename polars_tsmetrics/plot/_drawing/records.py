@@ -1,39 +1,63 @@
-"""How a chart holds a frame: as plain records, which every host of Altair takes."""
+"""How a chart holds a frame, and its one link to the data that it had no room for."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
+import altair as alt
 import polars as pl
+
+from .names import shown_as
 
 
 class Records(tuple[dict[str, Any], ...]):
-    """Altair passes a tuple on by reference, through every copy and into the spec's `datasets`.
+    """Plain rows, which every host of Altair takes.
 
-    So `save` can find the `source` of the rows that the chart had no room for.
+    Altair passes a tuple on by reference, through every copy of a chart and into the spec's
+    `datasets`. So `save` finds these attributes there, whatever the user has done to the chart.
     """
 
     source: Any = None
+    """The `TimeChart` that can give all rows, if the chart is one over time."""
     table = ""
-    """Which of the source's tables the records are from."""
+    """Which of the source's tables these rows are from."""
+    colours: Mapping[str, str] = MappingProxyType({})
+    """The colour of each name in the legend, for the config of a saved chart."""
 
     def __deepcopy__(self, _: object) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        # A source may hold a caller's function, which does not pickle.
+        # A source may hold a user's function, which does not pickle.
         return tuple, (list(self),)
 
 
-def data(frame: pl.DataFrame, source: Any = None, table: str = "") -> dict[str, Any]:
-    """Unlike a frame, records may pass Altair's limit of 5,000 rows. Nulls are left out."""
-    rows = [
-        {name: value for name, value in row.items() if value is not None}
-        for row in json.loads(frame.write_json())
-    ]
-    if source is not None and rows:
-        # Altair merges equal datasets, but each chart's must follow its own dropdowns.
-        rows[0]["chart"] = source.name
-    records = Records(rows)
-    records.source, records.table = source, table
-    return {"values": records}
+def as_data(frame: pl.DataFrame, **attributes: Any) -> alt.InlineData:
+    """A chart's `data`. Unlike a frame, it may pass Altair's limit of 5,000 rows."""
+    names = pl.selectors.by_name("model", "run", "curve", require_all=False) & pl.selectors.string()
+    for column in frame.select(names):
+        frame = frame.with_columns(
+            column.replace({name: shown_as(name) for name in column.unique().drop_nulls()})
+        )
+    records = Records(json.loads(for_json(frame).write_json()))
+    vars(records).update(attributes)
+    # Given to the constructor, every value would be checked against the schema.
+    data = alt.InlineData(values=[])
+    data.values = records
+    return data
+
+
+def for_json(frame: pl.DataFrame) -> pl.DataFrame:
+    """Write times as Altair does, so that a browser puts them where it puts a user's own."""
+    columns = []
+    for values in frame:
+        if isinstance(values.dtype, pl.Date | pl.Datetime):
+            distinct = values.unique().drop_nulls()
+            times = distinct.cast(pl.Datetime) if values.dtype == pl.Date else distinct
+            offset = "%:z" if getattr(values.dtype, "time_zone", None) else ""
+            texts = times.dt.to_string(f"%Y-%m-%dT%H:%M:%S%.f{offset}")
+            columns.append(values.replace_strict(distinct, texts, return_dtype=pl.String))
+        elif values.dtype.is_decimal():
+            columns.append(values.cast(pl.Float64))
+    return frame.with_columns(columns)

@@ -1,76 +1,72 @@
-"""Choosing the rows of long lines that give the same picture as all of them."""
+"""Breaking lines at gaps, and thinning long lines to rows that give the same picture."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from ..._arrays import Floats, Integers
-
-# Each level of detail has so many times the rows of the one before.
-_FINER = 4
-
-
-def levels_of_detail(lines: Sequence[Floats], streaks: Sequence[Floats], fewest: int) -> Integers:
-    """Per row: the coarsest outline that needs it. Outline 0 has about `fewest` rows."""
-    rows = np.arange(len(lines[0] if lines else streaks[0]))
-    finest = math.ceil(math.log(len(rows) / fewest, _FINER))
-    levels = np.full(len(rows), finest, np.int8)
-    for level in reversed(range(finest)):
-        smooth, stepped = ([line[rows] for line in each] for each in (lines, streaks))
-        rows = rows[rows_to_keep(smooth, stepped, fewest * _FINER**level)]
-        levels[rows] = level
-    return levels
+from ..._expr.columns import column, over
+from ..._expr.words import counted
 
 
-def rows_to_keep(lines: Sequence[Floats], streaks: Sequence[Floats], most: int) -> Integers:
-    """About `most` rows: the highs and lows of each stretch, the gaps, and the ends of runs.
+def finite_only(rows: pl.DataFrame, names: Sequence[str]) -> tuple[pl.DataFrame, int]:
+    """The rows with null for what cannot be drawn, and the number of infinite values."""
+    floats = [rows[name] for name in names if rows[name].dtype.is_float()]
+    n_infinite = sum(int(values.is_infinite().sum()) for values in floats)
+    return rows.with_columns(values.set(~values.is_finite(), None) for values in floats), n_infinite
 
-    All lines keep the same rows. NaN is a gap.
+
+def infinite_note(n_infinite: int) -> str:
+    return f"Not drawn: {counted(n_infinite, 'infinite value')}." if n_infinite else ""
+
+
+def with_breaks(rows: pl.DataFrame, time: str, keys: Sequence[str] = ()) -> pl.DataFrame:
+    """Add an empty row in each unusual pause, so that no line is drawn across it.
+
+    A pause that comes once in six rows, such as a weekend, is usual.
+
+    Args:
+        rows: In order of time within each line.
+        time: The column of times.
+        keys: The first tells the lines apart. Pauses are judged among rows that agree in all.
     """
-    size = len(lines[0] if lines else streaks[0])
-    stretch = -(-size // max(most // (2 * len(lines) + 4 * len(streaks) + 1), 1))
-    kept = [np.array([0, size - 1])]
-    for line in lines:
-        kept += [_highest(line, stretch), _highest(-line, stretch)]
-    for streak in streaks:
-        peaks = _highest(streak, stretch)
-        kept += [peaks, peaks + 1]
-    patterns = {missing.tobytes(): missing for missing in map(np.isnan, [*lines, *streaks])}
-    kept += [_gaps(missing, stretch) for missing in patterns.values()]
-    rows = np.unique(np.clip(np.concatenate(kept), 0, size - 1))
-    return _with_resets(rows, streaks) if streaks else rows
+    at = column(time).to_physical()
+    pauses = rows.select(*keys, tsm_at=at, tsm_pause=over(at.shift(-1) - at, keys[:1]))
+    usual = over(pl.col("tsm_pause").quantile(0.85, "lower"), keys).cast(pauses["tsm_at"].dtype)
+    breaks = pauses.with_columns(tsm_usual=usual).with_row_index("tsm_row")
+    breaks = breaks.filter(pl.col("tsm_pause") > 1.5 * pl.col("tsm_usual"))
+    if breaks.is_empty():
+        return rows
+    inside = (pl.col("tsm_at") + pl.col("tsm_usual")).cast(rows.schema[time]).alias(time)
+    parts = [rows.with_row_index("tsm_row"), breaks.select("tsm_row", *keys, inside)]
+    return pl.concat(parts, how="diagonal").sort("tsm_row", maintain_order=True).drop("tsm_row")
 
 
-def _highest(line: Floats, stretch: int) -> Integers:
-    padded = np.full(-(-len(line) // stretch) * stretch, -np.inf)
-    np.fmax(line, -np.inf, out=padded[: len(line)])
-    return np.asarray(padded.reshape(-1, stretch).argmax(axis=1) + np.arange(0, len(line), stretch))
+def rows_to_keep(lines: pl.DataFrame, times: pl.Series, most: int) -> NDArray[np.intp]:
+    """About `most` rows: each line's highest and lowest point, and longest gap, per stretch."""
+    n_rows = len(lines)
+    if n_rows <= most:
+        return np.arange(n_rows)
+    stretch = -(-n_rows // max(most // (2 * lines.width + 2), 1))
+    at = times.to_physical().cast(pl.Float64)
+    kept = [np.array([0, n_rows - 1])]
+    for line in lines.cast(pl.Float64):
+        values = line.to_numpy()
+        kept += [_highest(values, stretch), _highest(-values, stretch)]
+        if line.has_nulls():
+            next_value_at = at.set(line.is_null(), None).fill_null(strategy="backward")
+            gaps = _highest((next_value_at - at).to_numpy(), stretch)
+            gaps = gaps[np.isnan(values[gaps])]
+            ends = at.search_sorted(next_value_at.gather(gaps).drop_nulls()).to_numpy()
+            kept += [gaps - 1, gaps, ends.astype(np.intp)]
+    return np.unique(np.concatenate(kept).clip(0, n_rows - 1))
 
 
-def _gaps(missing: Integers, stretch: int) -> Integers:
-    """The rows that make gaps show: all gaps or, if there are many, each stretch's longest."""
-    starts, stops = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
-    if len(starts) > len(missing) // stretch:
-        order = np.lexsort((starts - stops, starts // stretch))
-        longest = order[np.unique(starts[order] // stretch, return_index=True)[1]]
-        starts, stops = starts[longest], stops[longest]
-    return np.concatenate([starts - 1, starts, stops])
-
-
-def _with_resets(rows: Integers, streaks: Sequence[Floats]) -> Integers:
-    """Add rows until no two neighbours on a streak's line hide a loss between them."""
-    losses = [np.flatnonzero(streak == 0) for streak in streaks]
-    # A row on which many models lost mends many lines at once.
-    many = np.asarray(np.sum([streak == 0 for streak in streaks], axis=0, dtype=np.int8))
-    while True:
-        added = []
-        for streak, lost in zip(streaks, losses, strict=True):
-            a, b = rows[:-1], rows[1:]
-            first, stop = np.searchsorted(lost, a), np.searchsorted(lost, b)
-            hides = (streak[a] > 0) & (streak[b] > 0) & (first < stop)
-            tried = lost[np.minimum(first[hides, None] + np.arange(64), stop[hides, None] - 1)]
-            added.append(tried[np.arange(len(tried)), many[tried].argmax(axis=1)])
-            rows = np.union1d(rows, added[-1])
-        if not any(map(len, added)):
-            return rows
+def _highest(values: NDArray[np.float64], stretch: int) -> NDArray[np.intp]:
+    """The row of each stretch's highest value."""
+    padded = np.full(-(-len(values) // stretch) * stretch, -np.inf)
+    np.fmax(values, -np.inf, out=padded[: len(values)])
+    return np.asarray(
+        padded.reshape(-1, stretch).argmax(axis=1) + np.arange(0, len(values), stretch)
+    )

@@ -1,100 +1,85 @@
-"""Times on an x axis, reading the same in every reader's time zone."""
+"""Times on the x axis: placed as plain Altair places them, and written in the data's own clock."""
 
-import json
-from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from ..._calendar.dtypes import zone_of
-from . import style
+from .encodings import numbers
+from .names import encodable, field, shown_as
 
-_DAY = 86_400_000
-_MOST_PROBES = 400_000
+_MILLISECONDS = {" %H:%M": 86_400_000, ":%S": 60_000, ".%L": 1000}
 
 
-@dataclass(frozen=True)
 class TimeAxis:
-    """Dates are drawn as the milliseconds of their own clock, read as if that were UTC."""
+    """The x axis of a chart.
 
-    title: str
-    dtype: pl.DataType
-    pattern: str = ""
-    shifts: tuple[tuple[int, int, str], ...] = ()
-    """If the clocks change among hourly data: from which x on they are how far ahead, and why."""
-    offset: int = 0
-    span: float = 0
+    Args:
+        times: The times that are drawn, under the name of their column.
+        title: That of the axis.
+        span: The first and the last time that may ever be drawn, if there are more.
+    """
 
-    @classmethod
-    def of(cls, name: str, times: pl.Series, earliest: Any = None) -> "TimeAxis":
-        """The axis may reach back to the `earliest` time."""
-        dtype, zone = times.dtype, zone_of(times.dtype)
-        # The usual name says nothing to a reader.
-        title = name if name != "ds" else "Date" if dtype.is_temporal() else "Time"
-        if not dtype.is_temporal():
-            return cls(title, dtype)
-        wall = (times.dt.replace_time_zone(None) if zone else times).dt.epoch("ms")
-        parts = {" %H:%M": _DAY, ":%S": 60_000, ".%L": 1000}
-        pattern = "%-d %b %Y" + "".join(
-            part for part, unit in parts.items() if (wall % unit != 0).any()
-        )
-        if not zone or not (wall % _DAY != 0).any():
-            return cls(title, dtype, pattern)
-        first, last = times.dt.epoch("ms").sort()[[0, -1]]
-        span = last - first
-        if earliest is not None:
-            first = min(first, pl.Series([earliest], dtype=dtype).dt.epoch("ms").item())
-        step = 900_000 * ((last - first) // 900_000 // _MOST_PROBES + 1)
-        probes = pl.int_range(first - first % step, last + 1, step, eager=True).alias("at")
-        local = pl.col("at").cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone)
-        offsets = (local.dt.base_utc_offset() + local.dt.dst_offset()).dt.total_milliseconds()
-        changes = probes.to_frame().filter(offsets.ne_missing(offsets.shift()))
-        found = changes.select("at", offset=offsets, name=local.dt.to_string("%Z")).rows()
-        least = min(offset for _, offset, _ in found)
-        shifts = tuple((at + least, offset - least, label) for at, offset, label in found)
-        return cls(f"{title} ({zone})", dtype, pattern, shifts, least, span)
+    def __init__(self, times: pl.Series, title: str, span: pl.Series | None = None) -> None:
+        title = shown_as(title)
+        self.column = encodable(times.name)
+        self.field = field(self.column)
+        self._times = times.unique().sort()
+        self._zone = getattr(times.dtype, "time_zone", None)
+        self._kind: Any = "temporal" if times.dtype.is_temporal() else "quantitative"
+        self.plain_x = alt.X(field=self.field, type=self._kind)
+        """For all layers but one, which has `x` with the axis."""
+        if times.dtype.is_temporal():
+            axis = self._clock_axis(title, self._times if span is None else span)
+            scale = alt.Scale(padding=6)
+        else:
+            axis = numbers(title, whole=times.dtype.is_integer())
+            scale = alt.Scale(padding=6, zero=False, nice=False)
+        self.x = alt.X(field=self.field, type=self._kind, axis=axis, scale=scale)
 
-    def at(self, time: pl.Expr) -> pl.Expr:
-        """Where on the axis a time lies."""
-        if not self.dtype.is_temporal():
-            return time.cast(pl.Float64)
-        if zone_of(self.dtype) and not self.shifts:
-            time = time.dt.replace_time_zone(None)
-        # With `shifts` this is time as it passes, so that the hour which clocks repeat has room.
-        return time.dt.epoch("us") / 1000 + self.offset
+    def prepare(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Vega parses the times in the reader's zone, so `tsm_time` keeps them as written."""
+        rows = rows.rename({self._times.name: self.column})
+        return rows.with_columns(rows[self.column].alias("tsm_time"))
 
-    def text(self, x: str) -> str:
-        """A Vega expression that writes out a time."""
-        if not self.dtype.is_temporal():
-            return f"format({x}, '{'.9~r' if self.dtype.is_float() else 'd'}')"
-        zone = f" + ' ' + {self._by_shift(x, 2)}" if self.shifts else ""
-        return f"utcFormat({self._local(x)}, '{self.pattern}'){zone}"
+    @property
+    def text(self) -> str:
+        """A Vega expression for a row's time. It reads the clock as written, in any browser."""
+        if self._kind != "temporal":
+            return "'' + datum.tsm_time"
+        clock = self._times.dt.replace_time_zone(None) if self._zone else self._times
+        pattern = "%-d %b %Y"
+        for part, unit in _MILLISECONDS.items():
+            if (clock.dt.epoch("ms") % unit != 0).any():
+                pattern += part
+        if not self._zone:
+            return f"utcFormat(toDate(datum.tsm_time + 'Z'), '{pattern}')"
+        text = f"utcFormat(toDate(slice(datum.tsm_time, 0, -6) + 'Z'), '{pattern}')"
+        return f"{text} + ' UTC' + slice(datum.tsm_time, -6)"
 
-    def x(self, zoom: str | None = None, field: str = "x") -> alt.X:
-        if not self.dtype.is_temporal():
-            guide = style.numbers if self.dtype.is_float() else style.whole_numbers
-            return alt.X(
-                f"{field}:Q", axis=guide(self.title, grid=False), scale=style.snug(zero=False)
-            )
-        at = self._local("datum.value")
-        day, year, clock = (f"utcFormat({at}, '{f}')" for f in ("%-d %b", "%Y", "%H:%M:%S"))
-        within_day = f"[replace({clock}, /:00$/, ''), {day} + ' ' + {year}]"
-        is_midnight = f"!({at} % {_DAY})"
-        if len(self.shifts) > 1:
-            # From afar, a tick an hour after midnight is that day's.
-            span = f"({zoom}.x ? {zoom}.x[1] - {zoom}.x[0] : {self.span})" if zoom else self.span
-            is_midnight += f" || (!(datum.value % {_DAY}) && {span} > {5 * _DAY})"
-        label = f"{is_midnight} ? [{day}, {year}] : " + (
-            within_day if "%H" in self.pattern else "''"
-        )
-        guide_options = {"grid": False, "labelSeparation": 12, "tickCount": 7}
-        axis = style.axis(self.title, labelExpr=label, **guide_options)
-        return alt.X(f"{field}:T", axis=axis, scale=style.snug(type="utc"))
+    def _clock_axis(self, title: str, span: pl.Series) -> alt.Axis:
+        write = "timeFormat(datum.value, '{}')"
+        if self._zone:
+            title = f"{title} ({self._zone})"
+            write = f"utcFormat(+datum.value + ({_utc_offset(span)}), '{{}}')"
+        # A tick at midnight reads "1 Mar|2024", and any other "06:00|1 Mar 2024", on two lines.
+        text = write.format("%H:%M:%S|%-d %b %Y")
+        label = f"split(replace(replace({text}, /^00:00:00\\|(.*) /, '$1|'), ':00|', '|'), '|')"
+        closest = self._times.dt.epoch("ms").diff().min()
+        # Ticks are no finer than the data, so that months get no weekly ticks.
+        least = 1.1 * closest if isinstance(closest, int) else 0
+        return alt.Axis(title=title, labelExpr=label, tickMinStep=least, tickCount=7)
 
-    def _local(self, x: str) -> str:
-        return f"(+{x} + {self._by_shift(x, 1)})" if len(self.shifts) > 1 else x
 
-    def _by_shift(self, x: str, part: int) -> str:
-        later = "".join(f"{x} >= {s[0]} ? {json.dumps(s[part])} : " for s in self.shifts[:0:-1])
-        return f"({later}{json.dumps(self.shifts[0][part])})"
+def _utc_offset(span: pl.Series) -> str:
+    """A Vega expression for the milliseconds that a zone's clock is ahead of UTC at a tick."""
+    ends = span.dt.epoch("ms").sort()
+    half_hour = 1_800_000
+    at = pl.int_range(ends[0] // half_hour, ends[-1] // half_hour + 1, eager=True) * half_hour
+    local = at.cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(
+        getattr(span.dtype, "time_zone", "UTC")
+    )
+    offsets = local.dt.replace_time_zone(None).dt.epoch("ms") - at
+    changes = pl.DataFrame({"at": at, "offset": offsets}).filter(offsets.diff().ne_missing(0))
+    later = (f"datum.value >= {at} ? {offset} : " for at, offset in changes[1:].reverse().rows())
+    return "".join(later) + str(offsets[0])

@@ -1,62 +1,38 @@
 """Axes for costs and losses, which may span orders of magnitude."""
 
-import math
-from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from ..._expr.columns import column
-from . import style
+from ..._chart_data import ArrowFrame, to_polars
+from .encodings import numbers
 
 
-def in_seconds(frame: pl.LazyFrame, name: str) -> tuple[pl.LazyFrame, str]:
-    """The frame with a Duration column as seconds, and that column's axis title."""
-    if not isinstance(frame.collect_schema().get(name), pl.Duration):
-        return frame, name
-    return frame.with_columns(column(name).dt.total_seconds(fractional=True)), f"{name} (seconds)"
+def read_frame(
+    df: pl.DataFrame | pl.LazyFrame | ArrowFrame, elapsed: str | None
+) -> tuple[pl.DataFrame, str]:
+    """The frame, with a Duration column `elapsed` in seconds, and that column's title."""
+    frame = to_polars(df, "the frame").lazy().collect()
+    if frame.is_empty():
+        raise ValueError("there are no rows in the frame. Check the filters that made it.")
+    if elapsed is None or frame.schema.get(elapsed) != pl.Duration:
+        return frame, elapsed or "step"
+    return frame.with_columns(
+        frame[elapsed].dt.total_seconds(fractional=True)
+    ), f"{elapsed} (seconds)"
 
 
-@dataclass(frozen=True)
-class WideAxis:
-    """An axis that turns logarithmic for positive values that span orders of magnitude."""
+def is_log(values: pl.Series) -> bool:
+    """Whether the values are positive, and span orders of magnitude."""
+    return bool(
+        values.to_frame("v").select(pl.min("v").gt(0) & pl.max("v").gt(50 * pl.min("v"))).item()
+    )
 
-    name: str
-    low: float
-    high: float
 
-    @classmethod
-    def of(cls, values: pl.Series, name: str) -> "WideAxis":
-        low, high = (
-            values.to_frame("v").select(low=pl.min("v"), high=pl.max("v")).fill_null(0).row(0)
-        )
-        return cls(name, low, high)
-
-    @property
-    def is_log(self) -> bool:
-        return self.high > 50 * self.low > 0
-
-    @property
-    def title(self) -> str:
-        return f"{self.name} (log scale)" if self.is_log else self.name
-
-    @property
-    def ticks(self) -> dict[str, Any]:
-        if not self.is_log:
-            return {}
-        powers = range(math.floor(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
-        multiples = (1, 2, 5) if len(powers) < 5 else (1,)
-        values = [m * 10.0**power for power in powers[:: len(powers) // 10 + 1] for m in multiples]
-        return {"values": values, "format": ",.9~r", "tickCount": 100, "labelOverlap": True}
-
-    def scale(self, padding: int) -> alt.Scale:
-        return style.snug(padding=padding, **({"type": "log"} if self.is_log else {"zero": False}))
-
-    def y(self, padding: int = 8) -> alt.Y:
-        return style.value_y(self.title, self.scale(padding), **self.ticks)
-
-    def share(self, value: float) -> float:
-        """How far along the axis a value lies, from 0 to 1."""
-        low, high, at = (math.log(v) if self.is_log else v for v in (self.low, self.high, value))
-        return (at - low) / (high - low) if high > low else 0.5
+def wide_axis(values: pl.Series, title: str, padding: int) -> dict[str, Any]:
+    """The `axis` and `scale` of a channel."""
+    if is_log(values):
+        scale = alt.Scale(type="log", nice=False, padding=padding)
+        return {"axis": numbers(f"{title} (log scale)"), "scale": scale}
+    return {"axis": numbers(title), "scale": alt.Scale(zero=False, nice=False, padding=padding)}

@@ -27,8 +27,7 @@ function showOnTap({ target, clientX, clientY }) {
 function zoomOnPinch(figure) {
   let before;
   const apart = ([a, b]) => b && Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
-  figure.addEventListener("touchstart", ({ touches }) => (before = apart(touches)), { passive: true });
-  figure.addEventListener("touchmove", (event) => {
+  const pinch = (event) => {
     const [a, b] = event.touches, now = apart(event.touches);
     if (!before || !now) return;
     event.preventDefault();
@@ -37,28 +36,54 @@ function zoomOnPinch(figure) {
     const wheel = new WheelEvent("wheel", { clientX, clientY, deltaY, ctrlKey: true, bubbles: true, cancelable: true });
     document.elementFromPoint(clientX, clientY)?.dispatchEvent(wheel);
     before = now;
-  }, { passive: false });
+  };
+  const end = () => (before = undefined);
+  figure.addEventListener("touchstart", ({ touches }) => {
+    before = apart(touches);
+    // A touch stays with the mark that it began on, even once a zoom has taken that off the page.
+    for (const { target } of touches) {
+      target.addEventListener("touchmove", pinch, { passive: false });
+      target.addEventListener("touchend", end);
+    }
+  }, { passive: true });
   // Else Vega would pan by each finger in turn.
   figure.addEventListener("pointermove", (event) => before && event.stopPropagation(), true);
-  figure.addEventListener("touchend", () => (before = undefined));
+}
+
+async function embed(figure, { spec, colours }) {
+  const { explorer, target } = figure;
+  spec = structuredClone(spec);
+  if (explorer) {
+    const loaded = await explorer.load();
+    explorer.reflect(loaded);
+    for (const [name, value] of loaded.signals) spec.params.find((param) => param.name === name).value = value;
+    Object.assign(spec.datasets, Object.fromEntries(loaded.datasets));
+    // Vega hands out colours in the order of the sorted names, so an added model takes its place there.
+    const added = explorer.others.find(({ model }) => model === explorer.chosen.also);
+    if (added && colours) spec.config.range.category.splice(colours.filter(([name]) => name < added.model).length, 0, added.colour);
+  }
+  figure.ownBackground = spec.background ?? spec.config.background;
+  spec.background = figure.ownBackground ?? background();
+  figure.result?.finalize();
+  // Vega warns of every layer that is empty, as that of the pointer's line is until it is needed.
+  figure.result = await vegaEmbed(target, spec, { renderer: "svg", actions: false, logLevel: ERRORS_ONLY });
+  explorer?.attach(figure.result.view);
 }
 
 async function draw(figure, number) {
-  const { spec, archives } = JSON.parse(figure.querySelector("script").textContent);
-  const target = figure.firstElementChild, details = figure.parentElement.querySelector(".follows");
-  figure.explorers = await Promise.all(archives.map((each, i) => Explorer.open(each, `${number} ${i}`, details)));
-  for (const explorer of figure.explorers) {
-    const { signals, data } = explorer.state;
-    for (const [name, value] of signals) spec.params.find((param) => param.name === name).value = value;
-    Object.assign(spec.datasets, Object.fromEntries(data));
-    target.before(explorer.controls, explorer.found, explorer.status);
+  const settings = JSON.parse(figure.querySelector("script").textContent);
+  figure.target = figure.firstElementChild;
+  if (settings.archives.length && !window.DecompressionStream) {
+    figure.target.append(element("p", { className: "note" }, "This browser is too old to unpack the chart's data. Open the page in one from 2023 or later."));
+    return;
   }
-  figure.ownBackground = spec.background ?? spec.config?.background;
-  spec.background = figure.ownBackground ?? background();
-
-  // Vega warns of every layer that is empty, as that of the hover line is until it is needed.
-  figure.result = await vegaEmbed(target, spec, { renderer: "svg", actions: false, logLevel: ERRORS_ONLY });
-  for (const explorer of figure.explorers) explorer.attach(figure.result.view);
+  if (settings.archives.length) {
+    const archives = await Promise.all(settings.archives.map(Archive.open));
+    const details = figure.parentElement.querySelector(".follows");
+    const explorer = (figure.explorer = new Explorer(archives, number, details, () => embed(figure, settings)));
+    figure.target.before(explorer.controls, explorer.found, explorer.status);
+  }
+  await embed(figure, settings);
   // A browser that goes back would restore these, and not what they have drawn.
   for (const input of figure.querySelectorAll(".vega-bind :is(select, input)")) input.autocomplete = "off";
   figure.addEventListener("pointermove", keepOnScreen);
@@ -84,6 +109,6 @@ addEventListener("afterprint", () => recolour(background()));
 for (const link of document.querySelectorAll("a[data-series]")) {
   link.addEventListener("click", async () => {
     await drawing;
-    figures.flatMap((figure) => figure.explorers)[0]?.show(link.dataset.series);
+    figures.find((figure) => figure.explorer)?.explorer.show(link.dataset.series);
   });
 }

@@ -1,6 +1,9 @@
-// The dropdowns, the search box and the table of a chart over time. Vega gets only what is chosen.
-const SEARCH_FROM = 12, MOST_OPTIONS = 5000, MOST_SUGGESTED = 8, MOST_TABLE_ROWS = 500, ZOOM_PAUSE = 80;
+// The dropdowns, the search box and the table of the charts over time. Vega gets only what is chosen.
+const SEARCH_FROM = 12, MOST_OPTIONS = 5000, MOST_SUGGESTED = 8, MOST_TABLE_ROWS = 500;
+const ZOOM_PAUSE = 80, FINER = 4, KEPT_LEVELS = 40;
 const count = (n) => n.toLocaleString("en");
+const unique = (values) => [...new Set(values)];
+const position = (time) => (typeof time === "string" ? Date.parse(time) : time);
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -8,110 +11,157 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-// Vega expressions' results for each row, so that the table writes what the tooltips do.
-async function evaluate(exprs, values) {
-  const transform = [{ type: "formula", as: "results", expr: `[${exprs.join(", ")}]` }];
-  const options = { mode: "vega", renderer: "none", actions: false, tooltip: false };
-  const { view, finalize } = await vegaEmbed(element("div"), { data: [{ name: "rows", values, transform }] }, options);
-  finalize();
-  return view.data("rows").map((row) => row.results);
+function unpack(text) {
+  const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+// The rows of one chart, as archive.py has written them.
+class Archive {
+  #levels = new Map();
+
+  static async open(settings) {
+    return Object.assign(new Archive(), settings, await unpack(settings.index));
+  }
+
+  #level(series, level) {
+    const text = this.chunks[this.chunk[series]][level];
+    if (this.#levels.size > KEPT_LEVELS) this.#levels.clear();
+    if (!this.#levels.has(text)) this.#levels.set(text, unpack(text));
+    return this.#levels.get(text);
+  }
+
+  // The sequence that is nearest to the reader's choice, with the views that its series has.
+  async find({ tsm_series, tsm_view, also }) {
+    const series = Math.max(this.series.indexOf(tsm_series), 0);
+    const { lines } = await this.#level(series, 0);
+    const views = unique(lines.tsm_view.filter((_, i) => lines.tsm_series[i] === series));
+    const view = views.find((own) => this.views[own] === tsm_view) ?? views[0];
+    const labels = { tsm_series: this.series[series], tsm_view: this.views[view] };
+    return { series, view, labels, also, views: views.map((own) => this.views[own]) };
+  }
+
+  // One level of a table. A model that is not drawn is one whose columns the rows lack.
+  async rows({ series, view, labels, also }, name, level, [low, high] = [-Infinity, Infinity]) {
+    const table = (await this.#level(series, level))[name];
+    if (!table) return [];
+    const hidden = this.others.filter(({ model }) => model !== also).flatMap(({ columns }) => columns);
+    const columns = Object.keys(table).filter((column) => !hidden.includes(column));
+    const rows = [];
+    for (let i = 0; i < table.tsm_series.length; i++) {
+      if (table.tsm_series[i] !== series || table.tsm_view[i] !== view) continue;
+      if (level > 0 && (position(table[this.time][i]) < low || position(table[this.time][i]) > high)) continue;
+      const row = Object.fromEntries(columns.map((column) => [column, table[column][i]]));
+      rows.push(Object.assign(row, labels, { tsm_time: row[this.time] }));
+    }
+    return rows;
+  }
+
+  // An outline of the whole line, with as much detail in the range as a browser draws quickly.
+  async lines(sequence, range, mostRows = this.mostRows) {
+    let rows = await this.rows(sequence, "lines", 0);
+    const [low, high] = range ?? [-Infinity, Infinity];
+    const isInRange = (row) => position(row[this.time]) >= low && position(row[this.time]) <= high;
+    let level = 0;
+    while (level < rows[0].tsm_depth && FINER * rows.filter(isInRange).length <= mostRows) {
+      const margin = (high - low) / 8;
+      rows = rows.concat(await this.rows(sequence, "lines", ++level, [low - margin, high + margin]));
+    }
+    rows.sort((a, b) => position(a[this.time]) - position(b[this.time]));
+    return { rows, isOutline: level < rows[0].tsm_depth };
+  }
+}
+
+// One set of controls for all the archives of a figure. `redraw` draws the figure anew.
 class Explorer {
   #turn = 0;
 
-  static async open(settings, key, details) {
-    const names = JSON.parse(new TextDecoder().decode(await inflate(settings.names)));
-    const explorer = new Explorer({ ...settings, names, key, details });
-    await explorer.#load();
-    return explorer;
-  }
-
-  constructor(settings) {
-    Object.assign(this, settings, { archive: new Archive(settings), selects: {} });
+  constructor(archives, key, details, redraw) {
+    Object.assign(this, { archives, key, details, redraw, selects: {} });
+    this.names = unique(archives.flatMap((archive) => archive.series));
+    this.nSeries = Math.max(...archives.map((archive) => archive.nSeries));
+    this.others = archives.flatMap((archive) => archive.others);
     // A reader who comes back to the page finds what they chose.
-    const stored = history.state?.[this.key];
-    const isValid = this.names.includes(stored?.series) && this.views.includes(stored.view);
-    const series = this.names.includes(this.first.series) ? this.first.series : this.names[0];
-    this.chosen = isValid ? stored : { series, view: this.first.view, also: "" };
+    this.chosen = history.state?.[key] ?? { ...archives[0].first, also: "" };
 
-    const others = this.others.map(([name]) => name);
     this.controls = element("div", { className: "controls" });
-    this.#addSelect("series", "Series", this.names.slice(0, MOST_OPTIONS));
-    if (this.total >= SEARCH_FROM) this.#addSearch();
-    this.#addSelect("view", "Show", this.views);
-    this.#addSelect("also", "Add a model", ["", ...others]);
+    this.#addSelect("tsm_series", "Series", this.names.slice(0, MOST_OPTIONS));
+    if (this.nSeries >= SEARCH_FROM) this.#addSearch();
+    this.#addSelect("tsm_view", "Show", unique(archives.flatMap((archive) => archive.views)));
+    this.#addSelect("also", "Add a model", unique(["", ...this.others.map(({ model }) => model)]));
     this.found = element("p", { className: "note found", role: "status" });
     this.status = element("p", { className: "note" });
-    this.details?.addEventListener("toggle", () => this.#fillTable());
+    details?.addEventListener("toggle", () => this.#fillTable());
   }
 
   // The values of Vega's parameters, and the rows of its datasets.
-  get state() {
-    const signals = Object.entries(this.params).map(([kind, name]) => [name, this.chosen[kind]]);
-    const labelled = (rows) => rows.map((row) => Object.assign(row, { series: this.chosen.series, view: this.chosen.view }));
-    const rows = (table) => labelled(table === "lines" ? this.#drawn() : rowsOf(this.sequence[table]));
-    return { signals, data: Object.entries(this.datasets).map(([name, table]) => [name, rows(table)]) };
+  async load() {
+    const signals = [], datasets = [], notes = [], views = [];
+    for (const archive of this.archives) {
+      const sequence = await archive.find(this.chosen);
+      const { rows, isOutline } = await archive.lines(sequence, archive.range);
+      for (const [kind, name] of Object.entries(archive.dropdowns)) signals.push([name, sequence.labels[kind]]);
+      for (const [name, table] of Object.entries(archive.datasets)) {
+        datasets.push([name, table === "lines" ? rows : await archive.rows(sequence, table, 0)]);
+      }
+      notes.push(archive.note, isOutline ? "This is an outline. Zoom in for every point." : "");
+      views.push(...sequence.views);
+    }
+    return { signals, datasets, notes, views };
+  }
+
+  // Brings the controls in line with what was loaded.
+  reflect({ notes, views }) {
+    if (!this.names.includes(this.chosen.tsm_series)) this.chosen.tsm_series = this.names[0];
+    if (!views.includes(this.chosen.tsm_view)) this.chosen.tsm_view = views[0];
+    this.status.textContent = unique(notes).join(" ").trim();
+    for (const [kind, select] of Object.entries(this.selects)) {
+      select.value = this.chosen[kind];
+      if (select.selectedIndex < 0) select.add(new Option(this.chosen[kind], this.chosen[kind], true, true));
+    }
+    for (const option of this.selects.tsm_view ?? []) option.disabled = !views.includes(option.value);
   }
 
   attach(view) {
     this.view = view;
     this.#fillTable();
     let pause;
-    view.addSignalListener(this.zoom, (_, { x }) => {
-      this.range = x?.map(Number);
-      clearTimeout(pause);
-      if (this.sequence.lines.x.length > this.mostDrawn) pause = setTimeout(() => this.#handOver(), ZOOM_PAUSE);
-    });
+    for (const archive of this.archives) {
+      archive.range = undefined;
+      view.addSignalListener(archive.zoom, (_, zoomed) => {
+        archive.range = Object.values(zoomed)[0]?.map(Number);
+        clearTimeout(pause);
+        if (archive.chunks.some((levels) => levels.length > 1)) pause = setTimeout(() => this.#update(), ZOOM_PAUSE);
+      });
+    }
   }
 
   async choose(changes) {
     Object.assign(this.chosen, changes);
-    if (!(await this.#load())) return;
-    // Vega takes this event for the end of a zoom.
-    if (this.range) dispatchEvent(new Event("change"));
-    this.range = undefined;
     history.replaceState({ ...history.state, [this.key]: this.chosen }, "");
-    await this.#handOver();
+    // Vega takes this event for the end of a zoom.
+    if (this.archives.some((archive) => archive.range)) dispatchEvent(new Event("change"));
+    for (const archive of this.archives) archive.range = undefined;
+    await ("also" in changes ? this.redraw() : this.#update());
     this.#fillTable();
   }
 
-  // False if a later choice has overtaken this one.
-  async #load() {
-    const turn = ++this.#turn, { series, view } = this.chosen;
-    const sequence = await this.archive.sequence(this.names.indexOf(series), this.views.indexOf(view));
-    if (turn !== this.#turn) return false;
-    [this.sequence, this.chosen.view] = [sequence, this.views[sequence.view]];
-    for (const [kind, select] of Object.entries(this.selects)) {
-      select.value = this.chosen[kind];
-      if (select.selectedIndex < 0) select.add(new Option(this.chosen[kind], this.chosen[kind], true, true));
-    }
-    for (const option of this.selects.view ?? []) option.disabled = !sequence.views.has(option.index);
-    return true;
+  show(series) {
+    if (this.box) this.box.value = "";
+    this.beforeSearch = undefined;
+    this.#say(this.names.includes(series) ? [] : [this.#absence(series)]);
+    if (this.names.includes(series)) return this.choose({ tsm_series: series });
   }
 
-  async #handOver() {
-    const { signals, data } = this.state;
-    for (const [name, value] of signals) this.view.signal(name, value);
-    for (const [name, rows] of data) this.view.data(name, rows);
+  async #update() {
+    const turn = ++this.#turn;
+    const loaded = await this.load();
+    // A later choice may have overtaken this one.
+    if (turn !== this.#turn) return;
+    this.reflect(loaded);
+    for (const [name, value] of loaded.signals) this.view.signal(name, value);
+    for (const [name, rows] of loaded.datasets) this.view.data(name, rows);
     await this.view.resize().runAsync();
-  }
-
-  // The past, then all rows. Of too many: an outline, in as much detail as the zoom leaves room for.
-  #drawn() {
-    const { lines: { x, detail }, past, rowAt } = this.sequence, counts = [];
-    const [low, high] = this.range ?? [-Infinity, Infinity], margin = (high - low) / 8;
-    const isNear = (i) => !(x[i + 1] < low - margin || x[i - 1] > high + margin);
-    for (let i = 0; i < x.length; i++) if (isNear(i)) counts[detail[i]] = (counts[detail[i]] ?? 0) + 1;
-    let level = 0, total = counts[0] ?? 0;
-    while (level + 1 < counts.length && (total += counts[level + 1] ?? 0) <= this.mostDrawn) level++;
-    const isOutline = level + 1 < counts.length;
-    this.status.textContent = `${this.note} ${isOutline ? "This is an outline. Zoom in for every point." : ""}`.trim();
-
-    const rows = rowsOf(past);
-    if (rows.length) rows.at(-1).origin = 1;
-    for (let i = 0; i < x.length; i++) if (!detail[i] || (detail[i] <= level && isNear(i))) rows.push(rowAt(i));
-    return rows;
   }
 
   #addSelect(kind, title, options) {
@@ -120,17 +170,10 @@ class Explorer {
     for (const option of options) select.add(new Option(option || "none", option));
     select.addEventListener("change", (event) => {
       event.stopPropagation();
-      if (kind === "series") this.show(select.value);
+      if (kind === "tsm_series") this.show(select.value);
       else this.choose({ [kind]: select.value });
     });
     this.controls.append(element("label", {}, `${title} `, select));
-  }
-
-  show(series) {
-    if (this.box) this.box.value = "";
-    this.beforeSearch = undefined;
-    this.#say(this.names.includes(series) ? [] : [this.#absence(series)]);
-    if (this.names.includes(series)) return this.choose({ series });
   }
 
   #addSearch() {
@@ -145,10 +188,10 @@ class Explorer {
   #search(text) {
     const typed = text.trim().toLowerCase();
     this.lower ??= this.names.map((name) => name.toLowerCase());
-    this.beforeSearch ??= this.chosen.series;
+    this.beforeSearch ??= this.chosen.tsm_series;
     const match = this.names.includes(text) ? text : this.names[this.lower.indexOf(typed)];
     const series = match ?? this.beforeSearch;
-    if (series !== this.chosen.series) this.choose({ series });
+    if (series !== this.chosen.tsm_series) this.choose({ tsm_series: series });
     if (!typed || match !== undefined) return this.#say([]);
     const similar = this.names.filter((_, i) => this.lower[i].includes(typed)).slice(0, MOST_SUGGESTED);
     const buttons = similar.map((name) => element("button", { onclick: () => this.show(name) }, name));
@@ -156,8 +199,8 @@ class Explorer {
   }
 
   #absence(name) {
-    const share = this.names.length < this.total ? `, which holds ${count(this.names.length)} of ${count(this.total)} series` : "";
-    return `“${name}” is not in this page${share}. The chart shows ${this.beforeSearch ?? this.chosen.series}.`;
+    const share = this.names.length < this.nSeries ? `, which holds ${count(this.names.length)} of ${count(this.nSeries)} series` : "";
+    return `“${name}” is not in this page${share}. The chart shows ${this.beforeSearch ?? this.chosen.tsm_series}.`;
   }
 
   #say(parts) {
@@ -167,22 +210,24 @@ class Explorer {
 
   async #fillTable() {
     if (!this.details) return;
-    const { lines, rowAt } = this.sequence, n = lines.x.length;
-    const which = ["series", "view"].filter((kind) => kind in this.first).map((kind) => this.chosen[kind]).join(", ");
-    const summary = this.details.firstElementChild;
-    summary.textContent = `The ${n > MOST_TABLE_ROWS ? `last ${MOST_TABLE_ROWS} rows` : "numbers"}${which && ` of ${which}`}`;
+    const [archive] = this.archives, summary = this.details.firstElementChild;
+    const which = Object.keys(archive.dropdowns).map((kind) => this.chosen[kind]).join(", ");
+    summary.textContent = which ? `The numbers of ${which}` : "The numbers";
     if (!this.details.open) return;
 
-    const columns = [...this.columns, ...this.others.filter(([name]) => name === this.chosen.also)];
-    const first = Math.max(n - MOST_TABLE_ROWS, 0);
-    const all = Array.from({ length: n - first }, (_, i) => rowAt(first + i));
-    const rows = all.filter((row) => Object.keys(row).length > 1);
-    const numbers = columns.map(([, field]) => this.numberText.replaceAll("datum.value", `datum.${field}`));
-    const turn = this.#turn, texts = await evaluate([this.timeText, ...numbers], rows);
+    const turn = this.#turn;
+    const { rows: all } = await archive.lines(await archive.find(this.chosen), undefined, Infinity);
     if (turn !== this.#turn) return;
+    const columns = archive.columns.filter(([, column]) => column in all[0]);
+    // The past has no place here, and nor have the empty rows that break a line.
+    const rows = all.filter((row) => typeof row.tsm_origin !== "boolean" && columns.some(([, column]) => row[column] !== null));
+    if (rows.length > MOST_TABLE_ROWS) summary.textContent += `: the last ${MOST_TABLE_ROWS} rows`;
+    const asText = (value) => value?.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1e4 ? 6 : 15 }) ?? "–";
+    const asTime = (time) => `${time}`.replace(/T00:00:00$/, "").replace(/T(\d\d:\d\d)(:00)?/, " $1");
+    const cells = (row) => columns.map(([, column]) => element("td", { className: "number" }, asText(row[column])));
+    const body = rows.slice(-MOST_TABLE_ROWS).map((row) =>
+      element("tr", {}, element("th", { scope: "row" }, asTime(row[archive.time])), ...cells(row)));
     const head = columns.map(([name]) => element("th", { scope: "col", className: "number" }, name));
-    const body = texts.map(([time, ...cells]) =>
-      element("tr", {}, element("th", { scope: "row" }, time), ...cells.map((cell) => element("td", { className: "number" }, cell))));
     const table = element("table", {},
       element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Time"), ...head)), element("tbody", {}, ...body));
     while (summary.nextSibling) summary.nextSibling.remove();
