@@ -95,18 +95,18 @@ def metrics_page() -> str:
 
 
 def draw_pictures() -> None:
-    """Each `name = tsm.plot...` in the gallery becomes images/name.png."""
+    """Each images/name.png in charts.md is drawn from the variable of that name in its code."""
     from playwright.sync_api import sync_playwright
 
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", (DOCS / "charts.md").read_text("utf-8"), re.S)
-    )
+    page = (DOCS / "charts.md").read_text("utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.S))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), sync_playwright() as p:
         exec(code, made := {})
         made["bt"].report("report.html", title="Daily sales")
-        tab = p.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        tab = p.chromium.launch(executable_path=browser).new_page()
         tab.set_viewport_size({"width": 932, "height": 860})
-        for name in [*re.findall(r"^(\w+) = tsm\.plot\.", code, re.M), "report"]:
+        for name in [*re.findall(r"images/(\w+)\.png", page), "report"]:
             if name != "report":
                 tsm.plot.save(made[name], f"{name}.html")
             tab.goto(Path(f"{name}.html").resolve().as_uri())

@@ -13,11 +13,17 @@ _MARKS = """([figure, kind]) => {
         // The layer that listens to the pointer is not seen.
         .filter(([mark]) => !mark.name.match(/^panel/))
         .map(([mark, panel]) => mark.items.map((item) => ({
-            value: null, ...item.datum, panel, name: (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null,
+            value: null, ...item.datum, tsm_row: null, tsm_last: null, tsm_next: null, panel,
+            name: (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null,
             defined: item.defined ?? true, text: item.text ?? null,
             px: item.x ?? null, py: item.y ?? null, opacity: item.opacity ?? null,
             shown: item.fillOpacity ?? null, colour: item.stroke ?? item.fill ?? null }))));
 }"""
+_ENTRIES = """(all) => all.map((entry) => {
+    const symbol = entry.querySelector(".role-legend-symbol path");
+    const colours = [symbol.getAttribute("stroke"), symbol.getAttribute("fill")];
+    return [entry.textContent, colours.find((colour) => colour && colour !== "transparent")];
+})"""
 _CONTRAST = """(all) => {
     const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((c) => (c / 255) ** 2.2)
         .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
@@ -72,11 +78,7 @@ class Page:
         entries = self.tab.locator(
             '[aria-label*="legend for"][aria-label*="color"] .role-scope > g'
         )
-        read = "e => [e.textContent, colour(e.querySelector('.role-legend-symbol path'))]"
-        colour = "path => path.getAttribute('stroke')?.match(/^(?!transp).*/)?.[0] ?? path.getAttribute('fill')"
-        found = entries.evaluate_all(
-            f"all => {{ const colour = {colour}; return all.map({read}) }}"
-        )
+        found = entries.evaluate_all(_ENTRIES)
         return {name.strip(): colour for name, colour in found}
 
     def texts(self, selector="text"):

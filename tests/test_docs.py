@@ -60,7 +60,7 @@ def test_every_source_is_listed():
 
 
 def test_the_version_is_the_changelogs_latest():
-    assert re.search(r"^## (.*)", PAGES["changelog.md"], re.MULTILINE)[1] == tsm.__version__
+    assert re.search(r"^## (\d.*)", PAGES["changelog.md"], re.MULTILINE)[1] == tsm.__version__
 
 
 def test_the_readmes_links_lead_somewhere():

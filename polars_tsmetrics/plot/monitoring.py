@@ -1,5 +1,6 @@
 """Charts for keeping watch: drift, and where the error comes from."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -11,6 +12,7 @@ from ..backtest import Backtest
 from ._drawing.bars import bars
 from ._drawing.encodings import (
     IN_GREY,
+    Legend,
     digest,
     heading,
     key_channel,
@@ -52,7 +54,8 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
     rows = points.select(pl.col("at").unique().sort())
     title = "Date" if rows["at"].dtype.is_temporal() else "Time"
     time = TimeAxis(rows["at"].alias(data.time), title)
-    lines = Lines(time, list(colours), digest(points.rows()))
+    key = digest(points.rows())
+    lines = Lines(time, Legend(list(colours), key), key)
     panels = []
     for (kind, unit), own in points.group_by("kind", "unit", maintain_order=True):
         is_in_alarm = (pl.col("at") >= pl.col("since")).fill_null(False)
@@ -66,15 +69,15 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
         usual = own.remove(is_in_alarm).select(
             low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975)
         )
-        key = alt.Opacity(**key_channel([0.25, 0.25], "square"))
+        faint = alt.Opacity(**key_channel([0.25, 0.25], "square"))
         band = alt.Chart(as_data(usual), transform=[keyed(_USUAL)]).mark_rect()
         layers = [
-            band.encode(y="low:Q", y2="high:Q", color=IN_GREY, opacity=key),
-            lines.of_models({name: columns[name] for name in colours}),
+            band.encode(y="low:Q", y2="high:Q", color=IN_GREY, opacity=faint),
+            lines.of_models({name: columns[name] for name in colours}, value_axis(unit)),
         ]
         if kind == "bias":
             layers.insert(1, rule_at(0))
-        panels.append(lines.panel(layers, value_axis(unit), {model: str(kind)}, 150))
+        panels.append(lines.panel(layers, {model: str(kind)}, 150))
     rows = rows[rows_to_keep(rows.drop("at"), rows["at"], _MOST_POINTS)]
     chart = alt.VConcatChart(vconcat=panels, resolve={"scale": {"x": "shared"}})
     records = as_data(time.prepare(rows.rename({"at": data.time})), colours=colours)
@@ -98,7 +101,7 @@ def explain(
     if model is not None and models is not None:
         raise TypeError("model= and models= both name the models to draw. Give only one.")
     data = ChartData.of(bt)
-    names = as_list(models) or [model]
+    names: Sequence[str | None] = [model] if models is None else as_list(models)
     panels = [segment_bars(data.segments(metric, name, by, since)) for name in names]
     if len(panels) == 1:
         return panels[0]

@@ -68,7 +68,7 @@ def gaps_chart(table: Table, baseline: str | None, models: Names = None) -> alt.
         alt.Tooltip("p_value:Q", title="p", format=".2~g"),
     ]
     low, high = DECIDING
-    colour = {"color": PALETTE[0]}
+    colour: dict[str, Any] = {"color": PALETTE[0]}
     is_filled = alt.when(alt.datum.is_contender).then(alt.value(1)).otherwise(alt.value(0))
     x = alt.X("difference:Q", axis=numbers(table.unit), scale=alt.Scale(padding=12, nice=False))
     layers = [

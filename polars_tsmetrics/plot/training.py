@@ -1,6 +1,7 @@
 """Training runs: how fast they converge."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -10,7 +11,7 @@ from .._expr.columns import as_list, column, number, over
 from .._expr.words import describe
 from ..namespace import actual
 from ._drawing.encodings import Legend, digest, heading, layered, tip
-from ._drawing.lines import Lines, zoom
+from ._drawing.lines import MOST_DOTS, Lines, is_alone
 from ._drawing.models import PALETTE
 from ._drawing.records import as_data
 from ._drawing.thinning import finite_only, infinite_note, rows_to_keep
@@ -84,21 +85,22 @@ def _draw(
 ) -> alt.LayerChart:
     names = points[by].unique(maintain_order=True).to_list()
     key = digest(points.hash_rows().sum())
-    lines = Lines(TimeAxis(points["step"], step_title), names, key)
     legend = Legend(names, key, by)
+    lines = Lines(TimeAxis(points["step"], step_title), legend, key)
     y = alt.Y("value:Q", **wide_axis(points["value"], value_title, 8))
     base = alt.Chart().encode(lines.time.x, y, legend.colour, legend.opacity)
     line = base.mark_line(clip=True)
-    tips = ["curve:N", alt.Tooltip("when:N", title="Step"), tip("value", "Value")]
+    tips: list[Any] = ["curve:N", alt.Tooltip("when:N", title="Step"), tip("value", "Value")]
     if by == "run":
         line = line.encode(strokeDash=alt.StrokeDash("curve:N", sort=None, title=None))
         tips.insert(0, "run:N")
     # Among many points the dots are unseen, and only take the pointer.
+    has_dot = f"datum.tsm_n <= {MOST_DOTS} || " + is_alone("'value'")
     marks = base.transform_calculate(when=lines.time.text).encode(tooltip=tips)
-    dots = marks.mark_circle(clip=True, fillOpacity=alt.ExprRef("datum.tsm_n <= 40 ? 1 : 0"))
+    dots = marks.mark_circle(clip=True, fillOpacity=alt.ExprRef(f"{has_dot} ? 1 : 0"))
     best = marks.transform_filter("datum.best").mark_point(
         shape="diamond", filled=True, size=130, clip=True
     )
     data = as_data(lines.time.prepare(points), colours=dict(zip(names, PALETTE, strict=False)))
-    chart = layered([line, best, dots], data, title, 320, legend.pick, zoom(lines.zoom))
+    chart = layered([line, best, dots], data, title, 320, legend.pick, lines.zoom)
     return chart.properties(transform=lines.in_view(["run", "curve"]))

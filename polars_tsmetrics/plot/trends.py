@@ -7,7 +7,7 @@ import polars as pl
 
 from .._chart_data import ChartData, MetricsArgument, Table
 from ..backtest import Backtest
-from ._drawing.encodings import digest, heading, value_axis
+from ._drawing.encodings import Legend, digest, heading, value_axis
 from ._drawing.lines import Lines
 from ._drawing.models import Names, Shown
 from ._drawing.records import as_data
@@ -50,9 +50,10 @@ def trend_chart(shown: Shown, table: Table, time: str, time_title: str) -> alt.L
     notes = [*table.notes, shown.note, infinite_note(n_infinite)]
     if len(kept) < len(rows):
         notes.append("The lines are thinned, keeping highs and lows.")
-    lines = Lines(TimeAxis(kept[time], time_title), shown.models, digest(kept.rows(), columns))
+    key = digest(kept.rows(), columns)
+    lines = Lines(TimeAxis(kept[time], time_title), Legend(shown.models, key), key)
     y = value_axis(table.unit, zero=not table.unit.startswith("Relative"))
-    chart = lines.panel([lines.of_models(columns)], y, columns, 240)
+    chart = lines.panel([lines.of_models(columns, y)], columns, 240)
     title = heading(table.title, notes)
     lines.complete(chart, as_data(lines.time.prepare(kept), colours=shown.colours), title)
     return chart

@@ -7,6 +7,7 @@ gzipped JSON, with the columns of each table as lists.
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -30,6 +31,8 @@ _CHUNK_ROWS = 8000
 _MOST_POINTS = 20_000
 # Each level has so many times the rows of the one before.
 _FINER = 4
+# The digits that are tried in turn, each with the share of the page that it is worth.
+_DIGITS = {None: 0.1, 6: 0.2, 5: 0.35, 4: 1, 3: 1, 2: math.inf}
 
 
 def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -> dict[str, Any]:
@@ -52,8 +55,7 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
         table = table.rename({shown.data.time: chart.time.column}, strict=False)
         tables[name] = table.join(index, SEQUENCE, maintain_order="left").drop(SEQUENCE)
 
-    digits = _digits_that_fit(tables, numbers, most_bytes)
-    tables[LINES] = _rounded(tables[LINES], numbers, digits)
+    chunks, digits = _within(most_bytes, tables, numbers)
     names = {
         "series": shown.data.labels.gather(held.ids).to_list(),
         "chunk": series[_CHUNK].to_list(),
@@ -61,13 +63,13 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
     top = chart.panels[0]
     actual = {"Actual": shown.data.actual} if top.shows_actual else {}
     return {
-        "chunks": _chunks(tables),
-        "index": _packed([json.dumps(names)]),
+        "chunks": chunks,
+        "index": _packed(json.dumps(names)),
         "nSeries": shown.data.n_series,
         "views": held.views,
         "first": {name: chart.first[name] for name in (SERIES, VIEW)},
         "dropdowns": {name: param.name for name, param in chart.dropdowns.items()},
-        "zoom": chart.lines.zoom,
+        "zoom": chart.lines.zoom["name"],
         "time": chart.time.column,
         "columns": [*actual.items(), *top.columns.items()],
         "others": [
@@ -104,24 +106,26 @@ def _with_levels(rows: pl.DataFrame, time: str, drawn: Sequence[str], fewest: in
     return rows.with_columns(levels).with_columns(pl.max(_LEVEL).over(SEQUENCE).alias(_DEPTH))
 
 
-def _digits_that_fit(
-    tables: dict[str, pl.DataFrame], numbers: Sequence[str], most_bytes: int
-) -> int | None:
-    """None if all digits fit. The size is estimated from the first rows."""
-    n_rows = len(tables[LINES])
-    # Even with all their digits, so few numbers make a small page.
-    if n_rows * tables[LINES].width < most_bytes / 100:
-        return None
-    sample = tables[LINES].slice(n_rows // 2, _CHUNK_ROWS)
-    for digits, share in ((None, 0.1), (6, 0.2), (5, 0.35), (4, 0.9), (3, 0.97)):
-        size = sum(
-            len(level)
-            for chunk in _chunks({LINES: _rounded(sample, numbers, digits)})
-            for level in chunk
+def _within(
+    most_bytes: int, tables: dict[str, pl.DataFrame], numbers: Sequence[str]
+) -> tuple[list[list[str]], int | None]:
+    """The chunks with as many digits as fit, and that number of digits if a value has lost some."""
+    lines = tables[LINES]
+    sample = lines.slice(len(lines) // 2, _CHUNK_ROWS)
+    for digits, share in _DIGITS.items():
+        estimate = (
+            _size(_chunks({LINES: _rounded(sample, numbers, digits)})) * len(lines) / len(sample)
         )
-        if size * n_rows / len(sample) <= share * most_bytes:
-            return digits
-    return 2
+        if estimate <= share * most_bytes:
+            rounded = _rounded(lines, numbers, digits)
+            chunks = _chunks(tables | {LINES: rounded})
+            if _size(chunks) <= max(share, 1) * most_bytes:
+                break
+    return chunks, None if rounded.equals(lines) else digits
+
+
+def _size(chunks: list[list[str]]) -> int:
+    return sum(len(level) for chunk in chunks for level in chunk)
 
 
 def _rounded(rows: pl.DataFrame, numbers: Sequence[str], digits: int | None) -> pl.DataFrame:
@@ -134,9 +138,9 @@ def _rounded(rows: pl.DataFrame, numbers: Sequence[str], digits: int | None) -> 
             value = column(name).cast(pl.Float64)
             # As a mean of logs, the usual move ignores a spike.
             powers = value.diff().abs().log10()
-            usual = pl.when(powers.is_finite() & (pl.col(SERIES).diff() == 0)).then(powers)
+            moves = pl.when(powers.is_finite() & (pl.col(SERIES).diff() == 0)).then(powers)
             usual = (
-                rows.select(SERIES, usual=usual).select(pl.mean("usual").over(SERIES)).to_series()
+                rows.select(SERIES, usual=moves).select(pl.mean("usual").over(SERIES)).to_series()
             )
             factor = 10.0 ** (digits - 1 - usual.floor())
             rounded.append(pl.coalesce((value * factor).round() / factor, value).alias(name))
@@ -154,9 +158,9 @@ def _chunks(tables: dict[str, pl.DataFrame]) -> list[list[str]]:
             levels.setdefault(key, []).append(f"{json.dumps(name)}:{columns}")
     chunks: dict[int, list[str]] = {}
     for (chunk, _), members in sorted(levels.items()):
-        chunks.setdefault(chunk, []).append(_packed(["{", ",".join(members), "}"]))
+        chunks.setdefault(chunk, []).append(_packed("{" + ",".join(members) + "}"))
     return list(chunks.values())
 
 
-def _packed(texts: Sequence[str]) -> str:
-    return base64.b64encode(zlib.compress("".join(texts).encode(), 4, wbits=31)).decode()
+def _packed(text: str) -> str:
+    return base64.b64encode(zlib.compress(text.encode(), 4, wbits=31)).decode()

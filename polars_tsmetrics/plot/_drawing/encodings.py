@@ -56,6 +56,12 @@ def tip(name: str, title: str) -> alt.Tooltip:
     return alt.Tooltip(f"{name}:Q", title=title, format=",.6~r")
 
 
+def layer(kind: str, transforms: Any = alt.Undefined, **look: Any) -> Any:
+    """A layer of a chart that zooms. Describing each of its many marks would slow it down."""
+    mark: Any = {"type": kind, "clip": True, "aria": False, **look}
+    return alt.Chart(mark=mark, transform=transforms)
+
+
 def rule_at(value: float, channel: str = "y", **mark: Any) -> Any:
     rule = alt.Chart({"values": [{}]}).mark_rule(tooltip=None, **mark)
     return rule.encode(IN_GREY, **{channel: alt.datum(value)})
@@ -79,6 +85,7 @@ class Legend:
     """Colours marks by a field, and fades all others when one entry is clicked."""
 
     def __init__(self, names: Sequence[str], key: str, by: str = "model") -> None:
+        self.names = names
         name = f"pick_{key}"
         # A click on the highlighted entry clears the highlight.
         again = f"indexof({name}.{by} || [], {name}_{by}_legend) >= 0"
@@ -101,7 +108,7 @@ def layered(
     """The layers on shared rows. The first listens for the selections, and must have a legend."""
     if selections:
         layers[0].params = [alt.SelectionParameter(**selection) for selection in selections]
-    return alt.LayerChart(data, layer=layers, title=title, width=WIDTH, height=height)
+    return alt.LayerChart(data=data, layer=layers, title=title, width=WIDTH, height=height)
 
 
 def outlines(legend: Legend, axis: alt.Axis, y: alt.Y, tips: list[Any]) -> list[alt.Chart]:

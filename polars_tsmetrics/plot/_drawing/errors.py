@@ -45,9 +45,9 @@ class Errors(Panel):
         return {"bins": self._counts(rows, names), "lags": self._correlations(rows, names)}
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
-        layers = [rule_at(0), lines.of_models(self.columns)]
+        layers = [rule_at(0), lines.of_models(self.columns, value_axis(self._unit, zero=True))]
         return [
-            lines.panel(layers, value_axis(self._unit, zero=True), self.columns, 200),
+            lines.panel(layers, self.columns, 200),
             self._histogram(lines.legend, summaries["bins"]),
             self._autocorrelation(lines.legend, summaries["lags"]),
         ]
@@ -66,8 +66,8 @@ class Errors(Panel):
         spread = (pl.col("high") - pl.col("low")).replace(0, 1)
         spans = spans.with_columns(width=spread / self._n_bins)
         place = ((value - pl.col("low")) / pl.col("width")).floor().clip(0, self._n_bins - 1)
-        counts = errors.join(spans, SEQUENCE).group_by(SEQUENCE, place=place.cast(pl.Int64))
-        counts = counts.agg((pl.col("variable") == name).sum().alias(name) for name in names)
+        groups = errors.join(spans, SEQUENCE).group_by(SEQUENCE, place=place.cast(pl.Int64))
+        counts = groups.agg((pl.col("variable") == name).sum().alias(name) for name in names)
         bins = spans.with_columns(place=pl.int_ranges(self._n_bins)).explode("place")
         bins = bins.join(counts, [SEQUENCE, "place"], how="left").sort(SEQUENCE, "place")
         start = pl.col("low") + pl.col("place") * pl.col("width")

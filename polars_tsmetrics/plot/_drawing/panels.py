@@ -12,8 +12,8 @@ from ..._chart_data import CustomMetric
 from ..._expr.columns import IntoColumn, column, columns_read
 from ..._expr.words import counted
 from ...namespace import WindowSize, actual
-from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, value_axis
-from .lines import Lines, digits_of, folded
+from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, layer, value_axis
+from .lines import Lines, digits_of, folded, is_alone
 from .models import Shown
 from .names import field, literal, literals, short_names, shown_as, value_of
 
@@ -87,17 +87,18 @@ class Prediction(Panel):
         data = self.shown.data
         label = f"Actual ({data.actual})" if "Actual" in data.models else "Actual"
         # The actual lies underneath, and is wider so that it shows around an exact forecast.
-        width = key_channel([2.6, 2.6], "stroke", symbolStrokeColor=INK)
-        channels = {"strokeWidth": alt.StrokeWidth(**width), "color": IN_INK}
-        actuals = lines.line_and_dots([{"fold": [field(data.actual)]}, keyed(label)], channels)
-        layers = [actuals, lines.of_models(self.columns)]
+        width = alt.StrokeWidth(**key_channel([2.6, 2.6], "stroke", symbolStrokeColor=INK))
+        fold = [{"fold": [field(data.actual)]}, keyed(label)]
+        layers = [
+            lines.line_and_dots(fold, [alt.Y("value:Q"), width, IN_INK]),
+            lines.of_models(self.columns, value_axis(shown_as(data.actual))),
+        ]
         if self.shown.is_backtest:
-            start = alt.Chart(transform=[{"filter": f"datum.{ORIGIN}"}]).encode(
-                lines.time.plain_x, IN_GREY
-            )
-            layers.append(start.mark_rule(strokeDash=[2, 3], clip=True))
-            words = start.mark_text(text="Forecasts start", align="right", dx=-5, y=8, clip=True)
-            layers.append(words.encode(IN_INK))
+            is_start = [{"filter": f"datum.{ORIGIN}"}]
+            rule = layer("rule", is_start, strokeDash=[2, 3])
+            words = layer("text", is_start, text="Forecasts start", align="right", dx=-5, y=8)
+            layers.append(rule.encode(lines.time.plain_x, IN_GREY))
+            layers.append(words.encode(lines.time.plain_x, IN_INK))
         tips = {}
         if self._bands:
             # Overlapping bands turn to mud, so only the highlighted model's show, or the first's.
@@ -106,38 +107,34 @@ class Prediction(Panel):
             shaded = f"({picked} ? peek({picked}) : {literal(shown_as(first))})"
             layers.insert(0, self._shading(lines, shaded))
             tips = self._ranges(shaded)
-        y = value_axis(data.actual)
-        return [lines.panel(layers, y, {label: data.actual, **self.columns}, 280, tips)]
+        return [lines.panel(layers, {label: data.actual, **self.columns}, 280, tips)]
 
     def _shading(self, lines: Lines, shaded: str) -> alt.LayerChart:
         options = []
         for short, own in zip(short_names(list(self._bands)), self._bands.values(), strict=True):
             bands = []
-            for level, (lower, upper) in own.items():
-                name = literal(f"{level:g}% interval of {short}")
-                bands.append(f"[{name},{value_of(lower)},{value_of(upper)}]")
+            for level, ends in own.items():
+                bands.append(literals([f"{level:g}% interval of {short}", *ends]))
             options.append(f"[{','.join(bands)}]")
         chosen = (
             f"[{','.join(options)}][indexof({literals(map(shown_as, self._bands))}, datum.model)]"
         )
-        transforms = [
+        transforms: list[Any] = [
             {"calculate": shaded, "as": "model"},
             {"calculate": f"{chosen} || [['No interval']]", "as": "band"},
             {"flatten": ["band"]},
             {"calculate": "datum.band[0]", "as": "interval"},
-            {"calculate": "datum.band[1]", "as": "lower"},
-            {"calculate": "datum.band[2]", "as": "upper"},
+            {"calculate": "datum[datum.band[1]]", "as": "lower"},
+            {"calculate": "datum[datum.band[2]]", "as": "upper"},
         ]
-        area = alt.Chart(mark={"type": "area", "clip": True})
-        # An area over a single time has no width.
-        bar = alt.Chart(mark={"type": "rule", "clip": True, "strokeWidth": 12})
-        bar.transform = lines.lone_rows("lower", "interval")
+        # An area over a single time has no width, so that gets a bar.
+        bar = layer("rule", [{"filter": is_alone("datum.band[1]")}], strokeWidth=12)
         strength = alt.Opacity(
             "interval:O",
             scale={"range": [0.22, 0.14]},
             legend={"title": None, "symbolType": "square"},
         )
-        return alt.LayerChart(layer=[area, bar], transform=transforms).encode(
+        return alt.LayerChart(layer=[layer("area"), bar], transform=transforms).encode(
             lines.time.plain_x,
             alt.Y("lower:Q"),
             alt.Y2("upper"),
@@ -195,8 +192,8 @@ class WindowedError(Panel):
             }
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
-        layers = [lines.of_models(self.columns)]
-        return [lines.panel(layers, value_axis(self._unit), self.columns, 160)]
+        layers = [lines.of_models(self.columns, value_axis(self._unit))]
+        return [lines.panel(layers, self.columns, 160)]
 
 
 class Streak(Panel):
@@ -228,15 +225,15 @@ class Streak(Panel):
         mean = _dashed_rule("Mean streak", folded(self.columns))
         mean = mean.encode(alt.Y("value:Q"), legend.plain_colour, legend.opacity)
         luck = _dashed_rule("Luck", []).encode(alt.Y("luck:Q"), color=IN_GREY)
+        y = value_axis(["Wins in a row, against", shown_as(self._against)], zero=True, whole=True)
         layers = [
-            lines.of_models(self.columns, interpolate="step-after"),
+            lines.of_models(self.columns, y, interpolate="step-after"),
             alt.LayerChart(layer=[mean, luck], **summaries["streaks"]),
         ]
-        y = value_axis(["Wins in a row, against", self._against], zero=True, whole=True)
-        return [lines.panel(layers, y, self.columns, 140)]
+        return [lines.panel(layers, self.columns, 140)]
 
 
 def _dashed_rule(name: str, transforms: list[Any]) -> Any:
     """Its name is in a legend, which stays if the user replaces the title."""
-    rule = alt.Chart(mark={"type": "rule", "clip": True}, transform=[*transforms, keyed(name)])
+    rule = layer("rule", [*transforms, keyed(name)])
     return rule.encode(alt.StrokeDash(**key_channel(DASHES, "stroke")))

@@ -128,7 +128,7 @@ class Sequences:
         columns = self.columns_of(models)
         drawn = as_list([data.actual, *columns])
         rows, n_infinite = finite_only(self._computed(rows, columns, others), drawn)
-        tables = {}
+        tables: dict[str, pl.DataFrame] = {}
         for panel in self.panels:
             tables |= panel.summaries(rows, models)
         rows = self._with_past(rows, index, past_steps)

@@ -28,8 +28,9 @@ _STYLE: Spec = {
     },
     "axisY": {"minExtent": 40},
     "legend": {
-        "orient": "top", "symbolSize": 200, "labelFontSize": 12, "labelColor": INK, "titleColor": _MUTED,
-        "labelLimit": 320, "symbolBaseStrokeColor": GREY, "symbolBaseFillColor": GREY,
+        "orient": "top", "symbolSize": 200, "labelFontSize": 12, "labelColor": INK,
+        "titleColor": _MUTED, "labelLimit": 320, "symbolBaseStrokeColor": GREY,
+        "symbolBaseFillColor": GREY,
     },
 }  # fmt: skip
 _PAGE_WIDTH = 868

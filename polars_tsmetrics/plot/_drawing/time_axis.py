@@ -26,8 +26,8 @@ class TimeAxis:
         self.field = field(self.column)
         self._times = times.unique().sort()
         self._zone = getattr(times.dtype, "time_zone", None)
-        self._kind: Any = "temporal" if times.dtype.is_temporal() else "quantitative"
-        self.plain_x = alt.X(field=self.field, type=self._kind)
+        kind: Any = "temporal" if times.dtype.is_temporal() else "quantitative"
+        self.plain_x = alt.X(field=self.field, type=kind)
         """For all layers but one, which has `x` with the axis."""
         if times.dtype.is_temporal():
             axis = self._clock_axis(title, self._times if span is None else span)
@@ -35,7 +35,7 @@ class TimeAxis:
         else:
             axis = numbers(title, whole=times.dtype.is_integer())
             scale = alt.Scale(padding=6, zero=False, nice=False)
-        self.x = alt.X(field=self.field, type=self._kind, axis=axis, scale=scale)
+        self.x = alt.X(field=self.field, type=kind, axis=axis, scale=scale)
 
     def prepare(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Vega parses the times in the reader's zone, so `tsm_time` keeps them as written."""
@@ -45,7 +45,7 @@ class TimeAxis:
     @property
     def text(self) -> str:
         """A Vega expression for a row's time. It reads the clock as written, in any browser."""
-        if self._kind != "temporal":
+        if not self._times.dtype.is_temporal():
             return "'' + datum.tsm_time"
         clock = self._times.dt.replace_time_zone(None) if self._zone else self._times
         pattern = "%-d %b %Y"

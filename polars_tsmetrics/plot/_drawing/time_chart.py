@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 
 from ..._chart_data import ID
-from .encodings import digest, heading, lines_of
+from .encodings import Legend, digest, heading, lines_of
 from .lines import Lines
 from .models import Shown
 from .names import literal
@@ -59,7 +59,7 @@ class TimeChart:
         self.time = TimeAxis(times, title, data.time_span)
         contents = held.tables[LINES].hash_rows().sum()
         key = digest(contents, [panel.columns for panel in panels], held.views, data.time)
-        self.lines = Lines(self.time, panels[0].models, key)
+        self.lines = Lines(self.time, Legend(panels[0].models, key), key)
         self.own_notes = lines_of(infinite_note(held.n_infinite))
         """The lines of the subtitle that speak of the chart's rows. A page says its own."""
         if held.note:
@@ -127,4 +127,4 @@ class TimeChart:
     def _complete(self, chart: alt.LayerChart | alt.VConcatChart, title: alt.Title) -> None:
         rows = self._chosen_rows(LINES)
         self.lines.complete(chart, rows["data"], title, rows["transform"])
-        chart.params += [param.param for param in self.dropdowns.values()]
+        chart.params = [*chart["params"], *(param.param for param in self.dropdowns.values())]
