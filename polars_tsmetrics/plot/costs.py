@@ -10,7 +10,7 @@ from .._chart_data import ArrowFrame, ChartData, MetricsArgument, require, requi
 from .._expr.columns import as_list, column, number
 from .._expr.words import counted
 from ..backtest import Backtest
-from ._drawing.encodings import GREY, WIDTH, Legend, digest, heading, layered, tip
+from ._drawing.encodings import GREY, IN_INK, WIDTH, Legend, digest, heading, layered, tip
 from ._drawing.models import PALETTE, Names
 from ._drawing.names import short_names
 from ._drawing.records import as_data
@@ -100,7 +100,7 @@ def tradeoff(
     layers = [
         front.mark_line(interpolate="step-after", strokeDash=[4, 3], strokeWidth=1),
         tie.encode(x2="cost:Q", y2="value:Q"),
-        text.encode(text="label:N"),
+        text.encode(text="label:N", color=IN_INK),
         base.mark_circle(size=90),
     ]
     title = heading("Cost against quality", notes)

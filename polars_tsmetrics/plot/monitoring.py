@@ -69,7 +69,7 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
         usual = own.remove(is_in_alarm).select(
             low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975)
         )
-        faint = alt.Opacity(**key_channel([0.25, 0.25], "square"))
+        faint = alt.Opacity(**key_channel([0.25, 0.25], "square", orient="bottom"))
         band = alt.Chart(as_data(usual), transform=[keyed(_USUAL)]).mark_rect()
         layers = [
             band.encode(y="low:Q", y2="high:Q", color=IN_GREY, opacity=faint),

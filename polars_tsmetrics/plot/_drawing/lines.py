@@ -44,10 +44,10 @@ class Lines:
         self._key = key
         self._panel_columns: list[list[str]] = []
 
-    def of_models(self, columns: Mapping[str, str], y: alt.Y, **mark: Any) -> alt.LayerChart:
-        """A line for each model and its column."""
+    def of_models(self, columns: dict[str, str], y: alt.Y, **mark: Any) -> alt.LayerChart:
+        """A line for each model and its column. The first is drawn last, on top."""
         channels = [y, self.legend.plain_colour, self.legend.opacity]
-        return self.line_and_dots(folded(columns), channels, **mark)
+        return self.line_and_dots(folded(dict(reversed(columns.items()))), channels, **mark)
 
     def line_and_dots(self, fold: list[Any], channels: list[Any], **mark: Any) -> alt.LayerChart:
         """Dots show where there are few points, and where a point has no neighbour to join."""

@@ -90,7 +90,7 @@ class Prediction(Panel):
         width = alt.StrokeWidth(**key_channel([2.6, 2.6], "stroke", symbolStrokeColor=INK))
         fold = [{"fold": [field(data.actual)]}, keyed(label)]
         layers = [
-            lines.line_and_dots(fold, [alt.Y("value:Q"), width, IN_INK]),
+            lines.line_and_dots(fold, [alt.Y("value:Q"), width, IN_INK], strokeWidth=2.6),
             lines.of_models(self.columns, value_axis(shown_as(data.actual))),
         ]
         if self.shown.is_backtest:
@@ -225,15 +225,15 @@ class Streak(Panel):
         mean = _dashed_rule("Mean streak", folded(self.columns))
         mean = mean.encode(alt.Y("value:Q"), legend.plain_colour, legend.opacity)
         luck = _dashed_rule("Luck", []).encode(alt.Y("luck:Q"), color=IN_GREY)
-        y = value_axis(["Wins in a row, against", shown_as(self._against)], zero=True, whole=True)
+        y = value_axis(["Wins in a row", f"against {self._against}"], zero=True, whole=True)
         layers = [
             lines.of_models(self.columns, y, interpolate="step-after"),
             alt.LayerChart(layer=[mean, luck], **summaries["streaks"]),
         ]
-        return [lines.panel(layers, self.columns, 140)]
+        return [lines.panel(layers, self.columns, 160)]
 
 
 def _dashed_rule(name: str, transforms: list[Any]) -> Any:
     """Its name is in a legend, which stays if the user replaces the title."""
     rule = layer("rule", [*transforms, keyed(name)])
-    return rule.encode(alt.StrokeDash(**key_channel(DASHES, "stroke")))
+    return rule.encode(alt.StrokeDash(**key_channel(DASHES, "stroke", orient="bottom")))

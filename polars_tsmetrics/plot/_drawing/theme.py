@@ -44,12 +44,14 @@ def styled(spec: Spec, colours: Mapping[str, str]) -> Spec:
     # Vega hands out colours in the order of the sorted names.
     ours = [colours[name] for name in sorted(colours)]
     scheme = list(dict.fromkeys([*ours, *PALETTE]))
-    longest = max(map(len, short_names(list(colours))), default=10)
-    entry_width = 7 * longest + 30
-    direction = f"{_ROOM} > {entry_width * len(colours) + 600} ? 'horizontal' : 'vertical'"
+    widths = [7 * len(name) + 30 for name in short_names(list(colours))] or [100]
+    if any("field" in view.get("encoding", {}).get("opacity", {}) for view in _views(spec)):
+        widths += [max(widths) + 70] * 2
+    # The legends of the models, the intervals and the actual share a line if there is room.
+    direction = f"{_ROOM} > {sum(widths) + 100} ? 'horizontal' : 'vertical'"
     legend = {
-        "columns": {"expr": f"max(floor({_ROOM} / {entry_width + 20}), 1)"},
-        "layout": {"top": {"direction": {"signal": direction}, "margin": 12, "offset": 10}},
+        "columns": {"expr": f"max(floor({_ROOM} / {max(widths) + 20}), 1)"},
+        "layout": {"top": {"direction": {"signal": direction}, "margin": 10, "offset": 10}},
     }
     config = _STYLE | {"range": {"category": scheme}, "legend": _STYLE["legend"] | legend}
     for key, own in spec.get("config", {}).items():
