@@ -26,7 +26,7 @@ nav:
       - Metrics: metrics.md
       - Sources: sources.md
       - Missing values, zeros and units: rules.md
-      - How data is read: time.md
+      - Steps, gaps and cutoffs: time.md
       - How the tests work: significance.md
       - Performance and scale: performance.md
       - Coming from other tools: migrating.md

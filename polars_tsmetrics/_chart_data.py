@@ -10,7 +10,7 @@ import polars as pl
 from ._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from ._data.at_cutoff import with_earlier_actuals
 from ._data.availability import count_actuals
-from ._data.columns import AHEAD, CUTOFF, HORIZON, LAST_KNOWN, PRIVATE, SCALE, Y
+from ._data.columns import AHEAD, CUTOFF, HORIZON, LAST_KNOWN, PRIVATE, Y
 from ._data.forecasts import Forecasts
 from ._data.models import Model, ends_of, levels_of
 from ._expr.columns import IntoColumn, as_list, columns_read, nan_to, number, to_expr
@@ -87,7 +87,7 @@ class ChartData:
     def ranked(self, metric: MetricsArgument | None = None) -> list[str]:
         """The models, best first. If they cannot be scored, in the order of the frame."""
         data = self._data
-        if metric is None and (count_actuals(data) == 0 or SCALE in data.ambiguities):
+        if metric is None and (count_actuals(data) == 0 or data.steps_are_unclear):
             return list(data.models)
         return leaderboard(data, [one_measure(data, metric)], skill=False)["model"].to_list()
 
@@ -161,12 +161,12 @@ class ChartData:
         time = pl.col(self.time).cast(data.calendar.dtype)
         if self._data.folds.one_per_series:
             return data.read(names).with_columns(time)
-        rows = data.read([*names, CUTOFF, AHEAD, HORIZON]).with_columns(time)
-        own = rows.select(ID, self.time, HORIZON)
-        is_usable = own[HORIZON].dtype.is_integer() and not own[HORIZON].has_nulls()
-        if is_usable and (own[HORIZON].equals(rows[AHEAD]) or own.is_unique().all()):
-            return rows.with_columns(pl.col(HORIZON).alias(STEPS_AHEAD))
-        return rows.rename({AHEAD: STEPS_AHEAD})
+        if HORIZON in data.schema and data.schema[HORIZON].is_integer():
+            rows = data.read([*names, CUTOFF, HORIZON]).with_columns(time)
+            # The frame's own horizon stands, if it tells the forecasts of one time apart.
+            if not rows[HORIZON].has_nulls() and rows.select(ID, time, HORIZON).is_unique().all():
+                return rows.with_columns(pl.col(HORIZON).alias(STEPS_AHEAD))
+        return data.read([*names, CUTOFF, AHEAD]).with_columns(time).rename({AHEAD: STEPS_AHEAD})
 
     def actuals_before(self, starts: pl.DataFrame, n_steps: int) -> pl.DataFrame:
         """For each row of `starts`, with its `ID` and time: a row per actual of the steps before.
@@ -220,8 +220,11 @@ class ChartData:
         return pl.col(LAST_KNOWN), "the last known actual"
 
     def is_settled(self, reference: pl.Expr) -> bool:
-        """False if the reference depends on cutoffs that the data does not state."""
-        return not set(columns_read(reference)) & set(self._data.ambiguities)
+        """False if the reference depends on cutoffs or gaps that the user has not stated."""
+        data = self._data
+        if data.history is None or LAST_KNOWN not in columns_read(reference):
+            return True
+        return data.knows_origins and not data.steps_are_unclear
 
     def window_scores(
         self,

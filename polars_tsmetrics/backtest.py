@@ -65,8 +65,8 @@ class Backtest(Generic[Result]):
             the `season_length` column, or 1.
         baseline: The model to beat. One such as "SeasonalNaive" that the frame lacks is made from
             the history, as by `with_baselines`.
-        models: What to score: names, or `Model`s. By default, the numeric columns that have no
-            other role and are not in the history.
+        models: What to score: names, `Model`s or a selector. By default, the numeric columns that
+            have no other role and are not in the history.
         weight: A column whose mean within a series weights that series among the others.
         actual: The column of actuals.
         time: The column of target times: dates, datetimes or step numbers. Without one, targets
@@ -76,12 +76,15 @@ class Backtest(Generic[Result]):
             `fold` column gives the cutoffs, or else each series has one.
         issued: In place of `cutoff`, the column with the time at which a forecast was made. The
             step that holds that time is horizon 0, and was not yet known.
-        horizon: The column with the steps ahead, or one number for all rows. By default "horizon".
+        horizon: The column with the steps ahead or a Duration, or one number for all rows. By
+            default "horizon".
         fold: In place of `cutoff`, the column of fold ids. By default "fold".
         first_horizon: The horizon of each fold's first target or, without folds, of each series'.
-        every: The step, such as "15m", "1d", "1w", "1mo" or a number. By default it is found.
-        gaps: What a step without a row means in the history: a "missing" value, a "zero", or
-            nothing, so that lags "skip" it. Unset, it is missing, or the scales ask.
+        every: The step, such as "15m", "1d", "1w", "1mo" or a number. By default the largest that
+            fits all times.
+        gaps: What a step without a row means: a "missing" value, a "zero", or nothing, so that lags
+            and horizons "skip" it. Unset, it is missing, but calls that count steps raise an error
+            if over a tenth of the steps have no row.
         trim_zeros: Whether scales start at a series' first non-zero actual.
         reference: What a direction is judged against. By default, the last actual at the cutoff.
             An expression is evaluated within each series and cutoff, in time order.
@@ -104,7 +107,7 @@ class Backtest(Generic[Result]):
         history: AnyFrame | None = None,
         season_length: int | str | None = None,
         baseline: str | None = None,
-        models: str | Model | Sequence[str | Model] | None = None,
+        models: str | Model | pl.Expr | Sequence[str | Model] | None = None,
         weight: str | None = None,
         actual: str = "y",
         time: str = USUAL_TIME,
@@ -276,8 +279,8 @@ class Backtest(Generic[Result]):
         """The rows, in order of series, cutoff and time. `Backtest` reads them back.
 
         Returns:
-            The keys, `cutoff`, `horizon`, the actual, the models' columns and the others. Lazy if
-            the forecasts are.
+            The keys, `cutoff`, `horizon`, the actual, the models' columns and the others. There is
+            no `horizon` while counting steps needs `gaps=`. Lazy if the forecasts are.
         """
         return cast(Result, rows_frame(self._data))
 
@@ -298,7 +301,7 @@ class Backtest(Generic[Result]):
         weight: str | None = _KEEP,
         rows: Literal["common", "own"] | None = _KEEP,
         average: Literal["mean", "pooled", "geometric", "median", "rank"] | None = _KEEP,
-        models: str | Model | Sequence[str | Model] | None = _KEEP,
+        models: str | Model | pl.Expr | Sequence[str | Model] | None = _KEEP,
     ) -> "Backtest[Result]":
         """Change these arguments of `Backtest`, without reading the data again. None unsets one."""
         given = {
@@ -338,7 +341,7 @@ class Backtest(Generic[Result]):
 
     def with_blend(
         self,
-        models: Sequence[str] | None = None,
+        models: Sequence[str] | pl.Expr | None = None,
         *,
         how: Literal["mean", "median", "fitted"] = "mean",
         by: ByArgument = None,
@@ -366,7 +369,7 @@ class Backtest(Generic[Result]):
         self,
         metric: MetricsArgument | None = None,
         *,
-        models: Sequence[str] | None = None,
+        models: Sequence[str] | pl.Expr | None = None,
         by: ByArgument = None,
         window: int | None = None,
         name: str = "Best",
@@ -432,7 +435,8 @@ class Backtest(Generic[Result]):
 
         Args:
             metrics: Names, or a mapping such as `{"q90": lambda y, f: y.pinball(f, quantile=0.9)}`.
-            by: Columns, "horizon", "cutoff" or expressions. By default the series; `[]` pools all.
+            by: Columns, expressions, "horizon", "cutoff", or the target's "hour", "weekday" or
+                "month". By default the series; `[]` pools all.
 
         Returns:
             One row per group and model, sorted, with the columns `*by, model, n, *metrics`. `n`
@@ -592,7 +596,7 @@ class Backtest(Generic[Result]):
         metric: MetricsArgument | None = None,
         *,
         by: ByArgument = None,
-        models: str | Sequence[str] | None = None,
+        models: str | Sequence[str] | pl.Expr | None = None,
     ) -> pl.DataFrame:
         """Tell whether each model is worse or more biased than it was, by the last whole period.
 

@@ -44,8 +44,8 @@ class Metrics(
 ):
     """The metrics of one actual: what `pl.col("y").tsm` and `tsm.actual("y")` give.
 
-    A column argument is a name, an expression or a number. A selector gives one output per column,
-    named `<column>_<metric>`.
+    A column argument is a name, an expression or a number. A selector, or a list of forecasts,
+    gives one output per column, named `<column>_<metric>`.
     """
 
     # Hidden from type checkers, which would then accept any name.

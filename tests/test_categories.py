@@ -44,7 +44,7 @@ def test_the_runs_test_is_one_side_of_statsmodels(engine):
     y = np.convolve(RNG.normal(size=90), np.ones(3), "valid")
     statistic, p_value = runstest_1samp(y, cutoff=0, correction=False)
     frame = pl.LazyFrame({"y": np.insert(y, 9, np.nan), "f": 1})
-    assert frame.select(Y.runs_test("f")).collect(engine=engine).item() == approx(
+    assert frame.select(Y.runs_test("f", reference=0)).collect(engine=engine).item() == approx(
         {"statistic": statistic, "p_value": p_value / 2}
     )
 

@@ -66,7 +66,7 @@ def test_sine_wave(run, capsys):
             "model_bias": oracle.score("model_bias", rows),
         }
     )
-    assert sum("e0" in row for row in example["chart"].data["values"]) == 329
+    assert sum("yhat MAE" in row for row in example["chart"].data.values) == 329
     assert "very accurate" in capsys.readouterr().out and Path("sine_dashboard.html").exists()
 
 

@@ -157,6 +157,19 @@ def test_a_bad_argument_raises_when_the_expression_is_built(build, message):
         build()
 
 
+@pytest.mark.parametrize("metric", ["direction_accuracy", "runs_test"])
+def test_a_direction_needs_its_reference_and_the_error_shows_both_choices(metric):
+    with pytest.raises(ValueError, match=r'reference=0.*reference=pl.col\("y"\).shift\(\)'):
+        getattr(Y, metric)("f")
+
+
+def test_a_list_of_forecasts_is_a_selector():
+    frame = pl.DataFrame({"y": [0, 0], "a": [1, 3], "b": [5, 5]})
+    assert frame.select(Y.mae(["a", "b"])).to_dicts() == [{"a_mae": 2, "b_mae": 5}]
+    rolled = frame.select(Y.rolling_mae(["a", "b"], 2), Y.bias(forecast=("a", "b")))
+    assert rolled.row(1) == (2, 5, 2, 5)
+
+
 def test_an_array_is_not_a_column():
     with pytest.raises(TypeError, match="Put the values in the frame"):
         Y.mae([1.0, 2.0])

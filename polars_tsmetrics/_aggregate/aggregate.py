@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from .._calendar.columns import ID
 from .._calendar.seasons import Seasons
 from .._data.forecasts import Forecasts
@@ -35,14 +33,17 @@ def aggregate(
         if season is None and steps is None and data.seasons.steps.n_unique() == 1:
             season = data.seasons.steps[0] // block
         return aggregate(data.summed.source, series, every, block * (steps or 1), season)
+    if every is not None or steps is not None:
+        data.require_steps()
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
         raise ValueError(
             "every= sums to calendar periods, and steps= to blocks from each cutoff. Give one or, "
             "for blocks of periods, call aggregate(every=...) first."
         )
-    # Fewer series make the sum over time cheaper, but series with different steps need it first.
-    series_first = series is not None and (every is None or not data.calendar.per_series)
+    # Fewer series make the sum over time cheaper, but where steps count rows, series
+    # need it first.
+    series_first = series is not None and (every is None or not data.calendar.counts_rows)
     if series is not None and series_first:
         data = sum_series(data, attributes(data), series, season)
     if every is not None:
@@ -53,7 +54,7 @@ def aggregate(
         return sum_blocks(data, attributes(data), steps, season)
     if season is None:
         return data
-    seasons = Seasons.on_calendar(np.full(len(data.series), season), data.calendar)
+    seasons = Seasons.of_steps(season, len(data.series))
     history, summed = data.history and replace(data.history, seasons=seasons), data.summed
     if summed and (epochs := summed.epochs):
         summed = replace(

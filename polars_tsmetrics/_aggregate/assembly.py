@@ -34,7 +34,7 @@ from .._data.history import History
 from .._data.models import Model, with_public_names
 from .._data.panel import Panel, runs_of
 from .._expr.columns import as_list, nan_to, number
-from .._ingest.questions import ask_before_sharing
+from .._ingest.checks import refuse_few_shared_rows
 
 COUNT = "__tsm_count"
 _DRAW, _VALUE = "__tsm_draw", "__tsm_value"
@@ -222,7 +222,7 @@ class Sums:
         summed = replace(
             data,
             rows=panel,
-            series=_every_id(series, len(self.seasons.table)),
+            series=_every_id(series, len(self.seasons.steps)),
             roles=roles,
             calendar=self.calendar,
             history=self.history,
@@ -232,10 +232,9 @@ class Sums:
             all_models=models,
             finite=finite_columns(panel, panel.schema),
             summed=self.summed,
-            strays=None,
         )
         try:
-            ask_before_sharing(summed)
+            refuse_few_shared_rows(summed)
         except ValueError as error:
             raise ValueError(
                 "a sum is null for a model that lacks any of its rows or draws, so "

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Integers, changes, ranges
-from .._calendar.calendar import UNIT, Calendar
-from .._calendar.columns import FIRST, ID, LAST, TIME
-from .._calendar.seasons import DAYS, STEPS, Seasons
-from .._calendar.units import Clock, OpenDays, RowCounts, StepNumbers
+from .._calendar.calendar import Calendar
+from .._calendar.columns import FIRST, ID, LAST
+from .._calendar.seasons import Seasons
+from .._calendar.units import Clock, RowCounts, StepNumbers
 from .._data.columns import CUTOFF, EPOCH, FOLD, HORIZON, KNOWN, ORIGIN, REFERENCE
 from .._data.forecasts import Forecasts, Summed
 from .._data.series import list_series, series_ids
@@ -85,7 +85,7 @@ def sum_series(
 def _in_steps_of(calendar: Calendar, data: Forecasts, group: pl.Series) -> pl.DataFrame:
     """The members' folds, with the `ID` of their sum and on its calendar."""
     table, known = data.folds.table, pl.col(KNOWN)
-    if data.calendar.per_series:
+    if data.calendar.counts_rows:
         known = pl.coalesce(calendar.position(pl.col(CUTOFF)), calendar.position(pl.col(FIRST)) - 1)
     table = table.with_columns(table[ID].alias(MEMBER), group.gather(table[ID]))
     return table.with_columns(
@@ -180,43 +180,26 @@ def _check_keys(data: Forecasts, known: pl.DataFrame, keys: Sequence[str]) -> No
 
 
 def _axis(data: Forecasts) -> Calendar:
-    """A calendar that all series share: where each has its own, the times themselves."""
+    """A calendar that all series share: where steps count rows, the times themselves."""
     calendar = data.calendar
-    if not calendar.per_series:
+    if not calendar.counts_rows:
         return calendar
     if calendar.dtype.is_temporal():
         return Calendar(calendar.dtype, Clock(calendar.dtype, wall=False))
-    return Calendar(calendar.dtype, StepNumbers() if calendar.dtype.is_integer() else calendar.unit)
+    return Calendar(calendar.dtype, StepNumbers())
 
 
 def _calendar(data: Forecasts, group: pl.Series) -> Calendar:
     calendar = data.calendar
-    if isinstance(calendar.unit, RowCounts):
-        marks = calendar.unit.marks.with_columns(group.gather(calendar.unit.marks[ID]))
-        return replace(calendar, unit=RowCounts(marks.drop_nulls().unique().sort(ID, TIME)))
-    if calendar.grids is None:
+    if not isinstance(calendar.unit, RowCounts):
         return calendar
-    # Members that close on different days still share the days.
-    units = [*calendar.units, *(u.days if isinstance(u, OpenDays) else u for u in calendar.units)]
-    plain = {place: units.index(unit) for place, unit in enumerate(units[len(calendar.units) :])}
-    grids = calendar.grids.with_columns(group).drop_nulls().unique()
-    unit = (
-        pl.when(pl.col(ID).is_duplicated()).then(pl.col(UNIT).replace_strict(plain)).otherwise(UNIT)
-    )
-    grids = grids.with_columns(unit.alias(UNIT)).unique().sort(ID)
-    if grids[ID].is_duplicated().any():
-        raise ValueError(
-            "cannot add up series that have different steps, or date them differently. Sum them to "
-            'a common period too, as with every="1mo".'
-        )
-    return Calendar.of(calendar.dtype, units, grids.drop(ID))
+    marks = calendar.unit.marks
+    return Calendar.of_rows(marks.with_columns(group.gather(marks[ID])).drop_nulls())
 
 
 def _seasons(data: Forecasts, group: pl.Series, season: int | None) -> Seasons:
-    seasons = data.seasons if season is None else Seasons.of_steps(np.full(len(group), season))
-    table = seasons.table.with_columns(group).drop_nulls().unique().sort(ID)
-    # Members that close on different days have the same weeks in different numbers of steps.
-    length = pl.when(pl.col(DAYS) > 0, data.calendar.grids is not None).then(DAYS).otherwise(STEPS)
-    if table.select((length.n_unique().over(ID) > 1).any()).item():
+    seasons = data.seasons if season is None else Seasons.of_steps(season, len(group))
+    table = pl.DataFrame({ID: group, "steps": seasons.steps}).drop_nulls().unique().sort(ID)
+    if table[ID].is_duplicated().any():
         raise ValueError("the series of one sum differ in their season. Pass season_length=.")
-    return replace(seasons, table=table.group_by(ID, maintain_order=True).max().drop(ID))
+    return replace(seasons, steps=table["steps"])

@@ -4,15 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
-from .._calendar.inference import without_closed_days
 from .._calendar.periods import period_calendar, refuse_shorter
 from .._calendar.seasons import Seasons
-from .._calendar.units import RowCounts
 from .._data.columns import CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
 from .._data.forecasts import Forecasts, Summed
 from .._data.history import Actuals, History
@@ -48,7 +45,7 @@ class _Bins:
 def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forecasts:
     old, table = data.calendar, data.folds.table
     periods = period_calendar(every, old.dtype, table[FIRST].head(1))
-    refuse_shorter(periods, old, len(data.series))
+    refuse_shorter(periods, old)
 
     def past(source: Forecasts) -> History | None:
         return _sum_history(
@@ -57,15 +54,19 @@ def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forec
 
     rows, dropped = _sum_forecasts(data, _periods(old, periods))
     history, calendar = past(data), periods
-    if data.gaps != "zero":
-        times = rows.select(pl.col(data.roles.time).unique()).collect().to_series()
-        times = pl.concat([times, *([history.times] if history else [])]).unique().sort()
-        calendar = without_closed_days(periods, times, 6) if len(times) else periods
-    seasons = data.seasons.summed_to(calendar, old)
+    if old.counts_rows:
+        marks = [rows.select(ID, pl.col(data.roles.time).alias(TIME)).collect()]
+        if history is not None:
+            marks.append(history.read([TIME]))
+        calendar = Calendar.of_rows(pl.concat(marks))
+    seasons = data.seasons.summed(old, calendar)
     # The period that holds the first step which was not known is not known either.
-    unknown = calendar.position(pl.coalesce(old.time_at(pl.col(KNOWN) + 1), FIRST))
-    origin = pl.coalesce(calendar.position(old.time_at(pl.col(ORIGIN))), unknown - 1)
-    origins = table.with_columns(origin.alias(ORIGIN), (unknown - 1).alias(KNOWN))
+    last_known = periods.position(pl.coalesce(old.time_at(pl.col(KNOWN) + 1), FIRST)) - 1
+    origin = pl.coalesce(periods.position(old.time_at(pl.col(ORIGIN))), last_known)
+    origins = table.with_columns(
+        calendar.position(periods.time_at(origin)).alias(ORIGIN),
+        calendar.position(periods.time_at(last_known)).alias(KNOWN),
+    )
     history = history and replace(history, calendar=calendar, seasons=seasons)
     summed = Summed(dropped, epochs=_of_epochs(data, history, past))
     return Sums(
@@ -87,10 +88,10 @@ def sum_blocks(data: Forecasts, known: pl.DataFrame, steps: int, season: int | N
 
     horizon = ((pl.col(_BIN) - pl.col(_ANCHOR)) // steps).alias(HORIZON)
     rows, dropped = _sum_forecasts(data, _blocks(data.calendar, steps), horizon)
-    own = data.seasons.steps.to_numpy()
-    seasons = Seasons.of_steps(
-        np.where(own % steps, steps, own) if season is None else np.full(len(own), season * steps)
-    )
+    own = data.seasons.steps
+    seasons = Seasons(own.set(own % steps != 0, steps))
+    if season is not None:
+        seasons = Seasons.of_steps(season * steps, len(own))
     history = past(data)
     history = history and replace(history, seasons=seasons, stride=steps)
     summed = Summed(dropped, steps, data, _of_epochs(data, history, past))
@@ -137,7 +138,7 @@ def _alive(data: Forecasts) -> pl.DataFrame:
 def _covering(calendar: Calendar, first: pl.Expr, last: pl.Expr) -> list[pl.Expr]:
     """The first and last step within a stretch of time."""
     step = calendar.position(first)
-    is_before = (calendar.time_at(step) < first).fill_null(True) & calendar.per_series
+    is_before = (calendar.time_at(step) < first).fill_null(True) & calendar.counts_rows
     return [(step + is_before).alias(_FROM), calendar.position(last).alias(_TO)]
 
 
@@ -219,7 +220,7 @@ def _sum_history(
         sums.join(series, keys).filter(bins.is_covered()).select(ID, bins.time.alias(TIME), value)
     )
     times = sums[TIME].unique().sort()
-    if data.gaps == "zero" and not fill and not isinstance(calendar.unit, RowCounts):
+    if data.gaps == "zero" and not fill and not calendar.counts_rows:
         # Zeros run to the last whole period, even if no row falls in it.
         last = series.head(1).select(ID, (bins.of_step(pl.col(_TO) + 1) - 1).alias(_BIN))
         times = pl.concat([times, last.select(bins.time.alias(TIME)).to_series()]).unique().sort()

@@ -4,5 +4,3 @@
 ID, TIME = "__tsm_id", "__tsm_time"
 # Of a run of rows: its first and last time, and its number of rows.
 FIRST, LAST, SIZE = "__tsm_first", "__tsm_last", "__tsm_size"
-# Of a time: whether it is forecast, and not only in the history.
-IS_TARGET = "__tsm_is_target"

@@ -12,7 +12,10 @@ def common_time_type(types: dict[str, pl.DataType]) -> pl.DataType:
         return dtypes[0]
     described = ", ".join(f"{name} is {dtype}" for name, dtype in types.items())
     if not all(dtype.is_temporal() for dtype in dtypes):
-        raise TypeError(f"times cannot be compared: {described}. Cast them to one type.")
+        raise TypeError(
+            f"times cannot be compared: {described}. Make dates of the numbers, as with "
+            "pl.date(pl.col(...), 1, 1) for years."
+        )
     zones = [zone_of(dtype) for dtype in dtypes]
     if any(zones) and not all(zones):
         raise TypeError(

@@ -9,20 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import ranges
 from .._expr.arguments import whole_number
 from .calendar import Calendar
 from .columns import FIRST, LAST, SIZE
-from .units import NANOSECONDS, Clock, Days, Fractions, Months, OpenDays, StepNumbers, TimeUnit
+from .units import NANOSECONDS, Clock, Days, Fractions, Months, StepNumbers, TimeUnit
 
 Readings: TypeAlias = NDArray[np.int64]
 
-# So many times, filling so much of a grid, establish it.
-ENOUGH_TIMES, FULL = 8, 0.9
-SHORTEST_MONTH = 25
+_SHORTEST_MONTH = 25
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _UNITS = dict(zip(("w", "d", "h", "m", "s", "ms", "us", "ns"), NANOSECONDS, strict=True))
-_LONGEST_HOLIDAY = 4
 # In days since 1970.
 A_MONDAY = 4
 
@@ -31,24 +27,19 @@ def readings(unit: TimeUnit, times: pl.Series) -> Readings:
     return pl.select(unit.read(pl.lit(times))).to_series().to_numpy()
 
 
-def weekday_of(days: Readings) -> Readings:
-    """From 0 for Monday."""
-    return (days - A_MONDAY) % 7
-
-
 def find_calendar(times: pl.Series, cutoffs: pl.Series, spans: pl.DataFrame) -> Calendar:
-    """The calendar of sorted, distinct times. `spans` has a row per fold and per history."""
+    """The largest step that fits sorted, distinct times. `spans` has a row per fold and history."""
     if len(times) < 2:
         times = pl.concat([times, cutoffs]).unique().sort()
     unit = _find_unit(times, spans)
     marks = readings(unit, times)
     step = int(np.gcd.reduce(np.diff(marks))) or 1
-    is_weekly = isinstance(unit, Days) and step % 7 == 0 and len(marks) >= 3
-    if not (is_weekly or _establish(marks, step)):
+    if len(times) == 2:
+        # Any two times fit one step, so here a cutoff counts too, if it lies on a whole unit.
         tick = unit.ticks(unit.span(step)[1]) if isinstance(unit, Clock) else 1
         leads = readings(unit, cutoffs) - marks[0]
-        exact = pl.select(unit.time_at(unit.read(pl.lit(cutoffs))) == cutoffs).to_series()
-        step = int(np.gcd.reduce([step, *leads[exact.to_numpy() & (leads % tick == 0)]]))
+        is_exact = pl.select(unit.time_at(unit.read(pl.lit(cutoffs))) == cutoffs).to_series()
+        step = int(np.gcd.reduce([step, *leads[is_exact.to_numpy() & (leads % tick == 0)]]))
     return Calendar(times.dtype, unit, step, int(marks[0] % step))
 
 
@@ -58,33 +49,6 @@ def given_calendar(every: str | int, times: pl.Series, spans: pl.DataFrame) -> C
     # Times that share no phase fall into the calendar's own weeks, quarters or hours.
     usual = A_MONDAY if isinstance(unit, Days) and step % 7 == 0 else 0
     return Calendar(times.dtype, unit, step, int(phases[0]) if len(phases) == 1 else usual)
-
-
-def without_closed_days(calendar: Calendar, times: pl.Series, most_closed: int) -> Calendar:
-    """The business calendar, if daily times show one."""
-    if not isinstance(days := calendar.unit, Days) or calendar.step != 1:
-        return calendar
-    dates = np.unique(readings(days, times))
-    week = np.isin(np.arange(7), weekday_of(dates))
-    closed, span = 7 - int(week.sum()), int(dates[-1] - dates[0]) + 1
-    # Checked before any date is listed, as one stray time can make the span vast.
-    if not 0 < closed <= most_closed or not 21 <= span + closed <= 8 * len(dates) + 14:
-        return calendar
-    if len(dates) < FULL * week[weekday_of(np.arange(dates[0], dates[-1] + 1))].sum():
-        return calendar
-    return Calendar(calendar.dtype, open_days(days, tuple(week.tolist()), dates))
-
-
-def open_days(days: Days, week: tuple[bool, ...], dates: Readings) -> OpenDays:
-    """Up to a few open dates in a row that no series has are holidays, if such dates are rare."""
-    counted = readings(OpenDays(Days(pl.Date()), week, ()), pl.Series(dates).cast(pl.Date))
-    absent = np.diff(counted) - 1
-    is_short = absent <= _LONGEST_HOLIDAY
-    if len(dates) < FULL * (len(dates) + absent[is_short].sum()):
-        return OpenDays(days, week, ())
-    lacking = pl.Series(ranges(counted[:-1][is_short] + 1, absent[is_short]))
-    holidays = pl.select(OpenDays(Days(pl.Date()), week, ()).time_at(pl.lit(lacking))).to_series()
-    return OpenDays(days, week, tuple(holidays))
 
 
 def split_period(every: object, argument: str = "every") -> tuple[int, str]:
@@ -99,10 +63,6 @@ def split_period(every: object, argument: str = "every") -> tuple[int, str]:
     return (count * _MONTHS[unit], "month") if unit in _MONTHS else (count, _UNITS[unit])
 
 
-def _establish(marks: Readings, step: int) -> bool:
-    return len(marks) >= max(ENOUGH_TIMES, FULL * ((int(marks[-1]) - int(marks[0])) // step + 1))
-
-
 def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tuple[TimeUnit, int]:
     if not times.dtype.is_temporal():
         if isinstance(every, str):
@@ -110,7 +70,7 @@ def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tupl
         unit = StepNumbers() if times.dtype.is_integer() else Fractions(0.0, 1.0)
         return unit, whole_number("every", every, most=2**62)
     count, name = split_period(every)
-    days = find_days(times) or Days(times.dtype)
+    days = _find_days(times) or Days(times.dtype)
     if name == "month":
         return _find_months(days, times, spans) or Months(days), count
     if name in ("week", "day"):
@@ -126,7 +86,7 @@ def _find_unit(times: pl.Series, spans: pl.DataFrame) -> TimeUnit:
         return StepNumbers()
     if times.dtype.is_float():
         return _find_fractions(times.to_numpy())
-    days = find_days(times)
+    days = _find_days(times)
     return _find_clock(times) if days is None else _find_months(days, times, spans) or days
 
 
@@ -153,7 +113,7 @@ def _find_clock(times: pl.Series) -> Clock:
     return wall if is_local else passing
 
 
-def find_days(times: pl.Series) -> Days | None:
+def _find_days(times: pl.Series) -> Days | None:
     """Days, if each has one time, at the same hour but for daylight saving."""
     clock = Clock(times.dtype, wall=True)
     day, ticks = clock.ticks("day"), readings(clock, times)
@@ -165,10 +125,10 @@ def find_days(times: pl.Series) -> Days | None:
 
 def _find_months(days: Days, times: pl.Series, spans: pl.DataFrame) -> Months | None:
     is_monthly = len(times) > 1 and _a_month_apart(days, times, spans)
-    return name_months(days, times) if is_monthly else None
+    return _name_months(days, times) if is_monthly else None
 
 
-def name_months(days: Days, times: pl.Series) -> Months | None:
+def _name_months(days: Days, times: pl.Series) -> Months | None:
     """Months by the day that names them in these times; None if they keep to no such day."""
     day = days.date_of(pl.lit(times))
     start, end = day.dt.month_start(), day.dt.month_end()
@@ -196,8 +156,8 @@ def name_months(days: Days, times: pl.Series) -> Months | None:
 
 def _a_month_apart(days: Days, times: pl.Series, spans: pl.DataFrame) -> bool:
     """All times or, where some series use month starts and others ends, those of each series."""
-    if np.diff(readings(days, times)).min() >= SHORTEST_MONTH:
+    if np.diff(readings(days, times)).min() >= _SHORTEST_MONTH:
         return True
     length = days.read(pl.col(LAST)) - days.read(pl.col(FIRST))
-    spaced = (length >= SHORTEST_MONTH * (pl.col(SIZE) - 1)).all() & (pl.col(SIZE) > 2).any()
+    spaced = (length >= _SHORTEST_MONTH * (pl.col(SIZE) - 1)).all() & (pl.col(SIZE) > 2).any()
     return bool(spans.select(spaced).item())

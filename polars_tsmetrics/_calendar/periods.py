@@ -5,7 +5,7 @@ from fractions import Fraction
 import polars as pl
 
 from .._expr.arguments import whole_number
-from .calendar import Calendar, in_words
+from .calendar import Calendar
 from .inference import A_MONDAY, split_period
 from .units import (
     NANOSECONDS,
@@ -13,9 +13,7 @@ from .units import (
     Days,
     Fractions,
     Months,
-    RowCounts,
     StepNumbers,
-    TimeUnit,
 )
 
 _DAY, _MONTHS = NANOSECONDS["day"], {"month": 1, "year": 12}
@@ -48,32 +46,27 @@ def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> 
     return Calendar(dtype, passing, ticks, offset % ticks)
 
 
-def refuse_shorter(periods: Calendar, calendar: Calendar, n_series: int) -> None:
-    for unit, step, _ in calendar.kinds(n_series):
-        if not isinstance(unit, RowCounts) and duration(periods.unit, periods.step) < duration(
-            unit, step
-        ):
-            raise ValueError(
-                f"a period of {in_words(periods.unit, periods.step)} is shorter than the data's "
-                f"step of {in_words(unit, step)}. Choose a longer period."
-            )
+def refuse_shorter(periods: Calendar, calendar: Calendar) -> None:
+    if not calendar.counts_rows and duration(periods) < duration(calendar):
+        raise ValueError(
+            f"a period of {periods} is shorter than the data's step of {calendar}. Choose a longer "
+            "period."
+        )
 
 
-def duration(unit: TimeUnit, step: int) -> Fraction:
-    """Of a step, in nanoseconds. An open day counts as a day."""
-    count, name = unit.span(step)
-    size = _MONTHS[name] * MONTH if name in _MONTHS else NANOSECONDS.get(name.split(" ")[-1], 1)
+def duration(calendar: Calendar) -> Fraction:
+    """Of a step, in nanoseconds."""
+    count, name = calendar.unit.span(calendar.step)
+    size = _MONTHS[name] * MONTH if name in _MONTHS else NANOSECONDS.get(name, 1)
     return Fraction(count).limit_denominator(10**6) * size
 
 
-def every_of(unit: TimeUnit, step: int) -> str | int:
-    """A step as `every=` takes it."""
-    count, name = unit.span(step)
-    letters = {
-        "month": "mo",
-        "millisecond": "ms",
-        "microsecond": "us",
-        "nanosecond": "ns",
-        "open day": "d",
-    }
+def every_of(calendar: Calendar, n_steps: int = 1) -> str | int:
+    """So many steps as `every=` takes them. Several are rounded to their largest unit."""
+    count, name = calendar.unit.span(calendar.step)
+    if n_steps > 1:
+        length = n_steps * duration(calendar)
+        name = next(unit for unit, size in NANOSECONDS.items() if length >= 0.95 * size)
+        count = round(length / NANOSECONDS[name])
+    letters = {"month": "mo", "millisecond": "ms", "microsecond": "us", "nanosecond": "ns"}
     return f"{count}{letters.get(name, name[0])}" if name else int(count)

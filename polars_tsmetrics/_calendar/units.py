@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import ClassVar
 
 import polars as pl
@@ -21,12 +20,9 @@ NANOSECONDS = {
     "nanosecond": 1,
 }
 _TICK = {"ms": 10**6, "us": 10**3, "ns": 1}
-_LONG_AGO = date(1, 1, 1)
 
 
 class TimeUnit(ABC):
-    per_series: ClassVar[bool] = False
-
     @abstractmethod
     def read(self, time: pl.Expr) -> pl.Expr: ...
 
@@ -37,7 +33,7 @@ class TimeUnit(ABC):
     def span(self, step: int) -> tuple[float, str]:
         """So many units, as a count of the largest unit that has a name."""
 
-    def holding(self, time: pl.Expr, step: pl.Expr) -> pl.Expr:
+    def holding(self, time: pl.Expr, step: int) -> pl.Expr:
         """A reading in the step that holds the time, which may be named after its end."""
         return self.read(time)
 
@@ -149,44 +145,17 @@ class Months(TimeUnit):
     def span(self, step: int) -> tuple[float, str]:
         return (step, "month") if step % 12 else (step // 12, "year")
 
-    def holding(self, time: pl.Expr, step: pl.Expr) -> pl.Expr:
+    def holding(self, time: pl.Expr, step: int) -> pl.Expr:
         # Off midnight, a month's end may be the next month's start as UTC shows it.
         if self.days.opens:
             return self.read(time)
         return replace(self, day=1).read(time) + (step - 1) * int(self.day < 0)
 
 
-@dataclass(frozen=True)
-class OpenDays(TimeUnit):
-    """Days without the closed weekdays and the holidays."""
-
-    days: Days
-    week: tuple[bool, ...]
-    """Whether each weekday is open, from Monday."""
-    holidays: tuple[date, ...]
-
-    def read(self, time: pl.Expr) -> pl.Expr:
-        morrow = (self.days.read(time) + 1).cast(pl.Date)
-        before = pl.business_day_count(
-            _LONG_AGO, morrow, week_mask=self.week, holidays=self.holidays
-        )
-        return before.cast(pl.Int64) - 1
-
-    def time_at(self, reading: pl.Expr) -> pl.Expr:
-        day = pl.lit(_LONG_AGO).dt.add_business_days(
-            reading.cast(pl.Int32), week_mask=self.week, holidays=self.holidays, roll="forward"
-        )
-        return self.days.time_on(day)
-
-    def span(self, step: int) -> tuple[float, str]:
-        return step, "open day"
-
-
 @dataclass(frozen=True, eq=False)
 class RowCounts(TimeUnit):
     """Counts the times that a series has, however far apart they lie."""
 
-    per_series: ClassVar[bool] = True
     marks: pl.DataFrame
     """`ID` and `TIME`, distinct and sorted."""
 

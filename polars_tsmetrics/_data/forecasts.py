@@ -10,10 +10,10 @@ import polars as pl
 
 from .._arrays import Flags, Floats
 from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID
+from .._calendar.columns import FIRST, ID, LAST
 from .._calendar.seasons import Seasons
 from .._expr.arguments import one_of, unknown
-from .._expr.columns import as_list, columns_read, is_all_finite
+from .._expr.columns import as_list, columns_read, frame_of, is_all_finite
 from .._expr.view import Average
 from .columns import (
     AHEAD,
@@ -26,6 +26,8 @@ from .columns import (
     LAST_KNOWN,
     ORIGIN,
     PRIVATE,
+    SCALE,
+    SQUARED_SCALE,
 )
 from .folds import Folds
 from .history import Gaps, History
@@ -99,11 +101,9 @@ class Forecasts:
     """The columns that are known to hold only finite numbers, or only usable scales."""
     set_aside: Mapping[str, str] = field(default_factory=dict)
     """The columns of numbers that are no model, each with the reason."""
-    ambiguities: Mapping[str, str] = field(default_factory=dict)
-    """For each column that depends on something which the data leaves open: the question."""
+    steps_are_unclear: str | None = None
+    """Why steps cannot be counted until the user says more, if they cannot."""
     summed: Summed | None = None
-    strays: pl.DataFrame | None = None
-    """The `ID` and `TIME` of the rows that lie off their series' calendar."""
     timings: Mapping[str, float] = field(default_factory=dict)
     """The seconds that each model took, if it was run here."""
     learnt: frozenset[str] = frozenset()
@@ -167,10 +167,33 @@ class Forecasts:
     def levels(self) -> list[float]:
         return levels_of(self.models.values())
 
-    def require_settled(self, names: Iterable[str]) -> None:
-        """Ask the first open question on which one of the columns depends."""
-        for name in (name for name in names if name in self.ambiguities):
-            raise ValueError(self.ambiguities[name])
+    def require_steps(self) -> None:
+        """Raise unless steps may be counted: for scales, baselines, sums over time and horizons."""
+        if self.steps_are_unclear is not None:
+            raise ValueError(self.steps_are_unclear)
+
+    @property
+    def has_horizons(self) -> bool:
+        return HORIZON in self.schema or self.steps_are_unclear is None
+
+    @cached_property
+    def knows_origins(self) -> bool:
+        """Whether it is known when each forecast was made. A series' first step has no choice."""
+        if self.roles.states_origins:
+            return True
+        ahead = self.calendar.position(pl.col(LAST)) - pl.col(ORIGIN)
+        return bool(self.rows.runs.select((ahead == 1).all()).item())
+
+    def _check_readable(self, name: str) -> None:
+        is_from_history = self.history is not None and name in (SCALE, SQUARED_SCALE, LAST_KNOWN)
+        if is_from_history or (name == HORIZON and not self.has_horizons):
+            self.require_steps()
+        if is_from_history and name == LAST_KNOWN and not self.knows_origins:
+            raise ValueError(
+                "a direction is judged against the last actual known, and nothing says when the "
+                "forecasts were made. Pass horizon=1 if each row was forecast one step ahead, or "
+                "first_horizon=1 if all were made at once."
+            )
 
     def is_per_fold(self, name: str) -> bool:
         """Whether `per_fold` gives the column."""
@@ -180,7 +203,7 @@ class Forecasts:
     def per_fold(self, name: str, folds: pl.DataFrame | None = None) -> pl.Series:
         """A column with one value for each of the `folds`, by default all."""
         folds = self.rows.runs if folds is None else folds
-        self.require_settled([name if name in folds or name in self.schema else CUTOFF])
+        self._check_readable(name)
         if name in self.roles.series:
             return self.series[name].gather(folds[ID])
         return folds[name] if name in folds else folds[CUTOFF].alias(name)
@@ -217,11 +240,12 @@ class Forecasts:
     def reader(self, names: Iterable[str]) -> tuple[list[str], Callable[[Batch], Batch]]:
         """The stored columns to read, and the function that adds the other names to a batch."""
         wanted, steps = as_list(names), []
+        for name in wanted:
+            self._check_readable(name)
         while derived := self._derived(wanted):
             steps.append(derived)
             needs = (name for expr in derived.values() for name in columns_read(expr))
             wanted = as_list([*(name for name in wanted if name not in derived), *needs])
-        self.require_settled(wanted)
         stored = [name for name in wanted if name in self.rows.schema]
         repeated = [name for name in wanted if name not in (*stored, FOLD)]
         for name in (name for name in repeated if not self.is_per_fold(name)):
@@ -233,7 +257,7 @@ class Forecasts:
                 folds = pl.Series(
                     FOLD, batch.by_run.broadcast(np.arange(len(batch.runs), dtype="u4"))
                 )
-                values = pl.DataFrame([self.per_fold(name, batch.runs) for name in repeated])
+                values = frame_of([self.per_fold(name, batch.runs) for name in repeated])
                 columns = values[folds].get_columns() if repeated else []
                 if FOLD in wanted:
                     columns.append(folds + int(batch.run_range.start))

@@ -8,7 +8,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from .._calendar.columns import ID, TIME
-from .._expr.columns import as_list, column
+from .._expr.columns import as_list, column, frame_of
 from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, PHASE_NAME, SCALE, Y
 from .forecasts import Forecasts
 
@@ -29,6 +29,8 @@ def public_names(data: Forecasts) -> list[str]:
         *own,
     ]
     shown = {*data.columns, *own}
+    if not data.has_horizons:
+        shown.remove(HORIZON)
     return [
         name.removeprefix(PATTERN_PREFIX)
         for name in as_list([*names, *data.columns])
@@ -84,7 +86,7 @@ def folds_frame(data: Forecasts) -> pl.DataFrame:
         *data.roles.series,
         *(name for name in as_list(data.roles.fold_column) if name in data.columns),
     ]
-    table = pl.DataFrame(
+    table = frame_of(
         [data.per_fold(name) for name in keys if name != CUTOFF_NAME]
         + [data.per_fold(CUTOFF).alias(CUTOFF_NAME)]
     )

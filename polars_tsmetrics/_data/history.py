@@ -12,6 +12,7 @@ from .._arrays import Flags, Floats, Integers, pack, physical, ranges, search_so
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.seasons import Seasons
+from .._calendar.units import local_time
 from .columns import FIRST_STEP, LAST_STEP, Y
 from .panel import Batch, Panel
 
@@ -38,7 +39,7 @@ class History:
     stride: int = 1
     """For sums over blocks: the steps from one block to the next of the same fold."""
     given: Panel | None = None
-    """As `rows` with the later and the stray rows, if there are such."""
+    """As `rows` with the rows after the last target, if there are such."""
 
     @property
     def fills_zeros(self) -> bool:
@@ -139,13 +140,13 @@ class Actuals:
         runs = self.batch.runs.with_columns(pl.Series(SIZE, sizes), pl.Series(LAST_STEP, last))
         return Actuals(replace(self.batch, rows=rows, runs=runs), self.calendar)
 
-    def evaluate(self, expr: pl.Expr) -> Integers:
-        rows = self.frame() if self.calendar.per_series else self.batch.rows
-        return rows.select(expr).to_series().to_numpy()
+    def local_times(self) -> pl.Series:
+        return self.batch.rows.select(local_time(self.calendar.unit, pl.col(TIME))).to_series()
 
     @cached_property
     def steps(self) -> Integers:
-        return self.evaluate(self.calendar.position(pl.col(TIME)))
+        rows = self.frame() if self.calendar.counts_rows else self.batch.rows
+        return rows.select(self.calendar.position(pl.col(TIME))).to_series().to_numpy()
 
     def step_of(self, series: Integers, row: Integers) -> Integers:
         return self.steps[row] if self.has_gaps else row + (self.first - self.starts)[series]

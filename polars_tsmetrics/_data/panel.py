@@ -14,6 +14,7 @@ import polars as pl
 
 from .._arrays import Flags, Groups, Integers, changes, gather, in_threads, ranges
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
+from .._expr.columns import frame_of
 
 # A batch of so many rows stays in the processor's cache while it is worked on.
 BATCH_ROWS = 120_000
@@ -73,12 +74,12 @@ def _load_renamed(load: Load, old: Mapping[str, str], names: Sequence[str]) -> p
 
 def _load_rows(load: Load, rows: Callable[[], Integers], names: Sequence[str]) -> pl.DataFrame:
     index = rows()
-    return pl.DataFrame([gather(values, index) for values in load(names)])
+    return frame_of([gather(values, index) for values in load(names)])
 
 
 def columns_of(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """As `select`, which would read some names as patterns."""
-    return pl.DataFrame([frame.get_column(name) for name in names])
+    return frame_of([frame.get_column(name) for name in names])
 
 
 class _InRuns:
@@ -207,7 +208,7 @@ class Panel(_InRuns):
 def runs_of(ids: Integers, times: pl.Series, bounds: Integers) -> pl.DataFrame:
     """The table of the runs that start and end at these `bounds`, with an id for each."""
     ends = times.gather(np.concatenate([bounds[:-1], bounds[1:] - 1]))
-    return pl.DataFrame(
+    return frame_of(
         [
             pl.Series(ID, ids).cast(pl.UInt32),
             ends[: len(ids)].alias(FIRST),

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import Floats, Groups, Integers, physical
-from .._calendar.columns import ID, TIME
-from .._calendar.units import Months, RowCounts, local_time
+from .._calendar.columns import ID
+from .._calendar.units import Months
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .history import Actuals, History
 
@@ -45,7 +45,7 @@ def known_at_cutoffs(
     calendar, known = history.calendar, pl.col(KNOWN)
     # A cutoff that names a step knows it, however the history names that month.
     limit = pl.lit(None, calendar.dtype)
-    if cutoffs_are_exact and any(isinstance(u, Months) for u in (calendar.unit, *calendar.units)):
+    if cutoffs_are_exact and isinstance(calendar.unit, Months):
         limit = pl.when(calendar.time_at(known) != pl.col(CUTOFF)).then(CUTOFF)
     elif cutoffs_are_exact:
         limit = pl.col(CUTOFF)
@@ -63,9 +63,7 @@ class _Scales:
         self._history, self._actuals, self._series = history, actuals, series
         self._folds = folds
         self._known, self._cutoffs = folds[KNOWN].to_numpy(), folds[CUTOFF]
-        seasons = (column.to_numpy()[actuals.ids] for column in history.seasons.table)
-        self._season, self._months, self._days = seasons
-        self._by_clock = (self._months > 0) | (self._days > 0)
+        self._season = history.seasons.steps.to_numpy()[actuals.ids]
 
     def columns(self) -> dict[str, NDArray[Any]]:
         actuals, series, y = self._actuals, self._series, self._actuals.y
@@ -97,7 +95,7 @@ class _Scales:
     def _errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
         if not self._history.fills_zeros:
             return self._naive_errors(stop)
-        if not self._by_clock.any():
+        if not self._history.seasons.by_clock:
             return self._with_zeros(stop)
         # Lags of uneven length need the zeros written out.
         actuals = self._actuals
@@ -110,7 +108,7 @@ class _Scales:
     def _naive_errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
         """Per fold: the seasonal naive forecast's absolute and squared errors, and their count."""
         y, lag = self._actuals.y, int(self._season[0])
-        is_even = (self._season == lag).all() and not self._by_clock.any()
+        is_even = (self._season == lag).all() and not self._history.seasons.by_clock
         if is_even and not self._actuals.has_gaps and self._history.stride == 1:
             errors = np.empty(len(y) + 1)
             errors[:lag] = errors[-1] = 0
@@ -153,21 +151,14 @@ class _Scales:
 
     def _rows_a_season_before(self) -> Integers:
         """For each row; -1 where there is none."""
-        actuals, per_row = self._actuals, self._actuals.by_series.broadcast
+        actuals, seasons = self._actuals, self._history.seasons
+        if seasons.by_clock:
+            local = actuals.local_times()
+            return self._rows_at(physical(local), physical(seasons.earlier(local, 1)))
         places = actuals.steps
-        if isinstance(actuals.calendar.unit, RowCounts) and self._history.stride == 1:
+        if actuals.calendar.counts_rows and self._history.stride == 1:
             places = np.arange(len(places))
-        rows = self._rows_at(places, places - per_row(self._season))
-        if not self._by_clock.any():
-            return rows
-        local = pl.Series(actuals.evaluate(actuals.calendar.by_unit(pl.col(TIME), local_time)))
-        for months, days in set(
-            zip(self._months[self._by_clock], self._days[self._by_clock], strict=True)
-        ):
-            earlier = physical(local.dt.offset_by(f"-{months}mo{days}d"))
-            is_own = per_row((self._months == months) & (self._days == days))
-            rows = np.where(is_own, self._rows_at(physical(local), earlier), rows)
-        return rows
+        return self._rows_at(places, places - actuals.by_series.broadcast(self._season))
 
     def _rows_at(self, places: Integers, wanted: Integers) -> Integers:
         return self._actuals.rows_at(places, self._actuals.by_series.codes, wanted)

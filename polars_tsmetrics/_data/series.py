@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID
-from .._expr.columns import is_text
+from .._expr.columns import frame_of, is_text
 
 
 def list_series(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
@@ -27,7 +27,7 @@ def series_ids(rows: pl.DataFrame, series: pl.DataFrame) -> pl.Series:
     if not keys:
         return pl.Series(ID, np.zeros(len(rows), np.uint32))
     rows = rows[keys]
-    listed = pl.DataFrame([series[ID], *(_as_type(series[key], rows[key].dtype) for key in keys)])
+    listed = frame_of([series[ID], *(_as_type(series[key], rows[key].dtype) for key in keys)])
     if rows.equals(listed[keys]):
         return series[ID]
     if rows.dtypes == [pl.String] and len(rows) > 4 * len(series):

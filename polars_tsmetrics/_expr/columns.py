@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .arguments import finite
+from .arguments import finite, unknown
 
-IntoColumn: TypeAlias = str | pl.Expr | int | float
+IntoColumn: TypeAlias = str | Sequence[str] | pl.Expr | int | float
+Names: TypeAlias = str | Sequence[str] | pl.Expr | None
 Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
 _DTYPE, _CLEAN = "_tsm_dtype", "_tsm_clean"
 
@@ -19,11 +20,13 @@ def to_expr(column: IntoColumn) -> pl.Expr:
         return column
     if isinstance(column, str):
         return pl.col(column)
+    if isinstance(column, list | tuple) and column and all(isinstance(c, str) for c in column):
+        return pl.col(*column)
     if isinstance(column, Real):
         return pl.lit(float(column))
     raise TypeError(
         f"a column must be a name, an expression or a number, got {type(column).__name__}. "
-        'Put the values in the frame and pass their name; for several use pl.col("a", "b").'
+        "Put the values in the frame and pass their name; for several, a list of names."
     )
 
 
@@ -114,6 +117,22 @@ def as_list(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
+def selected(names: Names, among: Iterable[str]) -> list[str]:
+    """As `as_list`. A selector, such as `cs.starts_with("lgb")`, picks from `among`."""
+    if not isinstance(names, pl.Expr):
+        return as_list(names)
+    among = list(among)
+    if not names.meta.is_column_selection():
+        raise TypeError("expected names or a selector, got an expression that computes something.")
+    for name in names.meta.root_names():
+        if name not in among:
+            raise ValueError(unknown("model", name, among))
+    found = pl.DataFrame(schema=dict.fromkeys(among, pl.Float64)).select(names).columns
+    if not found:
+        raise ValueError(f"the selector picks no model. Choose from: {', '.join(among)}.")
+    return found
+
+
 def is_pattern(name: str) -> bool:
     return name == "*" or (name.startswith("^") and name.endswith("$"))
 
@@ -121,6 +140,11 @@ def is_pattern(name: str) -> bool:
 def column(name: str) -> pl.Expr:
     """The column of exactly this name, even if `pl.col` would read the name as a pattern."""
     return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern(name) else name)
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """As `pl.DataFrame`, which would rename a column whose name is empty."""
+    return pl.DataFrame({values.name: values for values in columns})
 
 
 def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:

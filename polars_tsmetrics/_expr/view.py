@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 import polars as pl
 
-from .columns import IntoColumn, Typed, all_present, is_clean, nan_to, number, once_typed
+from .columns import IntoColumn, Typed, all_present, is_clean, nan_to, number, once_typed, to_expr
 from .inputs import computed_once, is_selector, needs_one_pass, pick, swap
 from .rows import Rows
 from .windows.base import Moving, Whole
@@ -172,11 +172,16 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
         entry = CATALOGUE[method.__name__] = Metric(method.__name__, label, better, **facts)
 
         parameters = inspect.signature(method).parameters.values()
+        takes_forecast = [p.name for p in parameters][1:2] == ["forecast"]
         word_names = {p.name for p in parameters if get_origin(p.annotation) is Literal}
 
         @functools.wraps(method)
         def named(view: View, *args: Any, **kwargs: Any) -> pl.Expr:
             _check_view(entry, view)
+            if takes_forecast and args:
+                args = (_as_selector(args[0]), *args[1:])
+            if "forecast" in kwargs:
+                kwargs["forecast"] = _as_selector(kwargs["forecast"])
             name = view._window.prefix + entry.name
             words = {key: kwargs[key] for key in word_names & kwargs.keys()}
             inputs = view._inputs(*args, **{k: v for k, v in kwargs.items() if k not in words})
@@ -216,6 +221,11 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
         return cast(Method, named)
 
     return decorate
+
+
+def _as_selector(forecast: Any) -> Any:
+    """A list of names means the same as `pl.col(*names)`."""
+    return to_expr(forecast) if isinstance(forecast, list | tuple) else forecast
 
 
 def _check_view(entry: Metric, view: View) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from .._arrays import Integers, quietly
 from .._calendar.columns import ID, LAST
 from .._data.availability import Availability
-from .._data.columns import CUTOFF, LAST_KNOWN
+from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._expr.words import describe, time_text
 from .._inference.axes import Axis
@@ -208,6 +208,4 @@ class Losses:
 
 def knows_direction(data: Forecasts) -> bool:
     """A direction needs a point to start from, and an assumed origin is none."""
-    return data.reference is not None or (
-        data.roles.states_origins and LAST_KNOWN not in data.ambiguities
-    )
+    return data.reference is not None or (data.roles.states_origins and not data.steps_are_unclear)

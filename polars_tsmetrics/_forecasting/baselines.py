@@ -12,10 +12,10 @@ import polars as pl
 
 from .._arrays import Floats, Groups, Integers, physical, ranges
 from .._calendar.columns import ID, TIME
-from .._calendar.seasons import DAYS, MONTHS, STEPS, Seasons
+from .._calendar.seasons import Seasons
 from .._calendar.units import local_time
 from .._data.availability import Availability
-from .._data.columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, ORIGIN, SCALE
+from .._data.columns import CUTOFF, KNOWN, LAST_STEP
 from .._data.forecasts import Forecasts
 from .._data.history import Actuals, History
 from .._data.models import Model
@@ -57,8 +57,8 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
         raise ValueError(
             "add the baselines first, and then sum them over blocks with aggregate(steps=...)."
         )
-    data.require_settled([SCALE, ORIGIN, KNOWN])
-    if LAST_KNOWN in data.ambiguities and _history_runs_on(data, data.history):
+    data.require_steps()
+    if not data.knows_origins and _history_runs_on(data, data.history):
         raise ValueError(
             "a baseline starts from the last actual known, and nothing says when the forecasts "
             "were made. Pass horizon=1 if each row was forecast one step ahead, or "
@@ -133,7 +133,7 @@ class _Past:
             ends = actuals.last.copy()
             np.maximum.at(ends, series, self._known)
             actuals = actuals.with_zeros_until(ends)
-        self._actuals, self._seasons = actuals, history.seasons.table[actuals.ids]
+        self._actuals, self._seasons = actuals, history.seasons
         self._has_value = np.isfinite(actuals.y)
         self._n_before = np.concatenate([[0], np.cumsum(self._has_value)])
         self._stop = actuals.stop_at(series, self._known, folds[CUTOFF])
@@ -189,49 +189,33 @@ class _Past:
 
     def _a_season_before(self, rows: pl.DataFrame, steps: Integers, targets: Groups) -> Integers:
         """Per target: the latest row with a value that its fold sees, whole seasons before it."""
-        actuals, fold, found = self._actuals, targets.codes, np.full(len(steps), -1)
-        for season, months, days in self._seasons.unique().rows():
-            is_own = (
-                self._seasons.select(
-                    (pl.col(STEPS) == season) & (pl.col(MONTHS) == months) & (pl.col(DAYS) == days)
-                )
-                .to_series()
-                .to_numpy()
-            )
-            left = np.flatnonzero(targets.broadcast(is_own[self._series] & (self._ends[1] >= 0)))
-            if by_clock := bool(months or days):
-                local = actuals.calendar.by_unit(pl.col(TIME), local_time)
-                places, clock = (
-                    physical(pl.Series(actuals.evaluate(local))),
-                    rows.select(local).to_series(),
-                )
+        actuals = self._actuals
+        by_clock = self._seasons.by_clock
+        series, first, last = (targets.broadcast(own) for own in (self._series, *self._ends))
+        season = self._seasons.steps.to_numpy()[actuals.ids][series]
+        latest = steps + (targets.broadcast(self._known) - steps) // season * season
+        places = physical(actuals.local_times()) if by_clock else actuals.steps
+        if by_clock:
+            clock = rows.select(local_time(actuals.calendar.unit, pl.col(TIME))).to_series()
+        found = np.full(len(steps), -1)
+        # With a season of one step, the last value is the answer.
+        left = np.flatnonzero((last >= 0) & ((season > 1) | by_clock))
+        for back in itertools.count():
+            if len(left) == 0:
+                break
+            if by_clock:
+                wanted = physical(self._seasons.earlier(clock.gather(left), back + 1))
             else:
-                latest = steps + (targets.broadcast(self._known) - steps) // season * season
-            for back in itertools.count():
-                if len(left) == 0 or (season == 1 and not by_clock):
-                    break
-                series, first, last = (
-                    self._series[fold[left]],
-                    *(end[fold[left]] for end in self._ends),
-                )
-                if by_clock:
-                    wanted = physical(
-                        clock.gather(left).dt.offset_by(
-                            f"-{(back + 1) * months}mo{(back + 1) * days}d"
-                        )
-                    )
-                    row, is_early = actuals.rows_at(places, series, wanted), wanted < places[first]
-                else:
-                    wanted = latest[left] - back * season
-                    row = (
-                        actuals.rows_at(actuals.steps, series, wanted)
-                        if actuals.has_gaps
-                        else wanted + (actuals.starts - actuals.first)[series]
-                    )
-                    is_early = wanted < actuals.step_of(series, first)
-                is_seen = (row >= first) & (row <= last) & self._has_value.take(row, mode="clip")
-                found[left] = np.where(is_seen, row, -1)
-                left = left[~(is_seen | is_early)]
+                wanted = latest[left] - back * season[left]
+            if by_clock or actuals.has_gaps:
+                row = actuals.rows_at(places, series[left], wanted)
+            else:
+                row = wanted + (actuals.starts - actuals.first)[series[left]]
+            is_seen = (
+                (row >= first[left]) & (row <= last[left]) & self._has_value.take(row, mode="clip")
+            )
+            found[left] = np.where(is_seen, row, -1)
+            left = left[~is_seen & (wanted >= places[first[left]])]
         return found
 
 

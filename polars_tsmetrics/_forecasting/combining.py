@@ -12,7 +12,7 @@ from .._arrays import Floats, Integers, quietly
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._expr.arguments import one_of
-from .._expr.columns import as_list
+from .._expr.columns import Names, selected
 from .._scoring.averages import win_threshold
 from .._scoring.defaults import MANY_ZEROS, has_scales, one_measure
 from .._scoring.grouping import ByArgument, Grouping
@@ -41,9 +41,7 @@ class Learning:
 
 
 @quietly
-def with_blend(
-    data: Forecasts, models: str | Sequence[str] | None, how: How, learning: Learning
-) -> Forecasts:
+def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> Forecasts:
     one_of("how", how, How)
     members = _members(data, models)
     forecasts = [data.numbers(model.forecast or "") for model in members]
@@ -66,7 +64,7 @@ def with_blend(
 def with_best(
     data: Forecasts,
     metric: MetricsArgument | None,
-    models: str | Sequence[str] | None,
+    models: Names,
     learning: Learning,
 ) -> Forecasts:
     members, known = _members(data, models), learning.known(data)
@@ -112,13 +110,14 @@ def point_model(data: Forecasts, name: str) -> Model:
     return model
 
 
-def _members(data: Forecasts, names: str | Sequence[str] | None) -> list[Model]:
+def _members(data: Forecasts, names: Names) -> list[Model]:
     usual = [
         name for name, model in data.models.items() if model.forecast and name not in data.learnt
     ]
     if not (
         members := [
-            point_model(data, name) for name in (usual if names is None else as_list(names))
+            point_model(data, name)
+            for name in (usual if names is None else selected(names, data.models))
         ]
     ):
         raise ValueError(

@@ -22,8 +22,6 @@ from .._arrays import (
     search_sorted,
     sort_within,
 )
-from .._calendar.columns import ID
-from .._calendar.periods import duration
 from .._data.columns import CUTOFF, KNOWN
 from .._data.forecasts import Forecasts
 from .._expr.arguments import whole_number
@@ -57,7 +55,8 @@ class KnownActuals:
                 "Group by a forecast, or by what is known ahead."
             )
         require(data.schema, data.roles.actual, "actual")
-        data.require_settled([KNOWN])
+        if data.roles.fold_kind == "horizon":
+            data.require_steps()
         if not data.roles.states_origins:
             raise ValueError(
                 "without cutoffs each series is one forecast, which has no past errors to learn "
@@ -157,15 +156,9 @@ def _numbered(first: Integers, second: Integers) -> tuple[list[Integers], Intege
 
 def _on_one_axis(data: Forecasts) -> tuple[Integers, Integers]:
     """A number for each fold and each row. A fold knew the rows up to its own number."""
-    calendar, time = data.calendar, column(data.roles.time).cast(data.calendar.dtype)
-    rows, folds = data.read([*[ID] * calendar.per_series, data.roles.time]), data.folds.table
-    if not calendar.per_series:
-        return folds[KNOWN].to_numpy(), rows.select(calendar.position(time)).to_series().to_numpy()
-    cutoffs = fold_times(folds[CUTOFF])
-    targets = physical(rows.select(time).to_series())
-    if len({duration(unit, step) for unit, step, _ in calendar.kinds(len(data.series))}) > 1:
-        # Beside days, a month that is dated by its start is not known until it is over.
-        targets = (
-            physical(rows.select(calendar.time_at(calendar.position(time) + 1)).to_series()) - 1
-        )
-    return cutoffs, targets
+    time = column(data.roles.time).cast(data.calendar.dtype)
+    rows = data.read([data.roles.time])
+    folds = data.folds.table
+    if data.calendar.counts_rows:
+        return fold_times(folds[CUTOFF]), physical(rows.select(time).to_series())
+    return folds[KNOWN].to_numpy(), rows.select(data.calendar.position(time)).to_series().to_numpy()

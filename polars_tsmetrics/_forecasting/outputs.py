@@ -12,7 +12,7 @@ from .._data.columns import HORIZON
 from .._data.models import Model
 from .._data.panel import columns_of
 from .._data.roles import Roles
-from .._expr.columns import as_list, is_text
+from .._expr.columns import as_list, frame_of, is_text
 from .._expr.words import counted, describe
 from .._ingest.frames import require, to_polars
 from .._ingest.layouts import recognise
@@ -106,7 +106,7 @@ def _aligned(frame: pl.DataFrame, future: pl.DataFrame, keys: Sequence[str]) -> 
         return frame
     for key in keys:
         require(frame.columns, key, "key")
-    theirs = pl.DataFrame(
+    theirs = frame_of(
         [frame[key].cast(future[key].dtype, strict=False) for key in keys]
     ).with_row_index(_ROW)
     places = future[list(keys)].join(theirs, list(keys), how="left", maintain_order="left")

@@ -10,8 +10,7 @@ from tqdm import tqdm
 
 from .._arrays import Integers
 from .._calendar.columns import LAST
-from .._calendar.inference import find_calendar
-from .._data.columns import CUTOFF, CUTOFF_NAME, HORIZON, RUN, SCALE
+from .._data.columns import CUTOFF, CUTOFF_NAME, HORIZON, RUN
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.columns import as_list
@@ -24,6 +23,7 @@ from .._ingest.lookalikes import refuse_lookalikes
 from .._ingest.seasons import read_seasons
 from .._ingest.settings import Settings, is_given
 from .._ingest.sorting import Keys
+from .._ingest.steps import why_steps_are_unclear
 from .baselines import Names, baseline_names, is_baseline, with_baseline_forecasts
 from .collecting import Collector
 from .inputs import fold_calls
@@ -59,7 +59,6 @@ def run(
         raise ValueError("there is nothing to run. Pass models=, or some baselines=.")
     for name in (name for name in functions if name in data.columns):
         raise ValueError(f"a model cannot be named {name!r}, as a column is. Give it another name.")
-    data.require_settled([SCALE] * bool(names))
     data = with_baseline_forecasts(data, names, schedule.window)
     options = {"baseline": baseline or (wanted[-1] if wanted else None)}
     if not functions:
@@ -109,31 +108,24 @@ def _folds(
     if len(past.panel) == 0:
         raise no_rows("the history")
     refuse_lookalikes(past, None, roles.time)
-    found = read_calendar(past, None, roles, given)
-    if given.gaps == "zero" and given.every is None and found.calendar.grids is not None:
-        # An item that happens to sell only on Saturdays is still a daily series.
-        found = replace(
-            found, calendar=find_calendar(past.times, past.times.clear(), past.panel.runs)
-        )
-    seasons = read_seasons(given.season_length, roles.season, past, None, found)
-    cutoffs = schedule.cutoffs(past, found.calendar, int(seasons.steps.to_numpy().min()))
+    calendar = read_calendar(past, None, roles, given)
+    seasons = read_seasons(given.season_length, roles.season, past, None, calendar)
+    cutoffs = schedule.cutoffs(past, calendar, int(seasons.steps.to_numpy().min()))
     # A series that has ended has nothing left to score, unless its absent rows are 0.
     alive = cutoffs if given.gaps == "zero" else cutoffs.filter(pl.col(LAST) > pl.col(CUTOFF))
-    targets, runs = schedule.targets(alive, past, found.calendar, roles.time)
+    targets, runs = schedule.targets(alive, past, calendar, roles.time)
     roles = replace(roles, fold_column=CUTOFF_NAME, fold_kind="cutoff")
     data = in_folds(
         targets,
         past,
         roles,
-        found,
+        calendar,
         replace(given, options=replace(given.options, baseline=None)),
         seasons,
     )
     data = with_history_columns(
         data, [*as_list(given.options.weight), *given.reference_columns(source.collect_schema())]
     )
-    return (
-        completed(data, targets.times, given, took_actuals=True, found_models=False),
-        cutoffs,
-        runs,
-    )
+    data = replace(data, steps_are_unclear=why_steps_are_unclear(data, targets.times, given))
+    data.require_steps()
+    return completed(data, given), cutoffs, runs

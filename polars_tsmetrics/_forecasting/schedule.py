@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Groups, Integers, gather, physical
-from .._calendar.calendar import Calendar, times_at
+from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, TIME
-from .._calendar.units import RowCounts
 from .._data.columns import CUTOFF, CUTOFF_NAME, RUN
 from .._data.panel import Panel, runs_of
 from .._expr.arguments import one_of, whole_number
@@ -56,15 +55,9 @@ class Schedule:
             )
         axis, ends = calendar, spans
         if self.align != "end":
-            unit = (
-                RowCounts(times.to_frame(TIME).select(pl.lit(0, pl.UInt32).alias(ID), TIME))
-                if isinstance(calendar.unit, RowCounts)
-                else calendar.unit
-            )
-            axis, ends = (
-                replace(calendar, unit=unit, grids=None),
-                pl.DataFrame({ID: 0, FIRST: times[:1], LAST: times[-1:]}),
-            )
+            ends = pl.DataFrame({ID: 0, FIRST: times[:1], LAST: times[-1:]})
+            if calendar.counts_rows:
+                axis = Calendar.of_rows(times.to_frame(TIME).with_columns(pl.lit(0).alias(ID)))
         ends = ends.select(ID, *(axis.position(pl.col(end)).alias(end) for end in (FIRST, LAST)))
         n = self._count((ends[LAST] - ends[FIRST] + 1).to_numpy(), least)
         back = (
@@ -76,7 +69,7 @@ class Schedule:
         runs = ends.join(
             pl.DataFrame({RUN: np.arange(n)}), how="cross", maintain_order="left_right"
         )
-        runs = runs.select(ID, RUN, times_at(axis, pl.col(LAST) - back, times).alias(CUTOFF))
+        runs = runs.select(ID, RUN, axis.time_among(times, pl.col(LAST) - back).alias(CUTOFF))
         if self.align == "end":
             both = spans.join(runs, ID, maintain_order="left_right")
         else:
@@ -90,15 +83,15 @@ class Schedule:
         ahead = np.arange(self.first_horizon, self.first_horizon + self.horizon)
         known = cutoffs.select(calendar.position(pl.col(CUTOFF))).to_series().to_numpy()
         steps, sizes = (known[:, None] + ahead).ravel(), np.full(len(known), self.horizon)
-        if calendar.per_series or np.ptp(steps) > len(steps):
+        if calendar.counts_rows or np.ptp(steps) > len(steps):
             rows = pl.DataFrame({ID: np.repeat(cutoffs[ID].to_numpy(), self.horizon), TIME: steps})
-            times = rows.select(times_at(calendar, pl.col(TIME), past.times)).to_series()
+            times = rows.select(calendar.time_among(past.times, pl.col(TIME))).to_series()
             sizes = times.is_not_null().to_numpy().reshape(-1, self.horizon).sum(axis=1)
             times, distinct = times.drop_nulls(), times.drop_nulls().unique().sort()
         else:
             low = int(steps.min())
             table = pl.select(
-                times_at(calendar, pl.int_range(low, int(steps.max()) + 1), past.times)
+                calendar.time_among(past.times, pl.int_range(low, int(steps.max()) + 1))
             ).to_series()
             times, distinct = (
                 gather(table, steps - low),

@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import Floats, Integers, quietly
-from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._expr.arguments import unknown
 from .._scoring.averages import log_ratio
@@ -45,7 +44,6 @@ BY_ACTUAL = "rows chosen by their actual favour a model that leans that way"
 
 
 def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
-    data.require_settled([CUTOFF] * (across != "series"))
     return choose_axis(data.folds.table, data.roles.series, grouping.keys.columns, across)
 
 

@@ -1,6 +1,5 @@
 """Whether a model has become worse or more biased than it was."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from .._arrays import Floats, Groups, Integers, in_threads, quietly
 from .._calendar.columns import TIME
 from .._data.availability import present
 from .._data.forecasts import Forecasts
-from .._expr.columns import as_list
+from .._expr.columns import Names, selected
 from .._expr.view import CATALOGUE
 from .._scoring.defaults import one_measure
 from .._scoring.formulas import Formula
@@ -32,7 +31,7 @@ def drift(
     data: Forecasts,
     metric: MetricsArgument | None,
     by: ByArgument,
-    models: str | Sequence[str] | None,
+    models: Names,
 ) -> pl.DataFrame:
     measure, grouping = one_measure(data, metric), Grouping.of(data, by)
     require_ranking(data, measure)
@@ -49,7 +48,7 @@ def drift(
         return pl.concat(tables)
 
     usual = [name for name, model in data.models.items() if measure.columns(model)]
-    table = pl.concat(map(of_model, usual if models is None else as_list(models)))
+    table = pl.concat(map(of_model, usual if models is None else selected(models, data.models)))
     table = table.sort(
         "alarm", "cost", GROUP, descending=[True, True, False], nulls_last=True, maintain_order=True
     )

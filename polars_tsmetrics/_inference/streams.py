@@ -7,7 +7,7 @@ import polars as pl
 
 from .._arrays import Floats, Groups, Integers, changes, physical
 from .._calendar.columns import FIRST, TIME
-from .._data.columns import CUTOFF, KNOWN
+from .._data.columns import KNOWN
 from .._data.forecasts import Forecasts
 from .._scoring.formulas import Formula
 from .._scoring.grouping import GROUP, Grouping, factorize
@@ -31,7 +31,6 @@ class Periods:
         if by_target:
             times = data.read([data.roles.time])
         else:
-            data.require_settled([CUTOFF])
             times = data.folds.table.select(
                 pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST)
             )

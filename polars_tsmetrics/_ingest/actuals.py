@@ -1,51 +1,53 @@
-"""Actuals that the frame lacks, taken from the history."""
-
-from dataclasses import replace
+"""Actuals that the forecasts lack, taken from the history."""
 
 import numpy as np
 import polars as pl
 
 from .._calendar.columns import ID, TIME
-from .._data.columns import FIRST_STEP, NOT_BEGUN, Y
+from .._data.availability import count_actuals, present
+from .._data.columns import FIRST_STEP, NOT_BEGUN
 from .._data.forecasts import Forecasts
 from .._data.history import History
-
-_ROW = "__tsm_row"
+from .._expr.words import counted, describe
 
 
 def with_actuals(data: Forecasts, history: History) -> Forecasts:
-    """All of them if the frame has none. With `gaps="zero"`, a null without a row there is 0."""
-    actual, zeros = data.roles.actual, data.gaps == "zero"
-    has_column = actual in data.schema
-    if has_column and (not zeros or actual in data.finite):
+    """All actuals come from the forecasts or, if those have none, from the history."""
+    actual = data.roles.actual
+    n_actuals = count_actuals(data)
+    if n_actuals == len(data.rows):
         return data
-    step = data.calendar.position(pl.col(data.roles.time))
-    ids, steps = (
-        v.to_numpy() for v in data.read([ID, data.roles.time]).select(ID, step.alias(TIME))
-    )
+    step = data.calendar.position(pl.col(data.roles.time)).alias(TIME)
+    ids, steps = (v.to_numpy() for v in data.read([ID, data.roles.time]).select(ID, step))
     found, has_row = history.look_up(ids, steps)
-    if data.strays is not None and len(data.strays):
-        # A target off its calendar has the actual of its own time, not that of its step.
-        rows = data.read([ID, data.roles.time]).select(
-            ID, pl.nth(1).cast(data.calendar.dtype).alias(TIME)
-        )
-        own = data.strays.join(
-            replace(history, rows=history.given or history.rows).read([TIME, Y]),
-            [ID, TIME],
-            how="left",
-        )
-        own = rows.with_row_index(_ROW).join(own, [ID, TIME])
-        found[own[_ROW]], has_row[own[_ROW]] = own[Y].cast(pl.Float64), True
-    values = pl.Series(actual, found, nan_to_null=True).cast(history.actual_type)
-    if has_column:
-        values = data.read([actual]).to_series()
-    if not zeros:
-        return data.with_columns([values])
     first = np.full(len(data.series), np.iinfo(np.int64).max)
     first[history.spans[ID].to_numpy()] = history.spans[FIRST_STEP].to_numpy()
-    end = data.series.select(history.end).to_series().to_numpy()[ids]
-    is_absent = values.is_null().to_numpy() & ~has_row & (steps <= end)
     has_begun = first[ids] <= steps
-    values = values.cast(pl.Float64) if values.dtype == pl.Null else values
-    filled = values.set(pl.Series(is_absent & has_begun), 0)
-    return data.with_columns([filled, pl.Series(NOT_BEGUN, is_absent & ~has_begun)])
+    is_absent = ~has_row & (steps <= data.series.select(history.end).to_series().to_numpy()[ids])
+    if data.gaps == "zero":
+        found[is_absent & has_begun] = 0
+
+    is_null = np.ones(len(ids), bool)
+    if n_actuals > 0:
+        is_null = ~present(data.read([actual]).to_series())
+        if (is_known := is_null & ~np.isnan(found)).any():
+            at = describe(data.read([*data.roles.series, data.roles.time]).filter(is_known))
+            remedy = f"To take all actuals from the history, use forecasts.drop({actual!r})."
+            # Leaving out only the steps without sales would favour high forecasts.
+            if (is_known & has_row).any():
+                rest = f"forecasts.filter(pl.col({actual!r}).is_not_nan())"
+                remedy += f" To leave those rows out, use {rest}."
+            raise ValueError(
+                f"the column {actual!r} is null in {counted(int(is_known.sum()), 'row')} for which "
+                f"the history has a value, as at {at}. {remedy}"
+            )
+    else:
+        data = data.with_columns(
+            [pl.Series(actual, found, nan_to_null=True).cast(history.actual_type)]
+        )
+    if (is_null & is_absent & has_begun).any():
+        # Whether these rows are scored depends on what an absent row means.
+        data.require_steps()
+    if data.gaps == "zero":
+        data = data.with_columns([pl.Series(NOT_BEGUN, is_null & is_absent & ~has_begun)])
+    return data

@@ -18,10 +18,10 @@ from .._data.panel import Batch
 from .._data.series import series_ids
 from .._expr.columns import as_list, column, is_number, is_pattern, is_text, to_expr
 from .._expr.words import counted, describe
+from .checks import refuse_few_shared_rows
 from .frames import Frame, require, require_numbers, without_null_keys
 from .layouts import recognise
 from .models import as_entries, refuse_numbers_as_text, spare_columns, with_chosen_models
-from .questions import ask_before_sharing
 
 _ROW = "__tsm_row"
 
@@ -37,7 +37,7 @@ def check_options(data: Forecasts, *, named: bool = True) -> None:
                 f"model {name!r} has no forecasts: every value is null or NaN. "
                 "Drop the column, or name the models to score with models=[...]."
             )
-    ask_before_sharing(data)
+    refuse_few_shared_rows(data)
 
 
 def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
@@ -53,10 +53,7 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
     chosen: Sequence[str | Model] = [name for name in data.models if name != options.weight]
     if "models" in given:
         every = [n for n in data.all_models if n not in (*data.set_aside, options.weight)]
-        chosen = as_entries(given["models"]) or every
-        # Naming the models answers what their columns left open.
-        doubts = {name: why for name, why in data.ambiguities.items() if name not in data.schema}
-        data = replace(data, ambiguities=doubts) if given["models"] else data
+        chosen = as_entries(given["models"], data.all_models) or every
     data = with_chosen_models(replace(data, options=options), chosen)
     aside = {
         name: why

@@ -1,26 +1,15 @@
 """What was understood of a caller's data, in words."""
 
-import calendar as weekdays
-from collections import Counter
 from collections.abc import Iterable
 
 import polars as pl
 
-from .._calendar.calendar import in_words
-from .._calendar.columns import FIRST, ID, LAST, TIME
-from .._calendar.units import OpenDays
-from .._data.columns import CUTOFF, HORIZON, LAST_KNOWN, ORIGIN, SCALE, SQUARED_SCALE, TRIMMED, WHY
+from .._calendar.columns import FIRST, ID, LAST
+from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED, WHY
 from .._data.forecasts import Forecasts, Summed
 from .._data.models import MEDIAN, Model
-from .._expr.columns import as_list
-from .._expr.words import counted, describe, listed, time_text
+from .._expr.words import counted, listed, time_text
 
-_GAPS = {
-    "missing": "read as missing",
-    "zero": "read as 0",
-    "skip": "skipped",
-    None: "read as missing",
-}
 _ORIGINS = {
     "cutoff": "",
     "issued": ", each the step before its forecast was issued",
@@ -47,7 +36,9 @@ def understood(data: Forecasts) -> dict[str, str]:
         facts["Set aside"] = f"{listed(aside)}: not scored"
     if data.options.baseline is not None:
         facts["Baseline"] = data.options.baseline
-    facts |= {"Step": _step(data), "Cutoffs": _cutoffs(data), "Horizons": _horizons(data)}
+    facts |= {"Step": str(data.calendar), "Cutoffs": _cutoffs(data)}
+    if data.has_horizons:
+        facts["Horizons"] = _horizons(data)
     summed = data.summed or Summed()
     if summed.block:
         block = counted(summed.block, "step")
@@ -55,21 +46,8 @@ def understood(data: Forecasts) -> dict[str, str]:
     if summed.dropped is not None and len(summed.dropped):
         counts = summed.dropped.group_by(WHY).len().sort(WHY).rows()
         facts["Dropped"] = "; ".join(f"{counted(n, 'sum')} with {why}" for why, n in counts)
-    if data.strays is not None and len(data.strays):
-        at = (
-            data.series[data.strays[ID]]
-            .drop(ID)
-            .with_columns(data.strays[TIME].alias(data.roles.time))
-        )
-        facts["Strays"] = (
-            f"{counted(len(at), 'row')} off the step, as at {describe(at)}: in no scale"
-        )
-    if doubts := as_list(
-        why
-        for name, why in data.ambiguities.items()
-        if name not in (SCALE, SQUARED_SCALE, LAST_KNOWN)
-    ):
-        facts["Unclear"] = " ".join(doubts)
+    if data.steps_are_unclear is not None:
+        facts["Unclear"] = data.steps_are_unclear
     if (history := data.history) is None:
         return facts | {"History": "none"}
     facts["History"] = _range(history.times) or "no whole period"
@@ -77,18 +55,13 @@ def understood(data: Forecasts) -> dict[str, str]:
         facts["History"] += f"; none for {counted(without, 'series')}"
     facts["Gaps"] = "none" if data.gaps != "skip" else "skipped: lags and horizons count rows"
     if history.n_absent.any() and data.gaps != "skip" and not summed.block:
-        treated = (
-            "say what they mean with gaps="
-            if "gaps=" in data.ambiguities.get(SCALE, "")
-            else _GAPS[data.gaps]
-        )
-        facts["Gaps"] = (
-            f"{100 * history.fraction_absent:.3g}% of the history's steps have no row: {treated}"
-        )
+        facts["Gaps"] = f"{100 * history.fraction_absent:.3g}% of the history's steps have no row"
+        if data.steps_are_unclear is None:
+            facts["Gaps"] += ": read as 0" if data.gaps == "zero" else ": read as missing"
     seasons = data.seasons.steps.gather(data.folds.table[ID]).unique().sort() // (summed.block or 1)
     facts["Season"] = _by_series(counted(n, "block" if summed.block else "step") for n in seasons)
     facts["Season"] = data.seasons.period or facts["Season"]
-    if LAST_KNOWN in data.ambiguities and SCALE not in data.ambiguities and data.reference is None:
+    if not data.knows_origins and data.reference is None:
         facts["Direction"] = "left out, as no origin is given: pass horizon=1 or first_horizon=1"
     if n := data.folds.table.filter(TRIMMED)[ID].n_unique():
         facts["Trimmed"] = f"the leading zeros of {counted(n, 'series')}, for scales"
@@ -109,23 +82,6 @@ def _kind(model: Model) -> str:
 def _by_series(words: Iterable[str]) -> str:
     options = list(words)
     return options[0] if len(options) == 1 else f"{listed(options, 'or')}, by series"
-
-
-def _step(data: Forecasts) -> str:
-    ids, steps = data.folds.table[ID].to_numpy()[data.folds.by_series.firsts], Counter[str]()
-    for unit, step, series in data.calendar.kinds(len(data.series)):
-        words = in_words(unit, step)
-        if isinstance(unit, OpenDays):
-            closed = [weekdays.day_name[day] + "s" for day in range(7) if not unit.week[day]]
-            holidays = [counted(len(unit.holidays), "holiday")] if unit.holidays else []
-            words = f"1 day, closed on {listed([*closed, *holidays])}"
-        steps[words] += int(series[ids].sum())
-    (usual, _), *others = (+steps).most_common()
-    return (
-        usual
-        + "; " * bool(others)
-        + listed([f"{s} for {counted(n, 'series')}" for s, n in others] or [""])
-    )
 
 
 def _cutoffs(data: Forecasts) -> str:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
-from .._calendar.timeline import Inferred
 from .._data.at_cutoff import with_scales
 from .._data.availability import finite_columns
 from .._data.columns import FOLD, HORIZON, REFERENCE, Y
@@ -14,26 +14,29 @@ from .._data.forecasts import Forecasts
 from .._data.history import History
 from .._data.models import Model
 from .._data.roles import Roles
-from .._expr.columns import IntoColumn
+from .._expr.columns import IntoColumn, to_expr
+from . import checks
 from .actuals import with_actuals
-from .calendars import on_calendar, read_calendar, time_type
+from .calendars import read_calendar, time_type, up_to
 from .changes import check_options
 from .frames import Frame, dtype_of, no_rows, require, require_numbers
 from .long import LongColumns, widen
 from .lookalikes import refuse_lookalikes
 from .models import with_found_models
 from .origins import refuse_early_targets, with_origins
-from .questions import with_questions
 from .repeats import about_repeated_actuals, about_repeated_forecasts, refuse_wide_history
 from .scans import read_rows
 from .seasons import read_seasons
 from .settings import Settings
 from .sorting import Keys, RepeatedKeyError, SortedRows
+from .steps import why_steps_are_unclear
 from .targets import with_horizon, with_targets
 
 
 def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Settings) -> Forecasts:
-    source = with_targets(with_horizon(source, given.horizon), past, given)
+    source = with_horizon(source, given.horizon)
+    adds_steps = _lacks_targets(source, given)
+    source = with_targets(source, past, given)
     roles = given.roles(source)
     needed = [
         roles.actual,
@@ -43,6 +46,8 @@ def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Setti
     ]
     wide, models, reshaped = widen(source, roles, long, needed)
     data = read_forecasts(wide, past, replace(given, horizon=None), models)
+    if adds_steps:
+        data.require_steps()
     roles = replace(data.roles, horizon=roles.horizon)
     return replace(data, roles=roles, is_lazy=isinstance(source, pl.LazyFrame), reshaped=reshaped)
 
@@ -51,11 +56,15 @@ def read_forecasts(
     source: Frame, past: Frame | None, given: Settings, models: dict[str, Model] | None = None
 ) -> Forecasts:
     """`models` are those of the frame, if they need not be found from its columns' names."""
-    source = with_targets(with_horizon(source, given.horizon), past, given)
+    source = with_horizon(source, given.horizon)
+    adds_steps = _lacks_targets(source, given)
+    source = with_targets(source, past, given)
     source = events_as_numbers(source, given.actual)
     past = None if past is None else events_as_numbers(past, given.actual)
     roles, schema = given.roles(source), source.collect_schema()
     has_actuals, references = roles.actual in schema, given.reference_columns(schema)
+    if past is not None and has_actuals and schema[roles.actual] == pl.String:
+        _refuse_text_actuals(source, roles.actual)
     if has_actuals or (past is None and roles.fold_column is None):
         require_numbers(source, roles.actual, "actual")
 
@@ -63,37 +72,48 @@ def read_forecasts(
         refuse_wide_history(source, past, roles)
     forecasts, earlier = _in_order(source, past, roles)
     refuse_lookalikes(forecasts, earlier, roles.time)
-    found = read_calendar(forecasts, earlier, roles, given)
-    seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, found)
-    data = in_folds(forecasts, earlier, roles, found, given, seasons)
+    calendar = read_calendar(forecasts, earlier, roles, given)
+    seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, calendar)
+    data = in_folds(forecasts, earlier, roles, calendar, given, seasons)
     data = replace(data, all_models=models or {}, is_lazy=isinstance(source, pl.LazyFrame))
     data = with_found_models(data, given.models, references)
     if past is None and not has_actuals and data.folds.one_per_series:
         # Only revisions from one cutoff to the next need no actual.
         require(schema, roles.actual, "actual")
-    return completed(
-        data, forecasts.times, given, took_actuals=not has_actuals, found_models=models is None
-    )
+    data = replace(data, steps_are_unclear=why_steps_are_unclear(data, forecasts.times, given))
+    if adds_steps:
+        data.require_steps()
+    if data.history is not None:
+        checks.refuse_fitted_values(data, data.history)
+        if given.every is None and given.gaps != "skip" and data.steps_are_unclear is None:
+            checks.refuse_coarser_targets(data, data.history)
+        checks.refuse_other_units(data, data.history)
+    data = completed(data, given)
+    if data.history is not None and has_actuals:
+        checks.refuse_inner_join(data, data.history)
+    if given.models is None and models is None:
+        checks.refuse_a_copy_of_the_actual(data)
+    return data
 
 
 def in_folds(
     forecasts: SortedRows,
     past: SortedRows | None,
     roles: Roles,
-    found: Inferred,
+    calendar: Calendar,
     given: Settings,
     seasons: Seasons,
 ) -> Forecasts:
     """As yet without models, or anything from the history."""
-    rows, roles = with_origins(forecasts, roles, found.calendar)
+    rows, roles = with_origins(forecasts, roles, calendar, given.every)
     return Forecasts(
         rows=rows,
         series=forecasts.series,
         roles=roles,
-        calendar=found.calendar,
+        calendar=calendar,
         history=None
         if past is None
-        else _history(past, forecasts.times[-1:], roles, found, seasons, given),
+        else _history(past, forecasts.times[-1:], roles, calendar, seasons, given),
         seasons=seasons,
         gaps=given.gaps,
         reference=None,
@@ -102,22 +122,33 @@ def in_folds(
         options=given.options,
         is_lazy=False,
         finite=finite_columns(rows, [roles.actual]),
-        strays=found.strays,
     )
 
 
-def completed(
-    data: Forecasts, targets: pl.Series, given: Settings, *, took_actuals: bool, found_models: bool
-) -> Forecasts:
-    """With the actuals, the reference, the open questions and the scales."""
+def completed(data: Forecasts, given: Settings) -> Forecasts:
+    """With the actuals, the reference and the scales."""
     if data.history is not None:
         data = with_actuals(data, data.history)
     data = _with_reference(data, given.reference)
     if data.models:
         check_options(data, named=given.models is not None)
-    return with_scales(
-        with_questions(data, targets, given, took_actuals=took_actuals, found_models=found_models)
-    )
+    return with_scales(data)
+
+
+def _lacks_targets(source: Frame, given: Settings) -> bool:
+    """Whether the targets are found by adding steps, whose length nobody stated, to the cutoffs."""
+    is_stated = given.every is not None or dtype_of(source, HORIZON) == pl.Duration
+    return dtype_of(source, given.time) is None and not is_stated
+
+
+def _refuse_text_actuals(source: Frame, actual: str) -> None:
+    try:
+        require_numbers(source, actual, "actual")
+    except TypeError as error:
+        raise TypeError(
+            f"{error} If it is a forecast, as fable writes its distribution, use "
+            f"forecasts.drop({actual!r}): the history then gives the actuals."
+        ) from None
 
 
 def events_as_numbers(frame: Frame, actual: str) -> Frame:
@@ -160,12 +191,12 @@ def _history(
     past: SortedRows,
     last_target: pl.Series,
     roles: Roles,
-    found: Inferred,
+    calendar: Calendar,
     seasons: Seasons,
     given: Settings,
 ) -> History:
     every_row = past.panel.rename({roles.time: TIME, roles.actual: Y})
-    rows, times = on_calendar(every_row, found, last_target), past.times
+    rows, times = up_to(last_target, every_row, calendar), past.times
     if given.gaps == "zero" and len(past.unlisted):
         # Absent rows are 0 for as long as the table goes on, whichever series shows that.
         times = (
@@ -174,7 +205,7 @@ def _history(
     return History(
         rows,
         past.series,
-        found.calendar,
+        calendar,
         times,
         seasons,
         given.gaps,
@@ -185,8 +216,9 @@ def _history(
 
 
 def _with_reference(data: Forecasts, reference: IntoColumn | None) -> Forecasts:
-    if not isinstance(reference, pl.Expr):
+    if reference is None or isinstance(reference, str | int | float):
         return replace(data, reference=reference)
+    reference = to_expr(reference)
     time, reads = data.roles.time, reference.meta.root_names()
     # Named after the expression, so that partitions with other references can be told apart.
     name = f"{REFERENCE} {reference}"

@@ -11,8 +11,8 @@ from .._data.models import Model, exact, with_public_names
 from .._data.roles import Roles
 from .._expr.columns import as_list, is_number, number
 from .._expr.words import describe
-from .bounds import companions, owner_of
 from .frames import Frame, require, require_numbers, require_rows, without_null_keys
+from .layouts import recognise
 
 _ROW, _SLOT, _VALUE, _DRAW = "__tsm_row", "__tsm_slot", "__tsm_value", "__tsm_draw"
 _PROBABILITY, _IS_DRAW = "__tsm_probability", "__tsm_is_draw"
@@ -65,9 +65,12 @@ def widen(
     for name in (name for name in others if targets[f"varies {name}"].any()):
         if name in needed:
             at = describe(targets.filter(f"varies {name}").select(keys))
+            remedy = "if it tells series apart, add it to series="
+            if name == roles.actual:
+                remedy = "if it is a forecast, drop it and pass the actuals as history="
             raise ValueError(
                 f"column {name!r} differs among the rows of one target, at {at}. Make it the same "
-                "for all models or, if it tells series apart, add it to series=."
+                f"for all models or, {remedy}."
             )
         others = [other for other in others if other != name]
         reshaped[name] = ("set aside", "it differs among the rows of one target")
@@ -116,11 +119,10 @@ def _with_bounds_as_rows(
         for n, dtype in schema.items()
         if is_number(dtype) and n not in (*taken, *vars(long).values())
     ]
-    ends = {
-        c.column: c.probability
-        for c in companions([long.value, *names])
-        if c.probability and owner_of(c.stem, [long.value])
-    }
+    found = recognise({name: schema[name] for name in (long.value, *names)})
+    # Quantiles that name no model belong to the value too.
+    own = [model for model in found.values() if model.name in (long.value, "forecast")]
+    ends = {name: p for model in own for p, name in model.quantiles.items() if name != long.value}
     if long.quantile is not None or long.sample is not None or not ends:
         return rows, long, []
     parts = [

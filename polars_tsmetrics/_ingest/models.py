@@ -1,7 +1,7 @@
 """From a wide frame and what the caller says of it, to `Model`s."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -11,7 +11,7 @@ from .._data.columns import CUTOFF_NAME, HORIZON, KNOWN_NAME, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, Model, free_name
 from .._expr.arguments import unknown
-from .._expr.columns import as_list, is_number, is_pattern
+from .._expr.columns import as_list, is_number, is_pattern, selected
 from .frames import require, require_numbers
 from .layouts import recognise
 from .settings import ModelsArgument
@@ -31,10 +31,11 @@ _NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\
 def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[str]) -> Forecasts:
     """Find the models from the columns' names. The columns in `taken` have a role already."""
     if data.all_models:
-        entries = as_entries(asked) or data.all_models
+        entries = as_entries(asked, data.all_models) or data.all_models
         return with_chosen_models(data, [m.name if isinstance(m, Model) else m for m in entries])
-    spare, given = spare_columns(data, data.rows.schema), as_entries(asked)
-    claimed = {name for m in given or () if isinstance(m, Model) for name in m.columns}
+    spare = spare_columns(data, data.rows.schema)
+    listed = None if isinstance(asked, pl.Expr) else as_entries(asked, ())
+    claimed = {name for m in listed or () if isinstance(m, Model) for name in m.columns}
     taken = {*taken, *as_list(data.options.weight), *as_list(data.roles.season)}
     features = dict.fromkeys(_USUAL_FEATURES, "its name says that it holds weights")
     if data.history is not None:
@@ -42,7 +43,7 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
     found = recognise(
         {name: dtype for name, dtype in spare.items() if name not in claimed}, {*taken, *features}
     )
-    if given is not None:
+    if (given := as_entries(asked, [name for name in found if name not in taken])) is not None:
         return with_chosen_models(replace(data, all_models=found), given)
     amounts: dict[str, str] = {}
     for name, dtype in spare.items():
@@ -96,9 +97,10 @@ def is_bookkeeping(name: str, dtype: pl.DataType) -> bool:
     )
 
 
-def as_entries(asked: ModelsArgument) -> Sequence[str | Model] | None:
+def as_entries(asked: ModelsArgument, among: Iterable[str]) -> Sequence[str | Model] | None:
+    """The models that were asked for. A selector picks from `among`."""
     if isinstance(asked, pl.Expr):
-        raise TypeError("models takes names, got an expression. Pass df.select(...).columns.")
+        return selected(asked, among)
     return [asked] if isinstance(asked, str | Model) else asked
 
 
@@ -121,7 +123,8 @@ def _resolve(
     if not models:
         raise ValueError(
             "the forecasts have no model column. Give each model a numeric column or, for a frame "
-            "with a row per model, use Backtest.from_long(...)."
+            "with a row per model, use Backtest.from_long(...). If a forecast has the name of the "
+            "actual, as from darts or sktime, rename it, and pass the actuals as history=."
         )
     return models
 

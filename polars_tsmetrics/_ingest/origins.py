@@ -6,15 +6,14 @@ import polars as pl
 
 from .._arrays import physical
 from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID, LAST
+from .._calendar.columns import FIRST, ID
 from .._data.columns import CUTOFF, HORIZON, KNOWN, KNOWN_NAME, ORIGIN, RUN
 from .._data.folds import in_cutoff_order
 from .._data.panel import Panel
 from .._data.roles import Roles
-from .._expr.columns import as_list, over
 from .._expr.words import describe
 from .sorting import Keys, SortedRows, resorted
-from .targets import horizon_in_steps
+from .targets import check_horizons
 
 
 def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
@@ -32,7 +31,9 @@ def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
         )
 
 
-def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tuple[Panel, Roles]:
+def with_origins(
+    forecasts: SortedRows, roles: Roles, calendar: Calendar, every: str | int | None
+) -> tuple[Panel, Roles]:
     """The rows in folds, which have `ORIGIN`, `KNOWN` and `CUTOFF`."""
     rows, unknown_at_origin = (
         forecasts.panel,
@@ -40,7 +41,7 @@ def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tup
     )
     if roles.fold_kind == "horizon":
         unknown_at_origin = bool((physical(rows.runs[HORIZON]) <= 0).any())
-        rows, roles = _by_origin(forecasts, roles, calendar), replace(roles, fold_column=RUN)
+        rows, roles = _by_origin(forecasts, roles, calendar, every), replace(roles, fold_column=RUN)
     origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
     known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
     if rows.schema.get(KNOWN_NAME) == rows.schema[roles.time]:
@@ -58,33 +59,27 @@ def with_origins(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> tup
 
 
 def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
-    first, last = (calendar.position(pl.col(end)) for end in (FIRST, LAST))
+    first = calendar.position(pl.col(FIRST))
     if roles.fold_kind == "horizon":
         return pl.col(RUN)
     if roles.fold_column and roles.fold_kind == "issued":
         return calendar.holding(pl.col(roles.fold_column))
     if roles.fold_column and roles.fold_kind == "cutoff":
         return pl.min_horizontal(calendar.position(pl.col(roles.fold_column)), first - 1)
-    # A series that only lacks the first rows of what most series forecast shares their origin.
-    runs, lead = (
-        as_list(roles.fold_column),
-        1 if roles.first_horizon is None else roles.first_horizon,
-    )
-    usual = over(first.median(), runs).cast(pl.Int64)
-    is_usual = first == usual
-    is_shared = over(is_usual.mean() >= 0.5, runs)
-    is_within = last <= over(last.filter(is_usual).median(), runs)
-    return pl.when(is_shared, is_within, first > usual).then(usual).otherwise(first) - lead
+    return first - (1 if roles.first_horizon is None else roles.first_horizon)
 
 
-def _by_origin(forecasts: SortedRows, roles: Roles, calendar: Calendar) -> Panel:
+def _by_origin(
+    forecasts: SortedRows, roles: Roles, calendar: Calendar, every: str | int | None
+) -> Panel:
     """From a run per horizon to one per `RUN`: the step of horizon 0, as that column gives it."""
     rows, horizons = forecasts.panel, forecasts.panel.runs[HORIZON]
     time, horizon = pl.col(roles.time).cast(calendar.dtype), pl.col(HORIZON)
     if horizons.dtype == pl.Duration:
         origin = calendar.position(time - horizon)
     else:
-        origin = calendar.position(time) - horizon_in_steps(horizons, calendar)
+        check_horizons(horizons, calendar, every)
+        origin = calendar.position(time) - horizon.cast(pl.Int64)
     origins = rows.read([roles.time, HORIZON]).with_columns(rows.ids()).select(origin.alias(RUN))
     keys = Keys(roles.series, RUN, roles.time, calendar.dtype, "the forecasts")
     return resorted(rows.with_columns(origins), keys, forecasts)

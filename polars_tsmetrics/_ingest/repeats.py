@@ -3,11 +3,15 @@
 import polars as pl
 
 from .._data.roles import Roles
-from .._expr.columns import column, is_number, is_text
+from .._expr.columns import as_list, column, is_number, is_text
 from .frames import Frame
-from .rival_origins import cutoff_or_issued
 from .sorting import RepeatedKeyError
-from .vocabulary import FOLD_WORDS, HORIZON_WORDS, ORIGIN_WORDS, words_of
+from .vocabulary import words_of
+
+_DRAW_WORDS = {"sample", "draw", "rep", "sim", "simulation", "path"}
+_HORIZON_WORDS = {"h", "horizon", "lead", "leadtime", "step", "steps", "ahead"}
+_FOLD_WORDS = {"fold", "window", "split", "run", "id", "slice"}
+_ORIGIN_WORDS = {"cutoff", "train", "last", "end", "forecast", "origin", "issue", "issued", "made"}
 
 
 def about_repeated_forecasts(error: RepeatedKeyError, actual: str) -> str:
@@ -16,17 +20,27 @@ def about_repeated_forecasts(error: RepeatedKeyError, actual: str) -> str:
     time = error.rows[error.keys.time]
     for values in varied:
         name, words = values.name, set(words_of(values.name))
-        if error.keys.run is not None or name == actual:
+        if words & _DRAW_WORDS and values.dtype.is_integer():
+            same = [v.name for v in error.rows if v.n_unique() == 1 and not v.dtype.is_float()]
+            keys = as_list([*same, *([actual] if actual in error.rows else [])])
+            remedy = (
+                "If it numbers the draws, gather those in lists: "
+                f"forecasts.sort({name!r}).group_by({keys}).agg(pl.exclude({name!r}))."
+            )
+        elif error.keys.run is not None or name == actual:
             continue
-        if values.dtype.is_temporal() and values.dtype != pl.Duration:
-            remedy = f"Pass {cutoff_or_issued(name)}."
-        elif words & HORIZON_WORDS and not is_text(values.dtype):
+        elif values.dtype.is_temporal() and values.dtype != pl.Duration:
+            remedy = (
+                f"Pass cutoff={name!r} if it is the last time that the model saw, or "
+                f"issued={name!r} if it is when the forecast was made."
+            )
+        elif words & _HORIZON_WORDS and not is_text(values.dtype):
             remedy = f"Pass horizon={name!r} if it is the steps ahead."
-        elif words & FOLD_WORDS and (
+        elif words & _FOLD_WORDS and (
             name == ".id" or not is_text(values.dtype) or "id" not in words
         ):
             remedy = f"Pass fold={name!r} if it tells folds apart, or else add it to series=."
-        elif values.dtype.is_integer() and time.dtype.is_integer() and words & ORIGIN_WORDS:
+        elif values.dtype.is_integer() and time.dtype.is_integer() and words & _ORIGIN_WORDS:
             remedy = f"Pass cutoff={name!r} if it is the last time that the model saw."
         else:
             continue

@@ -17,7 +17,7 @@ from .._expr.columns import IntoColumn, as_list, to_expr
 from .frames import Frame, require, require_times
 from .vocabulary import words_of
 
-ModelsArgument: TypeAlias = str | Model | Sequence[str | Model] | None
+ModelsArgument: TypeAlias = str | Model | pl.Expr | Sequence[str | Model] | None
 
 
 class _Usual(str):

@@ -1,19 +1,22 @@
-"""The horizon as the caller names it, and the targets of a frame that has only horizons."""
+"""The horizon as the user names it, and the targets of a frame that has only horizons."""
 
 import math
 
 import polars as pl
 
-from .._calendar.calendar import Calendar, times_at
+from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, LAST, SIZE
-from .._calendar.inference import find_calendar, given_calendar, without_closed_days
-from .._calendar.periods import duration
+from .._calendar.inference import find_calendar, given_calendar
+from .._calendar.periods import duration, every_of
 from .._calendar.units import NANOSECONDS, StepNumbers
 from .._data.columns import HORIZON
 from .._expr.arguments import whole_number
-from .._expr.columns import column
+from .._expr.columns import as_list, column, over
 from .frames import Frame, require, require_numbers, require_times
-from .settings import Settings
+from .settings import Settings, is_given
+from .steps import about_spelt_dates
+
+_ROW = "__tsm_row"
 
 
 def with_horizon(source: Frame, horizon: str | int | None) -> Frame:
@@ -38,64 +41,80 @@ def with_targets(source: Frame, past: Frame | None, given: Settings) -> Frame:
     name, kind = given.origin(source)
     if name is None or kind not in ("cutoff", "issued"):
         return source
-    origin, horizon = column(name), pl.col(HORIZON)
+    origins = _distinct(source, name)
+    if given.every is None and given.gaps is None and (problem := about_spelt_dates(origins, name)):
+        raise ValueError(problem)
     if schema[HORIZON] == pl.Duration:
-        return source.with_columns((origin + horizon).alias(given.time))
-    if given.gaps == "skip":
-        raise ValueError(
-            'with gaps="skip" a horizon counts rows, so it gives no target. Add the column '
-            f"{given.time!r}."
-        )
-    leads = (
-        source.lazy().select(pl.col(require_numbers(source, HORIZON, "horizon")).unique()).collect()
-    )
-    calendar, times = _calendar(source, past, name, given)
-    step = calendar.position(origin) if kind == "cutoff" else calendar.holding(origin)
-    step += horizon_in_steps(leads.to_series(), calendar)
-    return source.with_columns(times_at(calendar, step, times).alias(given.time))
+        return source.with_columns((column(name) + pl.col(HORIZON)).alias(given.time))
+    horizons = _distinct(source, require_numbers(source, HORIZON, "horizon"))
+    times = origins.clear()
+    if past is not None:
+        times = _distinct(past, require_times(past, given.time, "history"))
+        if given.gaps == "skip":
+            return _with_later_rows(source, past, name, given)
+    calendar = _calendar(times, origins, given)
+    check_horizons(horizons, calendar, given.every)
+    origin = calendar.position(column(name)) if kind == "cutoff" else calendar.holding(column(name))
+    target = calendar.time_among(times, origin + pl.col(HORIZON).cast(pl.Int64))
+    return source.with_columns(target.alias(given.time))
 
 
-def horizon_in_steps(horizons: pl.Series, calendar: Calendar) -> pl.Expr:
-    """Horizons of 7 and 14 on weekly data are in days, and of 6 and 12 on six-hourly in hours."""
-    leads = horizons.drop_nulls().unique().cast(pl.Float64)
+def check_horizons(horizons: pl.Series, calendar: Calendar, every: str | int | None) -> None:
+    """Raise unless they are plainly whole steps. On weekly data, 7 and 14 may be meant as days."""
+    leads = horizons.drop_nulls().unique().sort().cast(pl.Float64)
     if len(broken := leads.filter(leads % 1 != 0)):
         raise ValueError(
             f"the column 'horizon' must count whole steps, but holds {broken[0]:g}. "
             "Add a cutoff column, or rename this one."
         )
-    spacing, length = math.gcd(*leads.cast(pl.Int64)), duration(calendar.unit, calendar.step)
-    in_units = {
-        calendar.step,
-        *(length / NANOSECONDS[unit] for unit in ("hour", "minute", "second")),
-    }
-    return pl.col(HORIZON).cast(pl.Int64) // (
-        spacing if len(leads) > 1 and spacing in in_units else 1
-    )
-
-
-def _calendar(
-    source: Frame, past: Frame | None, origin: str, given: Settings
-) -> tuple[Calendar, pl.Series]:
-    """The history's, with its times. The origins show no step: weekly runs may forecast days."""
-    frame, name = (
-        (source, origin) if past is None else (past, require_times(past, given.time, "history"))
-    )
-    times = frame.lazy().select(column(name).drop_nulls().unique().sort()).collect().to_series()
-    spans = pl.DataFrame({FIRST: times[:1], LAST: times[-1:], SIZE: len(times)})
-    if given.every is not None:
-        calendar = given_calendar(given.every, times, spans)
-    elif times.dtype.is_integer() if past is None else len(times) > 1:
-        calendar = (
-            find_calendar(times, times.clear(), spans)
-            if past is not None
-            else Calendar(times.dtype, StepNumbers())
-        )
-    else:
+    spacing = math.gcd(*leads.cast(pl.Int64))
+    if every is not None or len(leads) < 2 or spacing == 1 or calendar.counts_rows:
+        return
+    in_units = [duration(calendar) / NANOSECONDS[unit] for unit in ("hour", "minute", "second")]
+    if spacing in (calendar.step, *in_units):
         raise ValueError(
-            f"the forecasts have no time column {given.time!r}. Name it with time=, or say what "
-            f'the horizon counts from {origin!r}, as with every="1w", or pass a history that shows '
-            "it."
+            f"a horizon counts steps of {calendar}, but {leads[0]:g} and {leads[1]:g} look like "
+            f"smaller units. If they are, use pl.col('horizon') // {spacing}, or a Duration. If "
+            f"they are steps, pass every={every_of(calendar)!r}."
         )
-    if past is None:
-        return calendar, times.clear()
-    return calendar if given.gaps == "zero" else without_closed_days(calendar, times, 6), times
+
+
+def _distinct(frame: Frame, name: str) -> pl.Series:
+    return frame.lazy().select(column(name).drop_nulls().unique().sort()).collect().to_series()
+
+
+def _calendar(times: pl.Series, origins: pl.Series, given: Settings) -> Calendar:
+    """That of the history's `times`. The origins show no step: weekly runs may forecast days."""
+    marks = times if len(times) else origins
+    spans = pl.DataFrame({FIRST: marks[:1], LAST: marks[-1:], SIZE: len(marks)})
+    if given.every is not None:
+        return given_calendar(given.every, marks, spans)
+    if len(times) > 1:
+        return find_calendar(times, times.clear(), spans)
+    if origins.dtype.is_integer() and given.gaps != "skip":
+        return Calendar(origins.dtype, StepNumbers())
+    raise ValueError(
+        f"the forecasts have no time column {given.time!r}. Name it with time=, or say what the "
+        f'horizon counts from {origins.name!r}, as with every="1w", or pass a history that '
+        "shows it."
+    )
+
+
+def _with_later_rows(source: Frame, past: Frame, origin: str, given: Settings) -> Frame:
+    """Under `gaps="skip"`, a target is so many rows of its series' history after its origin."""
+    schema = source.collect_schema()
+    keys = [name for name in as_list(given.series) if is_given(schema, name)]
+    rows = past.lazy().select(*keys, pl.col(given.time).cast(schema[origin])).sort(given.time)
+    rows = rows.with_columns(over(pl.int_range(pl.len()), keys).alias(_ROW))
+    at_origin = source.lazy().sort(origin)
+    at_origin = at_origin.join_asof(
+        rows, left_on=origin, right_on=given.time, by=keys or None, check_sortedness=False
+    )
+    wanted = at_origin.drop(given.time).with_columns(pl.col(_ROW) + pl.col(HORIZON).cast(pl.Int64))
+    found = wanted.join(rows, [*keys, _ROW], how="left").drop(_ROW).collect()
+    if found[given.time].has_nulls():
+        raise ValueError(
+            'with gaps="skip" a horizon counts the rows of the history, and some lie outside it. '
+            f"Add the column {given.time!r}, or drop those forecasts."
+        )
+    return found.lazy() if isinstance(source, pl.LazyFrame) else found

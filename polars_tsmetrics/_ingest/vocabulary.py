@@ -3,19 +3,6 @@
 import functools
 import re
 
-HORIZON_WORDS = {"h", "horizon", "lead", "leadtime", "step", "steps", "ahead"}
-FOLD_WORDS = {"fold", "window", "split", "run", "id", "slice"}
-CUTOFF_WORDS = {"cutoff", "train", "training", "last", "end"}
-ORIGIN_WORDS = CUTOFF_WORDS | {
-    "forecast",
-    "origin",
-    "issue",
-    "issued",
-    "made",
-    "run",
-    "created",
-    "reference",
-}
 _WORD = re.compile(r"\d+(?:\.\d+)?|[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|%")
 
 

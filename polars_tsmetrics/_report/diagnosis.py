@@ -8,7 +8,7 @@ import polars as pl
 
 from .._arrays import Integers, sum_by
 from .._calendar.columns import ID
-from .._data.columns import CUTOFF, SCALE
+from .._data.columns import CUTOFF
 from .._data.forecasts import Forecasts
 from .._findings.summary import Evidence
 from .._inference.alarms import SHORTEST_PAST
@@ -141,7 +141,7 @@ class Watch:
     def of(cls, found: Evidence) -> "Watch | None":
         """None if the past is too short to judge."""
         data, leader = found.data, found.verdict.leader or ""
-        if CUTOFF in data.ambiguities or not moves_through_time(data):
+        if not moves_through_time(data):
             return None
         if not data.folds.one_per_series and data.folds.table[CUTOFF].n_unique() <= SHORTEST_PAST:
             return None
@@ -167,7 +167,7 @@ def _causes(data: Forecasts, metric: str, model: str, since: object) -> list[str
 def revision_board(found: Evidence) -> tuple[Measure, pl.DataFrame]:
     """The measure of stability, and its leaderboard."""
     data = found.data
-    usable = SCALE not in data.ambiguities and has_scales(data)
+    usable = not data.steps_are_unclear and has_scales(data)
     [measure] = measures(data, "scaled_revision" if usable else "revision", requested=False)
     return measure, leaderboard(data, [measure], skill=False)
 

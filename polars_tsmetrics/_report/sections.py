@@ -10,7 +10,6 @@ import polars as pl
 from .._calendar.columns import TIME
 from .._chart_data import ChartData
 from .._data.availability import Availability
-from .._data.columns import ORIGIN
 from .._findings import figures
 from .._findings.summary import Evidence
 from .._scoring import slices
@@ -134,7 +133,7 @@ class Sections:
 
 def _along_horizon(found: Evidence) -> slices.Slices | None:
     data = found.data
-    has_horizons = not is_one_long_run(data) and ORIGIN not in data.ambiguities
+    has_horizons = not is_one_long_run(data) and data.has_horizons
     return (
         slices.along_horizon(data, found.measure) if found.verdict.leader and has_horizons else None
     )

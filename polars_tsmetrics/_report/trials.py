@@ -9,7 +9,6 @@ import polars as pl
 
 from .._aggregate.aggregate import aggregate
 from .._calendar.columns import SIZE
-from .._data.columns import KNOWN
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._findings.summary import Evidence
@@ -122,8 +121,7 @@ def _ways(
 
 
 def _can_learn(data: Forecasts) -> bool:
-    is_settled = data.roles.states_origins and KNOWN not in data.ambiguities
-    return is_settled and not data.folds.one_per_series
+    return not data.steps_are_unclear and not data.folds.one_per_series
 
 
 def conformal_coverage(data: Forecasts, model: str, level: float) -> float | None:

@@ -4,7 +4,6 @@ Each row has a part of the leaderboard's score and a part of its weight. Any fac
 then add up to the whole, for roots and for means over series too.
 """
 
-import calendar as names
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -18,14 +17,14 @@ from .._arrays import Flags, Floats, Integers, in_threads, quietly, sum_by
 from .._calendar.columns import FIRST
 from .._calendar.dtypes import zone_of
 from .._calendar.periods import duration
-from .._calendar.units import NANOSECONDS, RowCounts
-from .._data.columns import HORIZON, ORIGIN, PRIVATE
+from .._calendar.units import NANOSECONDS
+from .._data.columns import HORIZON, PRIVATE
 from .._data.forecasts import Forecasts
-from .._expr.columns import as_list, column, is_text
+from .._expr.columns import as_list, is_text
 from .attribution import on_scored_rows, row_parts, shared_rows
 from .averages import ratio_of
 from .defaults import one_measure
-from .grouping import MODEL, ByArgument, Grouping, by_entries
+from .grouping import MODEL, ByArgument, Grouping, by_entries, part_of_time, parts_of_time
 from .measures import Measure
 from .names import MetricsArgument
 from .ranking import as_column, leaderboard, require_ranking
@@ -227,35 +226,22 @@ def _is_from(data: Forecasts, since: object) -> Flags:
 
 def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
     """Those with more than one segment."""
-    time, known = (
-        column(data.roles.time).dt,
-        (*data.columns, *(data.history.other_columns if data.history else ())),
-    )
-    of_time = (
-        {"hour": time.hour(), "weekday": time.weekday(), "month": time.month()}
-        if data.calendar.dtype.is_temporal()
-        else {}
-    )
-    words = {"weekday": ["", *names.day_name], "month": list(names.month_name)}
     factors = []
     for key in _usual_factors(data) if by is None else by_entries(by):
-        is_of_time = (
-            isinstance(key, str) and key in of_time and (key not in known or key == data.roles.time)
-        )
-        grouping = Grouping.of(data, of_time[str(key)].alias(str(key)) if is_of_time else key)
+        part = part_of_time(data, key)
+        if isinstance(key, str) and key == data.roles.time:
+            # Single times make no segments, so a time column named "hour" stands for its hours.
+            part = parts_of_time(data).get(key, key)
+        is_of_time = part is not key
+        grouping = Grouping.of(data, part)
         keys = grouping.keys.to_series()
-        labels = (
-            pl.Series(words[keys.name]).gather(keys)
-            if is_of_time and keys.name in words
-            else keys.dt.to_string()
-            if keys.dtype == pl.Duration
-            else keys.cast(pl.String)
-        )
-        patterns = {"hour": "{}:00", "weekday": "{}", "month": "{}"} if is_of_time else {}
-        noun = "series" if keys.name == "unique_id" else keys.name
-        start, end = patterns.get(keys.name, noun + " {}").rsplit("{}", 1)
+        labels = keys.dt.to_string() if keys.dtype == pl.Duration else keys.cast(pl.String)
+        spoken = labels.fill_null("none")
+        if not is_of_time:
+            spoken = ("series" if keys.name == "unique_id" else keys.name) + " " + spoken
+        elif keys.name == "hour":
+            spoken += ":00"
         if len(labels) > 1:
-            spoken = start + labels.fill_null("none") + end
             factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data)))
     return factors
 
@@ -268,14 +254,12 @@ def _usual_factors(data: Forecasts) -> list[str]:
         for n, t in schema.items()
         if (is_text(t) or t == pl.Boolean) and n not in taken and not n.startswith(PRIVATE)
     ]
-    has_horizons = ORIGIN not in data.ambiguities and (
-        data.roles.states_origins or not data.folds.are_long
-    )
+    has_horizons = data.has_horizons and (data.roles.states_origins or not data.folds.are_long)
     of_time = []
     if data.calendar.dtype.is_temporal():
         times = data.folds.table[FIRST]
-        days = duration(data.calendar.unit, data.calendar.step) / NANOSECONDS["day"]
-        if isinstance(data.calendar.unit, RowCounts):
+        days = duration(data.calendar) / NANOSECONDS["day"]
+        if data.calendar.counts_rows:
             days = Fraction(times.dtype == pl.Date)
         of_time = (
             ["hour", "weekday"] if days < 1 else ["weekday", "month"] if days < 7 else ["month"]

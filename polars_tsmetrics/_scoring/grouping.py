@@ -1,5 +1,6 @@
 """What `by=` asks to group by."""
 
+import calendar
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,11 +14,14 @@ from .._calendar.columns import ID
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import unknown
-from .._expr.columns import as_list, columns_read, to_expr
+from .._expr.columns import as_list, column, columns_read, frame_of, to_expr
 from .._expr.inputs import needs_one_pass
 
 ByArgument: TypeAlias = str | pl.Expr | Sequence[str | pl.Expr] | None
 MODEL, GROUP = "model", "__tsm_group"
+# As Enums, the names sort in the order of the calendar.
+_WEEKDAYS = pl.Series(calendar.day_name[:], dtype=pl.Enum(calendar.day_name[:]))
+_MONTHS = pl.Series(calendar.month_name[1:], dtype=pl.Enum(calendar.month_name[1:]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class Grouping:
 
     @classmethod
     def of(cls, data: Forecasts, by: ByArgument) -> "Grouping":
-        given = by_entries(by)
+        given = [part_of_time(data, key) for key in by_entries(by)]
         if not given:
             return cls()
         reads = as_list(name for key in given for name in columns_read(key))
@@ -81,15 +85,36 @@ class Grouping:
     def _of_folds(cls, data: Forecasts, names: list[str]) -> "Grouping":
         n = len(series := list(data.roles.series))
         if not n or names[:n] != series:
-            return cls(*factorize(pl.DataFrame([data.per_fold(name) for name in names])))
+            return cls(*factorize(frame_of([data.per_fold(name) for name in names])))
         # Series are numbered in the order of their keys, and numbers are faster to sort.
         if len(names) == n:
             by_series = data.folds.by_series
             return cls(
                 data.series[data.folds.table[ID].gather(by_series.firsts)].drop(ID), by_series.codes
             )
-        keys, codes = factorize(pl.DataFrame([data.per_fold(name) for name in (ID, *names[n:])]))
+        keys, codes = factorize(frame_of([data.per_fold(name) for name in (ID, *names[n:])]))
         return cls(data.series[keys[ID]].drop(ID).hstack(keys.drop(ID)), codes)
+
+
+def parts_of_time(data: Forecasts) -> dict[str, pl.Expr]:
+    """The target's "hour", "weekday" and "month", if the times have such."""
+    if not data.calendar.dtype.is_temporal():
+        return {}
+    time = column(data.roles.time).dt
+    parts = {
+        "hour": time.hour(),
+        "weekday": pl.lit(_WEEKDAYS).gather(time.weekday() - 1),
+        "month": pl.lit(_MONTHS).gather(time.month() - 1),
+    }
+    return {name: part.alias(name) for name, part in parts.items()}
+
+
+def part_of_time(data: Forecasts, key: str | pl.Expr) -> str | pl.Expr:
+    """The part of time that the key names, unless a column has that name. Else the key."""
+    others = data.history.other_columns if data.history else []
+    if not isinstance(key, str) or key in (*data.columns, *others):
+        return key
+    return parts_of_time(data).get(key, key)
 
 
 def by_entries(by: ByArgument) -> list[str | pl.Expr]:
@@ -123,7 +148,7 @@ def factorize(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
 def with_keys(keys: pl.DataFrame, groups: Integers, columns: Sequence[pl.Series]) -> pl.DataFrame:
     """A result: the keys of each row's group, then its other columns."""
     refuse_repeated_names([*keys.columns, *(values.name for values in columns)])
-    return pl.DataFrame([*(keys[groups] if keys.width else ()), *columns])
+    return frame_of([*(keys[groups] if keys.width else ()), *columns])
 
 
 def refuse_repeated_names(names: Sequence[str]) -> None:

@@ -21,7 +21,7 @@ def hierarchy(
     data: Forecasts, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]
 ) -> pl.DataFrame:
     keys = [] if isinstance(levels, str) else [as_list(level) for level in levels]
-    labels = ["/".join(level) or "total" for level in keys]
+    labels = ["/".join(level) if level else "total" for level in keys]
     if not keys or len({*labels, "overall"}) <= len(labels):
         raise ValueError(
             'give each level once, as a list of columns: [[], ["state"], ["state", "store"]].'

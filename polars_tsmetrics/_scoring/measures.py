@@ -15,6 +15,7 @@ from .._data.models import Model, ends_of
 from .._expr.columns import as_list, columns_read
 from .._expr.view import CATALOGUE, Average, Metric, traced
 from .._expr.windows.base import Moving, Whole
+from .._expr.words import describe
 from ..namespace import Metrics
 
 CustomMetric: TypeAlias = Callable[[Metrics, pl.Expr], pl.Expr]
@@ -173,6 +174,8 @@ class Measure:
             "level": (self.level, ""),
             "quantile": (next(iter(self.quantiles), None), ""),
         }
+        if data.history is not None and data.history.spans.is_empty():
+            _refuse_other_series(data, self.metric.needs)
         options = dict(self.options)
         for need in (need for need in self.metric.needs if need in known and self.is_builtin):
             option, (value, wanted) = need.removeprefix("squared_"), known[need]
@@ -183,6 +186,14 @@ class Measure:
                 )
         parts = tuple(part.with_inputs(data) for part in self.ratios)
         return replace(self, options=tuple(options.items()), ratios=parts)
+
+
+def _refuse_other_series(data: Forecasts, needs: Sequence[str]) -> None:
+    if {"scale", "squared_scale"} & set(needs):
+        raise ValueError(
+            "the history has none of the forecasts' series, such as "
+            f"{describe(data.series.select(data.roles.series))}. Give both frames the same ids."
+        )
 
 
 def allow_fallback(measure: Measure) -> Measure:

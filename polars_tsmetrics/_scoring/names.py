@@ -12,7 +12,7 @@ from .._data.models import MEDIAN, ends_of, exact, probabilities_of
 from .._expr.arguments import unknown
 from .._expr.view import CATALOGUE, Metric
 from .._expr.words import listed
-from .._ingest.questions import ask_before_sharing
+from .._ingest.checks import refuse_few_shared_rows
 from .functions import metric_of
 from .measures import CustomMetric, Measure
 
@@ -96,7 +96,7 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
     for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
             columns = {name: measure.columns(model) for name, model in data.models.items()}
-            ask_before_sharing(data, {name: own for name, own in columns.items() if own})
+            refuse_few_shared_rows(data, {name: own for name, own in columns.items() if own})
     return list(found.values())
 
 

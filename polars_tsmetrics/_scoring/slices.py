@@ -73,6 +73,8 @@ def is_shown_relative(data: Forecasts, measure: Measure) -> bool:
 def along_horizon(data: Forecasts, measure: Measure) -> Slices:
     own = data.schema.get(HORIZON)
     step = HORIZON if own and own.is_numeric() else AHEAD
+    if step == AHEAD:
+        data.require_steps()
     sizes = data.read([step]).group_by(step).len()
     # Such as the 25th hour, on the two days a year that have one.
     rare = sizes.filter(pl.col("len") < _RARE * pl.max("len"))[step]

@@ -29,6 +29,17 @@ def same_side(y: IntoColumn, f: IntoColumn, reference: IntoColumn) -> pl.Expr:
     return both_up | (above(reference, y) & above(reference, f))
 
 
+def required(reference: IntoColumn | None, metric: str) -> IntoColumn:
+    """Against 0, a constant forecast of prices would nearly always be right."""
+    if reference is None:
+        raise ValueError(
+            f"{metric} needs reference=, the value that up and down are judged against. For "
+            "returns, pass reference=0. For prices or demand, pass the last known actual, as in "
+            'reference=pl.col("y").shift().'
+        )
+    return reference
+
+
 class Direction(View):
     @metric(
         "Direction accuracy",
@@ -38,13 +49,15 @@ class Direction(View):
         needs=("reference",),
         gloss="how often a forecast rightly called a rise or a fall",
     )
-    def direction_accuracy(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+    def direction_accuracy(
+        self, forecast: IntoColumn, *, reference: IntoColumn | None = None
+    ) -> pl.Expr:
         """Share of rows with actual and forecast strictly on the same side of `reference`.
 
         Formula: `mean((y - reference) (f - reference) > 0)`. Range: 0 to 1.
 
-        Choose it when the decision is up or down. The default 0 suits returns; for prices or
-        demand pass the last known actual. A flat row is never a hit.
+        Choose it when the decision is up or down. `reference` is required: 0 for returns, and the
+        last known actual for prices or demand. A flat row is never a hit.
 
         Source: Pesaran and Timmermann (1992).
 
@@ -54,6 +67,7 @@ class Direction(View):
             >>> df.select(y.tsm.direction_accuracy("f", reference=y.shift())).item()
             0.5
         """
+        reference = required(reference, "direction_accuracy")
         rows = self._rows(*self._numbers(forecast, reference))
         return rows.mean(same_side(self._actual, forecast, reference))
 

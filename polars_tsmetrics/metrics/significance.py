@@ -11,7 +11,7 @@ import polars as pl
 from .._expr.arguments import unknown, whole_number
 from .._expr.columns import IntoColumn, all_present
 from .._expr.view import View, error, metric
-from .direction import above, same_side
+from .direction import above, required, same_side
 
 _TEST_RESULT = pl.Struct({"statistic": pl.Float64, "p_value": pl.Float64})
 # Each lag is an expression of its own.
@@ -136,22 +136,23 @@ class Significance(View):
         )
 
     @metric("Runs test", better=None, reads="sequence", floats=False)
-    def runs_test(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+    def runs_test(self, forecast: IntoColumn, *, reference: IntoColumn | None = None) -> pl.Expr:
         """Whether wins and losses come in streaks: a struct of `statistic` and `p_value`.
 
         Formula: the number of runs minus that of a random order, over its standard error;
         one-sided normal. Range: -inf to inf.
 
-        Choose it to ask whether a model has good and bad spells. A win is as in
-        `direction_accuracy`, and a missing row is passed over.
+        Choose it to ask whether a model has good and bad spells. A win, and the required
+        `reference`, are as in `direction_accuracy`. A missing row is passed over.
 
         Source: Wald and Wolfowitz (1940).
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1, -1, -1, -1], "f": 1})
-            >>> df.select(pl.col("y").tsm.runs_test("f")).item()
+            >>> df.select(pl.col("y").tsm.runs_test("f", reference=0)).item()
             {'statistic': -1.825..., 'p_value': 0.0339...}
         """
+        reference = required(reference, "runs_test")
         present = all_present(*self._numbers(forecast, reference))
         hits = pl.when(present).then(same_side(self._actual, forecast, reference))
         n, runs = hits.count().cast(pl.Float64), (hits != hits.forward_fill().shift()).sum() + 1

@@ -7,11 +7,11 @@ import altair as alt
 import polars as pl
 
 from .._chart_data import ArrowFrame, ChartData, MetricsArgument, require, require_numbers
-from .._expr.columns import as_list, column, number
+from .._expr.columns import Names, column, number, selected
 from .._expr.words import counted
 from ..backtest import Backtest
 from ._drawing.encodings import GREY, IN_INK, WIDTH, Legend, digest, heading, layered, tip
-from ._drawing.models import PALETTE, Names
+from ._drawing.models import PALETTE
 from ._drawing.names import short_names
 from ._drawing.records import as_data
 from ._drawing.wide_axis import is_log, read_frame, wide_axis
@@ -119,7 +119,9 @@ def _of_backtest(
     scores, higher_is_better = data.losses(metric)
     rows = scores.join(bt.timings, "model", how="left")
     if models is not None:
-        rows = rows.filter(pl.col("model").is_in([data.model(n).name for n in as_list(models)]))
+        rows = rows.filter(
+            pl.col("model").is_in([data.model(n).name for n in selected(models, data.models)])
+        )
     return tradeoff(rows, "seconds", scores.columns[1], "model", higher_is_better=higher_is_better)
 
 

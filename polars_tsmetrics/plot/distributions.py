@@ -7,6 +7,7 @@ import altair as alt
 import polars as pl
 
 from .._chart_data import ChartData
+from .._expr.columns import Names
 from ..backtest import Backtest
 from ._drawing.encodings import (
     IN_GREY,
@@ -20,7 +21,7 @@ from ._drawing.encodings import (
     tip,
     value_axis,
 )
-from ._drawing.models import Names, Shown
+from ._drawing.models import Shown
 from ._drawing.records import as_data
 
 

@@ -1,14 +1,14 @@
 """Forecasts over time: prediction, windowed error, streak, their dashboard, and residuals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 
 from .._chart_data import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, CustomMetric
-from .._expr.columns import IntoColumn
+from .._expr.columns import IntoColumn, Names
 from ..namespace import WindowSize
 from ._drawing.errors import Errors
-from ._drawing.models import Names
 from ._drawing.panels import Panel, Prediction, Streak, WindowedError
 from ._drawing.reading import Source, read
 from ._drawing.time_chart import TimeChart
@@ -21,7 +21,7 @@ def prediction(
     models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
-    series: Names = USUAL_SERIES,
+    series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.LayerChart:
     """The actual against forecasts, with bands for their intervals, quantiles or samples.
@@ -49,7 +49,7 @@ def windowed_error(
     models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
-    series: Names = USUAL_SERIES,
+    series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
     min_samples: int | None = None,
     **options: Any,
@@ -84,7 +84,7 @@ def streak(
     models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
-    series: Names = USUAL_SERIES,
+    series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.LayerChart:
     """The winning streak as steps, with its mean. The frame and its columns are as in `prediction`.
@@ -106,7 +106,7 @@ def dashboard(
     models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
-    series: Names = USUAL_SERIES,
+    series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
     min_samples: int | None = None,
     **options: Any,
@@ -128,7 +128,9 @@ def dashboard(
     if shown.data.is_settled(streaks.reference):
         panels.append(streaks)
     else:
-        panels[0].notes.append("No streak is shown, as the forecasts' cutoffs are not stated.")
+        panels[0].notes.append(
+            "No streak is shown, as the last known actual is unclear. The backtest prints why."
+        )
     return TimeChart(shown, panels).stacked()
 
 
@@ -139,7 +141,7 @@ def residuals(
     models: Names = None,
     actual: str = "y",
     time: str | None = USUAL_TIME,
-    series: Names = USUAL_SERIES,
+    series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.VConcatChart:
     """Errors over time, their histogram and their autocorrelation.

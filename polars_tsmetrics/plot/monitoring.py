@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 
 from .._chart_data import ByArgument, ChartData, MetricsArgument, Table
-from .._expr.columns import as_list
+from .._expr.columns import Names, selected
 from ..backtest import Backtest
 from ._drawing.bars import bars
 from ._drawing.encodings import (
@@ -22,7 +22,7 @@ from ._drawing.encodings import (
     value_axis,
 )
 from ._drawing.lines import Lines
-from ._drawing.models import Names, Shown
+from ._drawing.models import Shown
 from ._drawing.records import as_data
 from ._drawing.thinning import finite_only, rows_to_keep
 from ._drawing.time_axis import TimeAxis
@@ -73,7 +73,7 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
         band = alt.Chart(as_data(usual), transform=[keyed(_USUAL)]).mark_rect()
         layers = [
             band.encode(y="low:Q", y2="high:Q", color=IN_GREY, opacity=faint),
-            lines.of_models({name: columns[name] for name in colours}, value_axis(unit)),
+            lines.of_models({name: columns[name] for name in reversed(colours)}, value_axis(unit)),
         ]
         if kind == "bias":
             layers.insert(1, rule_at(0))
@@ -101,7 +101,7 @@ def explain(
     if model is not None and models is not None:
         raise TypeError("model= and models= both name the models to draw. Give only one.")
     data = ChartData.of(bt)
-    names: Sequence[str | None] = [model] if models is None else as_list(models)
+    names: Sequence[str | None] = [model] if models is None else selected(models, data.models)
     panels = [segment_bars(data.segments(metric, name, by, since)) for name in names]
     if len(panels) == 1:
         return panels[0]

@@ -16,12 +16,12 @@ from .._chart_data import (
     win_rates,
 )
 from .._expr.arguments import unknown
-from .._expr.columns import as_list
+from .._expr.columns import Names, selected
 from ..backtest import Backtest
 from ..benchmark import Benchmark
 from ._drawing.bars import bars, named_rows
-from ._drawing.encodings import heading, numbers, rule_at, tip
-from ._drawing.models import PALETTE, Names, leading, share_shown
+from ._drawing.encodings import SLATE, heading, numbers, rule_at, tip
+from ._drawing.models import leading, share_shown
 from ._drawing.names import short_names
 
 _MOST_ROWS = 30
@@ -57,7 +57,9 @@ def differences(
 
 def gaps_chart(table: Table, baseline: str | None, models: Names = None) -> alt.LayerChart:
     ranked = table.rows["model"].to_list()
-    rows = _some_models(table.rows, models and [ranked[0], *as_list(models)], baseline)
+    if models is not None:
+        models = [ranked[0], *selected(models, ranked)]
+    rows = _some_models(table.rows, models, baseline)
     base = alt.Chart().encode(y="model:N")
     tips = [
         alt.Tooltip("model:N"),
@@ -68,7 +70,7 @@ def gaps_chart(table: Table, baseline: str | None, models: Names = None) -> alt.
         alt.Tooltip("p_value:Q", title="p", format=".2~g"),
     ]
     low, high = DECIDING
-    colour: dict[str, Any] = {"color": PALETTE[0]}
+    colour: dict[str, Any] = {"color": SLATE}
     is_filled = alt.when(alt.datum.is_contender).then(alt.value(1)).otherwise(alt.value(0))
     x = alt.X("difference:Q", axis=numbers(table.unit), scale=alt.Scale(padding=12, nice=False))
     layers = [
@@ -76,7 +78,7 @@ def gaps_chart(table: Table, baseline: str | None, models: Names = None) -> alt.
         base.mark_rule(strokeWidth=3, **colour).encode(x="lower:Q", x2="upper:Q"),
         base.mark_rule(**colour).encode(x=f"{low}:Q", x2=f"{high}:Q"),
         base.transform_fold(list(DECIDING)).mark_tick(size=11, **colour).encode(x="value:Q"),
-        base.mark_point(size=90, filled=True, stroke=PALETTE[0], opacity=1, **colour).encode(
+        base.mark_point(size=90, filled=True, stroke=SLATE, opacity=1, **colour).encode(
             x=x, fillOpacity=is_filled, tooltip=tips
         ),
     ]
@@ -87,9 +89,8 @@ def gaps_chart(table: Table, baseline: str | None, models: Names = None) -> alt.
 def _some_models(rows: pl.DataFrame, named: Names, baseline: str | None) -> pl.DataFrame:
     """The rows of the models named or, by default, of the best and the baseline."""
     ranked = rows["model"].to_list()
-    for name in as_list(named):
+    names = selected(named, ranked)
+    for name in names:
         if name not in ranked:
             raise ValueError(unknown("model", name, ranked))
-    return rows.filter(
-        pl.col("model").is_in(as_list(named) or leading(ranked, baseline, _MOST_ROWS))
-    )
+    return rows.filter(pl.col("model").is_in(names or leading(ranked, baseline, _MOST_ROWS)))

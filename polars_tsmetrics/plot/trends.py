@@ -6,10 +6,11 @@ import altair as alt
 import polars as pl
 
 from .._chart_data import ChartData, MetricsArgument, Table
+from .._expr.columns import Names
 from ..backtest import Backtest
 from ._drawing.encodings import Legend, digest, heading, value_axis
 from ._drawing.lines import Lines
-from ._drawing.models import Names, Shown
+from ._drawing.models import Shown
 from ._drawing.records import as_data
 from ._drawing.thinning import finite_only, infinite_note, rows_to_keep, with_breaks
 from ._drawing.time_axis import TimeAxis

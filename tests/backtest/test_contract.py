@@ -30,10 +30,11 @@ def forecasts():
         draws = pl.concat_list(point + noise * z for z in (-1, 0.1, 1))
         ends = {f"{name}-lo-80": point - 0.5, f"{name}-hi-80": point + 0.5}
         cv = cv.with_columns(**{name: point, f"{name}-samples": draws}, **ends)
-    return cv.with_columns(y=pl.when(pl.row_index() % 17 > 0).then("y"))
+    return cv
 
 
-CV = forecasts()
+PENDING = (pl.col("ds") >= 10) & ((36 * pl.col("unique_id") + pl.col("ds") - 10) % 17 == 0)
+CV, HISTORY = (rows.with_columns(y=pl.when(~PENDING).then("y")) for rows in (forecasts(), HISTORY))
 SUFFIXES = {"interval": "_80", "quantile": "_0.9"}
 BY_NAME = {
     name + "".join(SUFFIXES.get(need, "") for need in metric.needs): metric

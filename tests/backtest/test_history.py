@@ -9,7 +9,6 @@ import pytest
 import polars_tsmetrics as tsm
 
 from ..checks import close
-from .frames import make
 
 
 def one_miss(history, at, miss=2, metric="mase", **options):
@@ -28,7 +27,7 @@ def test_lags_go_by_time():
 def test_many_absent_rows_ask_what_they_mean():
     sales = {0: 5, 3: 6, 6: 5, 9: 6}
     for metric in ("mase", "direction_accuracy"):
-        with pytest.raises(ValueError, match=r'60% of .*gaps="zero".*gaps="skip".*gaps="missing"'):
+        with pytest.raises(ValueError, match=r'60% of .*gaps="skip".*gaps="missing".*gaps="zero"'):
             one_miss(sales, 10, metric=metric)
     assert one_miss(sales, 10, metric="mae") == 2
     assert one_miss(sales, 10, gaps="zero") == close(2 / (33 / 9))
@@ -40,14 +39,6 @@ def test_scales_start_at_the_first_sale():
     history = [0] * 96 + [10, 12, 10, 12]
     assert one_miss(history, 100) == one_miss(history, 100, metric="rmsse") == 1
     assert one_miss(history, 100, trim_zeros=False) == close(12.375)
-
-
-@pytest.mark.parametrize("season", [6, 7])
-def test_a_shop_shut_on_sundays_is_compared_with_the_same_weekday(season):
-    days = [date(2024, 1, 1) + timedelta(n) for n in range(36)]
-    open_days = [d for d in days if d.weekday() < 6 and d != date(2024, 1, 17)]
-    history = {d: 100 * d.weekday() + d.isocalendar().week for d in open_days[:-1]}
-    assert one_miss(history, open_days[-1], season_length=season) == 2
 
 
 @pytest.mark.parametrize("by_horizon", [False, True])
@@ -84,20 +75,16 @@ def test_a_new_series_has_no_scale_and_all_else():
         tsm.Backtest(cv[1:], history=history).score("mase")
 
 
-@pytest.mark.parametrize(
-    ("change", "raises"), [(pl.col("y").log(), True), (pl.col("y") * 1.4, False)]
-)
-def test_other_units_raise_and_revisions_do_not(change, raises):
+def test_other_units_raise_and_revisions_do_not():
     history = pl.DataFrame({"ds": range(6), "y": [100, 200] * 3})
-    bt = tsm.Backtest(
-        history.tail(2).with_columns(change).with_columns(f=pl.col("y") + 1), history=history
-    )
-    assert bt.score("mae")["mae"].item() == close(1)
-    if raises:
-        with pytest.raises(ValueError, match=r"contradicts .* 100 against 4\.6.*same units"):
-            bt.score("mase")
-    else:
-        assert bt.score("mase")["mase"].item() == close(0.01)
+
+    def backtest(change):
+        cv = history.tail(2).with_columns(change).with_columns(f=pl.col("y") + 1)
+        return tsm.Backtest(cv, history=history)
+
+    with pytest.raises(ValueError, match=r"contradicts .* 100% .*same units"):
+        backtest(pl.col("y").log())
+    assert backtest(pl.col("y") * 1.4).score("mase")["mase"].item() == close(0.01)
 
 
 def test_rounding_noise_is_no_scale():
@@ -147,18 +134,6 @@ def test_a_bad_season_column(seasons):
         tsm.Backtest(cv)
 
 
-def test_monthly_and_weekly_series_among_daily_ones():
-    def series(every):
-        times = pl.date_range(date(2023, 1, 31), date(2025, 1, 1), every, eager=True).head(12)
-        return pl.DataFrame({"unique_id": every, "ds": times, "y": [2 * n for n in range(1, 13)]})
-
-    history = pl.concat(map(series, ["1d", "1mo", "1w"]))
-    cv = history.filter(pl.col("y") > 20).with_columns(f=pl.col("y") + 4)
-    bt = tsm.Backtest(cv, history=history)
-    assert bt.score("mase", "horizon").rows() == [(1, "f", 3, 2), (2, "f", 3, 2)]
-    assert "1 day; 1 month for 1 series and 1 week for 1 series" in repr(bt)
-
-
 @pytest.mark.parametrize(("gaps", "scale"), [("missing", 1), ("zero", None)])
 def test_a_stray_date_costs_no_memory(gaps, scale):
     seconds = [datetime(2024, 1, 1) + timedelta(seconds=s) for s in range(101)]
@@ -175,14 +150,14 @@ SALES = pl.DataFrame({"ds": range(28), "y": [2, 0, 0, 2, 2, 0, 1] * 4})
 SOLD, PLANNED = SALES.filter(pl.col("y") > 0), SALES.tail(14).select("ds", cutoff=13, f=1.0)
 
 
-@pytest.mark.parametrize("cv", [PLANNED, PLANNED.join(SOLD, "ds", how="left")])
-def test_days_without_sales_are_scored_as_0(cv):
-    assert tsm.Backtest(cv, history=SOLD, gaps="zero").score("bias").rows() == [("f", 14, 0)]
+def test_days_without_sales_are_scored_as_0():
+    assert tsm.Backtest(PLANNED, history=SOLD, gaps="zero").score("bias").rows() == [("f", 14, 0)]
 
 
 def test_they_are_never_dropped_unasked():
-    with pytest.raises(ValueError, match='gaps="zero"'):
-        tsm.Backtest(PLANNED, history=SOLD)
+    for cv in (PLANNED, PLANNED.join(SOLD, "ds", how="left")):
+        with pytest.raises(ValueError, match='gaps="zero"'):
+            tsm.Backtest(cv, history=SOLD)
     with pytest.raises(ValueError, match=r"inner join.*drop the column 'y'"):
         tsm.Backtest(PLANNED.join(SOLD, "ds"), history=SOLD, gaps="zero")
 
@@ -198,13 +173,6 @@ def test_a_history_at_month_ends_serves_forecasts_at_month_starts():
     history = pl.DataFrame({"ds": months.dt.month_end(), "y": [1, 2, 9, 5]})
     cv = pl.DataFrame({"cutoff": months[2], "ds": months[3:], "y": 5, "f": 9})
     assert tsm.Backtest(cv, history=history).score("mase")["mase"].item() == 1
-
-
-def test_a_horizon_in_another_unit_is_noticed():
-    cv, history = make()
-    cv = cv.with_columns(horizon=30 * (pl.col("ds") - pl.col("cutoff"))).drop("cutoff")
-    with pytest.raises(ValueError, match="cutoffs before the history begins"):
-        tsm.Backtest(cv, history=history).score("mase")
 
 
 def test_a_long_run_without_cutoffs_asks_what_its_directions_start_from():

@@ -19,7 +19,9 @@ def horizons(folds, run="cutoff", **options):
 
 
 def of_rows(cv, keys, **options):
-    scores = tsm.Backtest(shuffled(cv), **options).score("mae", by=[*keys, "horizon"])
+    scores = tsm.Backtest(shuffled(cv), **{"gaps": "missing", **options}).score(
+        "mae", by=[*keys, "horizon"]
+    )
     return scores["horizon"].to_list()
 
 
@@ -56,7 +58,6 @@ def weekdays(count, closed=(5, 6)):
         ),
         ({datetime(2024, 1, 1, 23): [datetime(2024, 1, d) for d in (2, 3, 5)]}, [1, 2, 4]),
         ({2001.0: [2001 + m / 12 for m in (1, 2, 4)]}, [1, 2, 4]),
-        # Weekly runs for two days do not close the five others.
         (
             {
                 (c := day(1, 7) + timedelta(7 * w)): [c + timedelta(3), c + timedelta(4)]
@@ -91,18 +92,6 @@ def test_six_hours_on_the_local_clock():
     assert of_rows(cv, ["ds"]) == list(range(1, 10))
 
 
-def test_weekends_and_holidays_are_no_steps():
-    days = [d for d in weekdays(25) if d != day(1, 17)]
-    folds = {days[c]: days[c + 1 : c + 3] for c in range(22)}
-    assert horizons(folds) == [1, 2] * 22
-    assert horizons(folds, gaps="zero")[8:10] == [3, 4]
-
-
-def test_a_week_without_rows_is_a_gap_and_no_holiday():
-    days = weekdays(60)
-    assert horizons({days[0]: days[1:20] + days[25:]}) == [*range(1, 20), *range(25, 60)]
-
-
 def test_a_given_step():
     assert horizons({0: [2, 4]}) == [1, 2]
     assert horizons({0: [2, 4]}, every=1) == [2, 4]
@@ -127,17 +116,6 @@ def test_a_given_step():
 def test_bad_steps(folds, options, message):
     with pytest.raises(ValueError, match=message):
         horizons(folds, **options)
-
-
-@pytest.mark.parametrize(("length", "right"), [(8, [1, 2, 3]), (3, [1, 2, 3]), (2, [7, 14])])
-def test_a_series_has_its_own_step_if_its_times_show_it(length, right):
-    rows = [("daily", day(1, 1) + timedelta(n)) for n in range(3)]
-    rows += [("weekly", day(1, 1) + timedelta(7 * n)) for n in range(length)]
-    cv = pl.DataFrame(rows, ["unique_id", "ds"], orient="row").with_columns(y=0, f=1)
-    cv = cv.with_columns(
-        cutoff=pl.when(unique_id="daily").then(day(12, 31, 2023)).otherwise(day(12, 25, 2023))
-    )
-    assert of_rows(cv, ["unique_id", "ds"])[:6] == [1, 2, 3, *right]
 
 
 def test_skipping_gaps_counts_each_series_own_ticks():
@@ -172,9 +150,9 @@ def test_without_a_cutoff_each_series_has_one_origin():
     assert of_rows(cv, ["unique_id", "ds"]) == [1, 2, 1, 2]
 
 
-def test_a_series_that_lacks_its_first_row_keeps_the_shared_origin():
+def test_a_series_that_lacks_its_first_row_has_its_own_cutoff():
     cv = pl.DataFrame({"unique_id": [1, 1, 2, 2, 3], "ds": [5, 6, 5, 6, 6], "y": 0, "f": 1})
-    assert of_rows(cv, ["unique_id", "ds"]) == [1, 2, 1, 2, 2]
+    assert of_rows(cv, ["unique_id", "ds"]) == [1, 2, 1, 2, 1]
 
 
 @pytest.mark.parametrize("lazy", [False, True])
@@ -201,7 +179,7 @@ def test_a_horizon_or_a_fold_column_gives_the_cutoffs(stand_in, dates, lazy):
     assert_frame_equal(ours, right)
 
 
-@pytest.mark.parametrize("horizon", [[timedelta(7), timedelta(14)], [7, 14], [1, 2], [1.0, 2.0]])
+@pytest.mark.parametrize("horizon", [[timedelta(7), timedelta(14)], [1, 2], [1.0, 2.0]])
 def test_the_frames_own_horizon_stands(horizon):
     cv = pl.DataFrame({"ds": [day(1, 8), day(1, 15)], "horizon": horizon, "y": 0, "f": 1})
     scores = tsm.Backtest(cv).score("mae", ["horizon", "cutoff"])
@@ -215,15 +193,15 @@ def test_a_backtest_shows_what_it_understood():
     history = pl.DataFrame(sales, ["unique_id", "ds", "y"], orient="row")
     cv = pl.concat([history, history.filter(unique_id="b").with_columns(unique_id=pl.lit("new"))])
     cv = cv.filter(pl.col("ds") > days[-4]).with_columns(cutoff=days[-4], **{"<f>": 1})
-    bt = tsm.Backtest(cv, history=history, season_length=5)
+    bt = tsm.Backtest(cv, history=history, season_length=5, gaps="missing")
     assert repr(bt).splitlines() == [
         "Backtest of 3 series, 9 rows",
         "  Models    <f> (point)",
-        "  Step      1 day, closed on Saturdays, Sundays and 1 holiday",
+        "  Step      1 day",
         "  Cutoffs   2024-02-06",
         "  Horizons  1 to 3",
         "  History   from 2024-01-01 to 2024-02-09; none for 1 series",
-        "  Gaps      1.72% of the history's steps have no row: read as missing",
+        "  Gaps      28.7% of the history's steps have no row: read as missing",
         "  Season    5 steps",
         "  Trimmed   the leading zeros of 1 series, for scales",
     ]

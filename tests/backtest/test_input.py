@@ -132,7 +132,12 @@ def with_null(frame, name):
             "at or before its cutoff, at .*ds=2.*issued='cutoff'",
         ),
         (CV, HISTORY.with_columns(NUMBERED), TypeError, "'unique_id' is String .* but Int64"),
-        (CV.with_columns(DAYS), HISTORY, TypeError, "is Date, 'ds' in the history is Int64. Cast"),
+        (
+            CV.with_columns(DAYS),
+            HISTORY,
+            TypeError,
+            "is Date, 'ds' in the history is Int64. Make dates",
+        ),
         (
             CV.with_columns(cutoff=date(2020, 1, 1)),
             HISTORY,

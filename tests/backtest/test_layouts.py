@@ -169,7 +169,9 @@ def test_a_column_that_the_history_has_too_is_a_feature():
 def test_actuals_come_from_the_history():
     history = pl.DataFrame({"ds": [1, 2, 4, 5], "y": [1, 2, None, 5]})
     cv = pl.DataFrame({"ds": [3, 4, 5, 6], "f": 7})
-    assert tsm.Backtest(cv, history=history).score("mae", "ds")["mae"].to_list() == [
+    assert tsm.Backtest(cv, history=history, gaps="missing").score("mae", "ds")[
+        "mae"
+    ].to_list() == [
         None,
         None,
         2,

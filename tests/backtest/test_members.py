@@ -132,10 +132,9 @@ def shops():
     return cv.with_columns(f=pl.col("y") + 1, cutoff=date(2024, 3, 3)), history
 
 
-@pytest.mark.parametrize("gaps", [None, "skip"])
-def test_members_may_close_on_different_days(gaps):
+def test_members_may_close_on_different_days():
     cv, history = shops()
-    bt = tsm.Backtest(cv, history=history, gaps=gaps)
+    bt = tsm.Backtest(cv, history=history, gaps="skip")
     assert bt.aggregate([], every="1w").score("mae").rows() == [("f", 4, 13)]
     days = bt.aggregate([]).filter(pl.col("ds").dt.weekday() < 7)
     assert days.score(["mae", "mase"]).rows() == [("f", 24, 2, 1)]
@@ -143,7 +142,7 @@ def test_members_may_close_on_different_days(gaps):
 
 def test_a_sum_keeps_the_constant_columns_of_the_history():
     cv, history = shops()
-    weeks = tsm.Backtest(cv, history=history).aggregate(every="1w")
+    weeks = tsm.Backtest(cv, history=history, gaps="skip").aggregate(every="1w")
     assert weeks.aggregate("store").score("mae").rows() == [("s", "f", 4, 13)]
 
 

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -91,34 +90,11 @@ def test_models_may_have_such_names(names):
     assert tsm.Backtest(frame(**dict.fromkeys(names, 1))).models == names
 
 
-def test_scenarios_ask_whether_they_are_rivals():
-    rng = np.random.default_rng(0)
-    base = rng.normal(100, 10, 100)
-    cv = pl.DataFrame(
-        {
-            "ds": range(100),
-            "y": base + rng.normal(0, 3, 100),
-            "bull": base + 5,
-            "base": base,
-            "bear": base - 5,
-        }
-    )
-    bt = tsm.Backtest(cv)
-    assert "keep this order" in repr(bt)
-    with pytest.raises(
-        ValueError, match=r"'bear', 'base' and 'bull' keep this order.*Model\('base'"
-    ):
-        bt.leaderboard()
-    one = bt.with_options(models=[tsm.Model("base", intervals={80: ("bear", "bull")})])
-    assert scores(one, "coverage_80") == [("base", approx(((cv["y"] - base).abs() <= 5).mean()))]
-    assert len(tsm.Backtest(cv, models=["bear", "base", "bull"]).leaderboard()) == 3
-
-
 @pytest.mark.parametrize(("name", "n"), [("y_true", 2), ("sales", 30)])
-def test_a_copy_of_the_actual_asks(name, n):
+def test_a_copy_of_the_actual_raises(name, n):
     cv = pl.DataFrame({"ds": range(n), "y": range(n), name: range(n), "a": 1, "b": 2})
     with pytest.raises(ValueError, match=r"copy of the actual.*models=\['a', 'b'\]"):
-        tsm.Backtest(cv).leaderboard()
+        tsm.Backtest(cv)
     assert len(tsm.Backtest(cv, models=["a", "b"]).leaderboard()) == 2
 
 

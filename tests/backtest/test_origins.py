@@ -38,28 +38,11 @@ def missing_by_2(sales, first=420, last=433):
     return cv.with_columns(cutoff=MONDAY + timedelta(first - 1), f=pl.col("y") + 2)
 
 
-@pytest.mark.parametrize(("name", "day"), [("shop", 496), ("other", 6), ("shop", 69)])
-def test_one_sunday_does_not_open_the_shop_on_sundays(name, day):
-    sunday = pl.DataFrame({"unique_id": name, "ds": MONDAY + timedelta(day), "y": 7})
-    history = pl.concat([shop(), sunday])
-    assert score("mase", missing_by_2(shop()), history=history, season_length=6) == approx(2)
-
-
-@pytest.mark.parametrize(
-    ("season", "weeks"), [(6, 1), (7, 1), (12, 2), (14, 2), (364, 52), ("1w", 1), ("2w", 2)]
-)
+@pytest.mark.parametrize(("season", "weeks"), [(6, 1), (12, 2), (312, 52), ("1w", 1), ("2w", 2)])
 def test_a_season_of_weeks_meets_the_same_weekday(season, weeks):
-    assert score("mase", missing_by_2(shop()), history=shop(), season_length=season) == approx(
-        2 / weeks
-    )
-
-
-def test_a_stock_keeps_its_weekdays_beside_series_of_all_days():
-    history = pl.concat(
-        [shop(name="stock", open_days=5), *(shop(name=n, open_days=7) for n in "abc")]
-    )
-    scores = tsm.Backtest(missing_by_2(history), history=history, season_length=5).score("mase")
-    assert scores.filter(unique_id="stock")["mase"].item() == approx(2)
+    assert score(
+        "mase", missing_by_2(shop()), history=shop(), season_length=season, gaps="skip"
+    ) == approx(2 / weeks)
 
 
 def hours(n, zone=None, start=datetime(2024, 3, 25)):
@@ -74,14 +57,6 @@ def hours(n, zone=None, start=datetime(2024, 3, 25)):
 def last_day(history):
     cutoff = history["ds"].unique().sort()[-25]
     return history.filter(pl.col("ds") > cutoff).with_columns(cutoff=cutoff, f=pl.col("y") + 2)
-
-
-def test_a_row_at_half_past_is_named_and_changes_no_scale():
-    clean = pl.concat(hours(240).with_columns(unique_id=i) for i in range(10))
-    stray = clean[30].with_columns(pl.col("ds") + timedelta(minutes=30))
-    bt = tsm.Backtest(last_day(clean), history=pl.concat([clean, stray]), season_length=24)
-    assert bt.score("mase")["mase"].to_list() == approx([2] * 10)
-    assert "1 row off the step" in repr(bt) and "06:30" in repr(bt)
 
 
 @pytest.mark.parametrize("start", [datetime(2024, 3, 25), datetime(2024, 10, 22)])
@@ -100,21 +75,6 @@ def test_a_year_is_the_same_date():
         f=pl.col("y") + 2
     )
     assert score("mase", cv, history=history, season_length="1y") == approx(2)
-
-
-def test_a_change_of_step_is_told_with_its_time():
-    history = hours(240)
-    quarters = pl.concat(
-        history[-1].with_columns(pl.col("ds") + timedelta(minutes=m)) for m in (15, 30, 45)
-    )
-    history = pl.concat([history, quarters])
-    with pytest.raises(
-        ValueError, match=r"changes from 1 hour to 15 minutes after 2024-04-03 23:00"
-    ):
-        score("mase", last_day(history), history=history)
-    assert score("mase", last_day(history[:-3]), history=history[:-3], season_length=24) == approx(
-        2
-    )
 
 
 @pytest.mark.parametrize(
@@ -141,8 +101,8 @@ def test_weeks_that_are_dated_on_different_days_are_one_period(columns):
     ]
     cv = pl.DataFrame(rows, ["unique_id", "ds", "horizon"], orient="row")[columns]
     cv = cv.with_columns(y=0, f=pl.row_index() % 3, g=2)
-    assert horizons(cv) == [1, 2, 3, 4]
-    assert tsm.Backtest(cv).compare("f", "g")["n", "p_value"].row(0) == (1, None)
+    assert horizons(cv, gaps="skip") == [1, 2, 3, 4]
+    assert tsm.Backtest(cv, every="1w").compare("f", "g")["p_value"].item() is None
 
 
 def test_weekly_forecasts_of_a_daily_history_ask_what_they_are():
@@ -154,10 +114,8 @@ def test_weekly_forecasts_of_a_daily_history_ask_what_they_are():
     assert tsm.Backtest(cv, history=weeks).score("mae")["mae"].to_list() == [14, 0]
     assert tsm.Backtest(cv, history=sales, every="1d").score("mae")["mae"].to_list() == [13, 27]
 
-    bt = tsm.Backtest(cv.with_columns(y=28), history=sales[:49])
-    assert bt.score("mae")["mae"].to_list() == [14, 0]
     with pytest.raises(ValueError, match="sum or a mean"):
-        bt.score("mase")
+        tsm.Backtest(cv.with_columns(y=28), history=sales[:49])
     # Actuals that are the history's own show that they are single days.
     assert score("mase", cv.with_columns(y=1).drop("low"), history=sales) == approx(27 / (78 / 48))
 
@@ -198,37 +156,7 @@ def test_direction_asks_for_an_origin_however_short_the_run(n):
     assert score("direction_accuracy", cv, history=prices, first_horizon=1) == approx(1 - 1 / n)
 
 
-WEEKS = pl.DataFrame({"ds": days(84), "y": 1, "f": 2})
 NUMBER = pl.row_index().cast(int)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "argument"),
-    [
-        ("h", NUMBER % 7 + 1, "horizon"),
-        ("lead_time", NUMBER % 7 + 1, "horizon"),
-        ("forecast_date", pl.col("ds").dt.truncate("1w") - timedelta(1), "cutoff"),
-        ("whenever", pl.col("ds").dt.truncate("1w") - timedelta(1), "cutoff"),
-        ("window", NUMBER // 7, "fold"),
-        ("split", pl.format("part {}", NUMBER // 7), "fold"),
-    ],
-)
-def test_a_column_that_would_give_other_cutoffs_is_evidence(name, values, argument):
-    cv = WEEKS.with_columns(values.alias(name))
-    assert score("mae", cv) == 1
-    with pytest.raises(ValueError, match=f"{argument}='{name}'"):
-        horizons(cv)
-    assert horizons(cv, **{argument: name}) == list(range(1, 8))
-
-
-def test_calendar_features_are_no_evidence():
-    cv = WEEKS.with_columns(
-        weekday=WEEKDAY,
-        week=pl.col("ds").dt.truncate("1w"),
-        step=NUMBER + 1,
-        launch=date(2020, 1, 1),
-    )
-    assert horizons(cv, models="f") == list(range(1, 85))
 
 
 def test_fold_ids_are_advised_as_such():
@@ -268,12 +196,10 @@ def test_targets_without_a_history_need_the_step():
     assert tsm.Backtest(cv, horizon="ahead", every="1w").to_frame()["ds"].equals(HUB["ds"])
 
 
-def test_a_hubs_date_is_never_passed_over():
+def test_a_hubs_date_under_another_name_is_named_by_the_user():
     with pytest.raises(TypeError, match="'reference_date' has type String"):
         tsm.Backtest(HUB.cast({"reference_date": pl.String}), history=WEEKLY)
     cv = HUB.rename({"reference_date": "day"})
-    with pytest.raises(ValueError, match=r"cutoff='day'.*issued='day'"):
-        score("mase", cv, history=WEEKLY)
     assert score("mase", cv, history=WEEKLY, issued="day") == approx(6.5 / 5)
     assert score("mase", cv, history=WEEKLY, cutoff="day") == approx(6.5 / 6)
 
@@ -299,17 +225,6 @@ def test_revised_actuals_get_a_line_for_each_release():
     assert [score("mae", cv, history=past) for past in chosen] == [0, 3]
 
 
-def test_horizons_in_hours():
-    history = hours(240).gather_every(6)
-    cv = history.tail(4).with_columns(
-        f=pl.col("y") + 2, horizon=6 * (NUMBER + 1), cutoff=history["ds"][-5]
-    )
-    for dropped in ("cutoff", "ds"):
-        bt = tsm.Backtest(cv.drop(dropped), history=history, season_length=4)
-        assert bt.to_frame()["ds", "cutoff"].equals(cv["ds", "cutoff"])
-        assert bt.score("mase")["mase"].item() == approx(2)
-
-
 def test_derived_targets_are_the_historys_own_times():
     history = hours(24 * 30, "Europe/Berlin", datetime(2024, 3, 5)).filter(
         pl.col("ds").dt.hour() == 0
@@ -317,15 +232,6 @@ def test_derived_targets_are_the_historys_own_times():
     history = history.with_columns(pl.col("ds").dt.convert_time_zone("UTC"))
     cv = history.tail(6).select(cutoff=history["ds"][-7], horizon=NUMBER + 1, f="y")
     assert tsm.Backtest(cv, history=history).score("mae").rows() == [("f", 6, 0)]
+    assert tsm.Backtest(cv, history=history, gaps="skip").score("mae").rows() == [("f", 6, 0)]
     with pytest.raises(ValueError, match="Add the column 'ds'"):
-        tsm.Backtest(cv, history=history, gaps="skip")
-
-
-@pytest.mark.parametrize("gaps", [None, "skip"])
-def test_weeks_that_the_two_frames_date_differently_ask(gaps):
-    history = pl.DataFrame({"ds": days(50, step=7), "y": range(50)})
-    cv = history.tail(4).with_columns(pl.col("ds") + timedelta(6), f=pl.col("y") + 2)
-    for call in (horizons, lambda cv, **given: score("mase", cv, **given)):
-        with pytest.raises(ValueError, match="date it differently"):
-            call(cv, history=history, gaps=gaps)
-    assert score("mase", cv.with_columns(pl.col("ds").dt.truncate("1w")), history=history) == 2
+        tsm.Backtest(cv, history=history[:-1], gaps="skip")

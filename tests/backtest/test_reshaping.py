@@ -25,7 +25,7 @@ def same_scores(ours, right, metrics=METRICS):
 
 def test_the_rows_come_in_order_under_the_callers_names():
     cv = pl.DataFrame({"note": "x", "*": [3, 1], "sold": 2, "day": [7, 5], "shop": "a", "when": 4})
-    bt = tsm.Backtest(cv, actual="sold", time="day", series="shop", cutoff="when")
+    bt = tsm.Backtest(cv, actual="sold", time="day", series="shop", cutoff="when", gaps="missing")
     assert bt.to_frame().columns == [
         "shop",
         "day",

@@ -86,7 +86,7 @@ def test_the_baselines_against_a_loop(seed, gaps, window, first_horizon):
 
 def test_the_baselines_follow_the_calendar():
     closed = tsm.Backtest.run(
-        shop().remove(ds=date(2025, 3, 5)), horizon=6, folds=3, season_length="1w"
+        shop().remove(ds=date(2025, 3, 5)), horizon=6, folds=3, season_length="1w", gaps="skip"
     )
     assert closed.score("mae").filter(model="SeasonalNaive")["n", "mae"].row(0) == (18, 1)
     clocks = tsm.Backtest.run(hours(240, "Europe/Berlin"), horizon=12, folds=12, season_length="1d")

@@ -154,7 +154,7 @@ def test_row_order_and_laziness_change_nothing(seed, cutoffs):
     cutoffs=folds,
     factor=st.sampled_from([None, 0.0, 2.5]),
     issued=st.booleans(),
-    gaps=st.sampled_from([None, "zero", "skip"]),
+    gaps=st.sampled_from(["missing", "zero", "skip"]),
 )
 def test_history_after_a_cutoff_changes_nothing_at_that_cutoff(seed, cutoffs, factor, issued, gaps):
     cv, history = make(seed, cutoffs=cutoffs)

@@ -86,7 +86,9 @@ def test_a_working_week_is_whole_without_its_weekend_or_holiday():
     cv = daily(0, 26, y=0, f=1).filter(
         pl.col("ds").dt.weekday() < 6, pl.col("ds") != date(2024, 1, 17)
     )
-    assert tsm.Backtest(cv).aggregate(every="1w").score("mae", "ds")["mae"].to_list() == [
+    assert tsm.Backtest(cv, gaps="skip").aggregate(every="1w").score("mae", "ds")[
+        "mae"
+    ].to_list() == [
         5,
         5,
         4,
@@ -96,10 +98,8 @@ def test_a_working_week_is_whole_without_its_weekend_or_holiday():
 
 def test_series_with_different_steps_add_up_in_a_common_period():
     days, weeks = daily(0, 70, unique_id="d", y=0, f=1), daily(0, 70, unique_id="w", y=0, f=9)[::7]
-    bt = tsm.Backtest(pl.concat([days, weeks]))
+    bt = tsm.Backtest(pl.concat([days, weeks]), gaps="skip")
     assert bt.aggregate([], every="1w").score("mae").rows() == [("f", 10, 16)]
-    with pytest.raises(ValueError, match="different steps"):
-        bt.aggregate([])
 
 
 def test_rows_that_are_counted_add_up_too():

@@ -36,7 +36,9 @@ class Shop:
         for item in self.store:
             start, absent = (0, 0) if item < 2 else (rng.randrange(27), 0.03)
             sales = {t: rng.randint(1, 30) if t < pending else None for t in range(start, LENGTH)}
-            self.history[item] = {t: y for t, y in sales.items() if rng.random() >= absent}
+            self.history[item] = {
+                t: y for t, y in sales.items() if y is None or rng.random() >= absent
+            }
             for cutoff in self.cutoffs:
                 for t in range(cutoff + 1, cutoff + HORIZON + 1):
                     if t == cutoff + 1 or rng.random() >= absent:

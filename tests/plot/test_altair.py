@@ -1,6 +1,7 @@
 """The charts in the hands of someone who knows Altair."""
 
 import json
+import operator
 from datetime import date, datetime
 
 import altair as alt
@@ -157,7 +158,36 @@ def test_the_drift_chart_zooms_highlights_and_has_one_tooltip(show):
     bt = tsm.Backtest(pl.DataFrame({"ds": range(300), "y": y, "f": 0}), horizon=1)
     page = show(plot.drift(bt, "mae"))
     assert page.hover(0.997) == ["299", f"f {np.abs(y[-14:]).mean():.6g}"]
+    # The last line lies on top.
+    assert list(page.lines()) == ["f", "Since the alarm's onset"]
     page.click_legend("Since the alarm's onset")
     assert page.lines()["f"][0]["opacity"] == 1 / 8
     page.zoom_in(turns=2000)
     assert len(page.points("f")) == len(page.points("f", panel=1)) < 100
+
+
+def test_a_bar_chart_of_the_users_below_ours_has_a_width(show):
+    bars = alt.Chart(PANEL).mark_bar().encode(x="count()", y="unique_id:N")
+    assert show(plot.prediction(PANEL, "a") & bars).plot_width() > 700
+
+
+def test_a_second_y_axis_leaves_the_actual_and_the_forecast_on_one(show):
+    mine = alt.Chart().mark_line(color="red").encode(x="day:T", y="capacity:Q")
+    page = show((plot.prediction(SALES, "a", **NAMES) + mine).resolve_scale(y="independent"))
+    assert page.lines()["Actual"][3]["py"] == page.lines()["a"][3]["py"]
+
+
+def test_a_calculation_of_the_users_finds_no_row_in_a_gap(show):
+    mine = alt.Chart().transform_calculate(half="datum.capacity / 2").mark_point(color="red")
+    chart = plot.prediction(SALES.remove(pl.col("sales").is_between(8, 11)), "a", **NAMES)
+    page = show(chart + mine.encode(x="day:T", y="half:Q"))
+    assert [point["half"] for point in page.dots(colour="red")] == [12.5] * 16
+
+
+@pytest.mark.parametrize("combine", [operator.add, operator.or_])
+def test_combined_charts_keep_each_models_colour_and_the_series_column(combine, show):
+    right = show(plot.prediction(PANEL, ["a", "b", "c"])).legend()
+    mine = alt.Chart().mark_point(color="red").encode(x="ds:Q", y="y:Q", tooltip="unique_id:N")
+    page = show(combine(plot.prediction(PANEL, "a") + mine, plot.prediction(PANEL, "c")))
+    assert page.legend() == {model: right[model] for model in "ac"}
+    assert {point["unique_id"] for point in page.dots(colour="red")} == {"s0"}

@@ -21,7 +21,7 @@ STORES = pl.DataFrame({"date": date(2024, 1, 1), "store": ["a", "b"], "y": 1, "f
 
 
 def held(chart, column):
-    return [row[column] for row in chart.data.values if row[column] is not None]
+    return [row[column] for row in chart.data.values if column in row]
 
 
 def noise(n_series, length, models=("f",)):
@@ -53,12 +53,7 @@ def test_a_large_chart_shows_in_a_notebook_and_global_settings_stay(tmp_path):
 def test_a_chart_holds_plain_rows_of_a_bounded_size(n_series, length):
     chart = plot.dashboard(noise(n_series, length, "fgh"), list("fgh"), 3)
     assert 1e6 < len(chart.to_json(validate=False)) < 4e6
-    assert {type(v) for row in chart.data.values for v in row.values()} <= {
-        str,
-        int,
-        float,
-        type(None),
-    }
+    assert {type(v) for row in chart.data.values for v in row.values()} <= {str, int, float}
     assert "tsm.plot.save writes a page with more" in " ".join(chart.title.subtitle)
 
 
@@ -121,7 +116,7 @@ def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
 def test_any_metric_on_a_window(metric, options, expr):
     right = ONE.select(expr(tsm.actual("y").rolling(2))).to_series().to_list()
     chart = plot.windowed_error(ONE, "a", 2, metric, **options)
-    [column] = [name for name in chart.data.values[0] if name.startswith("a ")]
+    [column] = [name for name in chart.data.values[-1] if name.startswith("a ")]
     assert held(chart, column) == close(right[1:])
 
 
@@ -160,7 +155,7 @@ def test_a_horizon_column_tells_repeated_times_apart():
         (lambda: plot.windowed_error(ONE.drop("ds"), "a", "7d"), TypeError, "must hold dates"),
         (lambda: plot.dashboard(ONE, "a", 2, serie="x"), TypeError, "argument 'serie'"),
         (lambda: plot.streak(ONE, "a", "last"), ValueError, "unknown input column 'last'"),
-        (lambda: plot.prediction(ONE, pl.col("a")), TypeError, "expected column names"),
+        (lambda: plot.prediction(ONE, pl.col("a") + 1), TypeError, "names or a selector"),
         (lambda: plot.leaderboard(ONE), TypeError, "takes a Backtest"),
         (lambda: plot.save(ONE, "chart.html"), TypeError, "takes a chart"),
         (lambda: plot.convergence(CV, "a", step="ds"), ValueError, "run="),

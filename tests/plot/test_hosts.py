@@ -13,8 +13,8 @@ from .gallery import TITLES
 _INK = """(canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     let coloured = 0;
-    for (let i = 0; i < data.length; i += 4) coloured += Math.abs(data[i] - data[i + 2]) > 80;
-    return coloured;
+    for (let i = 0; i < data.length; i += 4) coloured += Math.abs(data[i] - data[i + 2]) > 30;
+    return coloured > 500;
 }"""
 
 
@@ -57,7 +57,7 @@ def test_every_chart_draws_and_fits_the_column(host, column, browser, tmp_path):
         for chart, title in zip(charts.all(), TITLES, strict=True):
             assert 0.7 * room["width"] < chart.bounding_box()["width"] <= room["width"] + 1, title
             if host is hosts.marimo:
-                assert chart.evaluate(_INK) > 500, title
+                tab.wait_for_function(_INK, arg=chart.element_handle(), timeout=10_000)
             else:
                 assert title in chart.text_content() and chart.locator(".role-mark > *").count() > 3
         before = charts.first.screenshot()

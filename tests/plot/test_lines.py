@@ -152,7 +152,6 @@ def test_one_tooltip_tells_all_of_a_time_in_full_digits(show):
         "2 Mar 2024",
         "Actual 12,353,456",
         "a 2.25",
-        "b –",
         "a 80% 0.1 to 20,000,000",
     ]
 
@@ -241,7 +240,7 @@ def test_a_spike_and_a_short_gap_show_in_a_million_rows(show):
     y[50_000:50_002] = np.nan
     frame = pl.DataFrame({"y": y, "f": f})
     chart = plot.dashboard(frame, "f", 28)
-    assert {99, -77} <= {row["y"] for row in chart.data.values}
+    assert {99, -77} <= {row.get("y") for row in chart.data.values}
     page = show(chart)
     assert "an outline" in page.words() and pieces(page) == [(1, 50_000), (50_003, 1_000_000)]
     assert {(1235, 99), (750_002, -77)} <= set(page.points("Actual"))

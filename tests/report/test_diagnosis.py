@@ -183,3 +183,4 @@ def test_a_time_column_named_hour_still_has_hours():
     times = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 1, 9, 23), "1h", eager=True)
     bt = tsm.Backtest(pl.DataFrame({"hour": times, "y": 1, "f": 2}), time="hour", horizon=1)
     assert len(bt.explain().filter(factor="hour")) == 24
+    assert len(bt.score("mae", by="hour")) == len(times)

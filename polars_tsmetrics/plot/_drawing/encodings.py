@@ -16,6 +16,8 @@ from .names import LONGEST_LABEL, literal, literals, short_names
 # With its axis and its legend, a plot of this width fits the column of a notebook or an app.
 WIDTH = 490
 GREY = "#8a919c"
+# For marks that stand for no one model.
+SLATE = "#66788f"
 INK = {"expr": "luminance(background) < 0.2 ? '#eef0f3' : '#1f2430'"}
 IN_GREY = alt.ColorValue(GREY)
 IN_INK = alt.ColorValue(INK)

@@ -11,7 +11,6 @@ from ...namespace import actual
 from .encodings import (
     IN_GREY,
     WIDTH,
-    Legend,
     heading,
     numbers,
     outlines,
@@ -19,7 +18,7 @@ from .encodings import (
     tip,
     value_axis,
 )
-from .lines import Lines, folded
+from .lines import Lines
 from .models import Shown
 from .panels import SEQUENCE, Panel
 
@@ -48,8 +47,8 @@ class Errors(Panel):
         layers = [rule_at(0), lines.of_models(self.columns, value_axis(self._unit, zero=True))]
         return [
             lines.panel(layers, self.columns, 200),
-            self._histogram(lines.legend, summaries["bins"]),
-            self._autocorrelation(lines.legend, summaries["lags"]),
+            self._histogram(lines, summaries["bins"]),
+            self._autocorrelation(lines, summaries["lags"]),
         ]
 
     def _counts(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
@@ -91,30 +90,30 @@ class Errors(Panel):
             by_lag.append(table.with_columns(lag=lag))
         return pl.concat(by_lag).sort(SEQUENCE, "lag").collect()
 
-    def _histogram(self, legend: Legend, bins: Mapping[str, Any]) -> alt.LayerChart:
+    def _histogram(self, lines: Lines, bins: Mapping[str, Any]) -> alt.LayerChart:
         tips = ["model:N", tip("start", "From"), tip("end", "To"), tip("value", "Rows")]
         y = value_axis("Rows", zero=True, whole=True)
         return alt.LayerChart(
-            layer=outlines(legend, numbers(self._unit), y, tips),
+            layer=outlines(lines.legend, numbers(self._unit), y, tips),
             data=bins["data"],
-            transform=[*bins["transform"], *folded(self.columns)],
+            transform=[*bins["transform"], *lines.folded(self.columns)],
             title=heading("Histogram", ["The outer bins also hold any errors beyond them."]),
             width=WIDTH,
             height=150,
         )
 
-    def _autocorrelation(self, legend: Legend, lags: Mapping[str, Any]) -> alt.LayerChart:
+    def _autocorrelation(self, lines: Lines, lags: Mapping[str, Any]) -> alt.LayerChart:
         band = (
             alt.Chart().transform_filter("datum.lag == 1").transform_calculate(low="-datum.limit")
         )
         band = band.mark_rect(opacity=0.25, clip=True)
         x_scale = alt.Scale(domain=[0.5, self._n_lags + 0.5], nice=False, zero=False)
-        line = alt.Chart(transform=folded(self.columns)).mark_line(point=True)
+        line = alt.Chart(transform=lines.folded(self.columns)).mark_line(point=True)
         line = line.encode(
             x=alt.X("lag:Q", axis=numbers("Lag (rows)", whole=True), scale=x_scale),
             y=alt.Y("value:Q", axis=numbers("Correlation"), scale=alt.Scale(domain=[-1, 1])),
-            color=legend.plain_colour,
-            opacity=legend.opacity,
+            color=lines.legend.plain_colour,
+            opacity=lines.legend.opacity,
             tooltip=["model:N", "lag:Q", tip("value", "Correlation")],
         )
         note = "Errors without a pattern stay inside the grey band 19 times in 20."

@@ -36,7 +36,11 @@ _ZOOM = {
 class Lines:
     """What the panels of one chart share: the x axis, the zoom, the legend and the pointer."""
 
-    def __init__(self, time: TimeAxis, legend: Legend, key: str) -> None:
+    def __init__(
+        self, time: TimeAxis, legend: Legend, key: str, others: Sequence[str] = ()
+    ) -> None:
+        """The `others` are models that are drawn only if a page adds their columns to the rows."""
+        self._others = others
         self.time = time
         self.legend = legend
         self.zoom: dict[str, Any] = {"name": f"zoom_{key}", "select": _ZOOM, "bind": "scales"}
@@ -47,7 +51,21 @@ class Lines:
     def of_models(self, columns: dict[str, str], y: alt.Y, **mark: Any) -> alt.LayerChart:
         """A line for each model and its column. The first is drawn last, on top."""
         channels = [y, self.legend.plain_colour, self.legend.opacity]
-        return self.line_and_dots(folded(dict(reversed(columns.items()))), channels, **mark)
+        return self.line_and_dots(self.folded(dict(reversed(columns.items()))), channels, **mark)
+
+    def folded(self, columns: Mapping[str, str]) -> list[Any]:
+        """Transforms that give a row with a `model` and its `value` for each column."""
+        model = (
+            f"{literals(map(shown_as, columns))}[indexof({literals(columns.values())}, datum.key)]"
+        )
+        transforms: list[Any] = [
+            {"fold": list(map(field, columns.values()))},
+            {"calculate": model, "as": "model"},
+        ]
+        if self._others:
+            is_drawn = f"indexof({literals(map(shown_as, self._others))}, datum.model) < 0"
+            transforms.append({"filter": f"{is_drawn} || isDefined(datum.value)"})
+        return transforms
 
     def line_and_dots(self, fold: list[Any], channels: list[Any], **mark: Any) -> alt.LayerChart:
         """Dots show where there are few points, and where a point has no neighbour to join."""
@@ -86,8 +104,12 @@ class Lines:
         listener = listener.encode(self.time.x, self.legend.colour)
         listener.name = f"panel{len(self._panel_columns)}{self._key}"
         pointer = layer("rule", [{"filter": {"param": self._hover["name"], "empty": False}}])
-        layers = [listener, *layers, pointer.encode(self.time.plain_x, IN_GREY)]
-        return alt.LayerChart(layer=layers, width=WIDTH, height=height)
+        # As one layer, ours keep one y axis if the user gives a layer of their own another.
+        ours = alt.LayerChart(layer=layers)
+        panel = alt.LayerChart(width=WIDTH, height=height)
+        # Altair's constructor would copy them all again.
+        panel.layer = [listener, ours, pointer.encode(self.time.plain_x, IN_GREY)]
+        return panel
 
     def complete(
         self, chart: Any, data: alt.InlineData, title: alt.Title, first: Sequence[Any] = ()
@@ -127,16 +149,6 @@ class Lines:
         ]
 
 
-def folded(columns: Mapping[str, str]) -> list[Any]:
-    """Transforms that give a `model` and its `value`, for each column that the data has."""
-    model = f"{literals(map(shown_as, columns))}[indexof({literals(columns.values())}, datum.key)]"
-    return [
-        {"fold": [field(name) for name in columns.values()]},
-        {"filter": "isDefined(datum.value)"},
-        {"calculate": model, "as": "model"},
-    ]
-
-
 def is_alone(column: str) -> str:
     """A Vega expression: whether the rows on both sides lack the column that `column` names."""
     sides = [f"!isValid((datum.{side} || {{}})[{column}])" for side in ("tsm_last", "tsm_next")]
@@ -150,9 +162,9 @@ def digits_of(column: str) -> str:
 
 
 def _as_text(column: str) -> str:
-    """A value in a tooltip. Vega leaves out one that is undefined, as for a model not drawn."""
+    """A value in a tooltip. Vega leaves out the line of one that is undefined."""
     value = value_of(column)
-    return f"{value} === null ? '–' : {value} && {digits_of(column)}"
+    return f"isValid({value}) ? {digits_of(column)} : datum.tsm_undefined"
 
 
 def _standing_out(columns: Iterable[str]) -> list[Any]:

@@ -1,13 +1,12 @@
 """Which models a chart draws, and the colour of each."""
 
 import colorsys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..._chart_data import ChartData
-from ..._expr.columns import as_list
+from ..._expr.columns import Names, selected
 
-Names = str | Sequence[str] | None
 # Okabe and Ito's colours without the faint yellow, then six that also show on black and on white.
 PALETTE = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
@@ -37,7 +36,7 @@ class Shown:
     ) -> "Shown":
         """The models named. Otherwise all that can be drawn or, if those are many, the best."""
         if named is not None:
-            names = [data.model(name).name for name in at_least_one(named)]
+            names = [data.model(name).name for name in at_least_one(named, data.models)]
             return cls(data, names[: len(PALETTE)], names[len(PALETTE) :])
         ranked = ranked or data.ranked()
         fit = [name for name in ranked if can_draw(name)] or list(ranked)
@@ -61,10 +60,10 @@ class Shown:
         return share_shown(len(self.models), len(self.models) + len(self.others))
 
 
-def at_least_one(named: Names) -> list[str]:
-    if not as_list(named):
+def at_least_one(named: Names, among: Iterable[str]) -> list[str]:
+    if not (names := selected(named, among)):
         raise ValueError('name the forecast to draw, as in "yhat" or ["model_a", "model_b"].')
-    return as_list(named)
+    return names
 
 
 def leading(ranked: Sequence[str], baseline: str | None, most: int) -> list[str]:

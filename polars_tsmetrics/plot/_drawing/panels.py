@@ -13,7 +13,7 @@ from ..._expr.columns import IntoColumn, column, columns_read
 from ..._expr.words import counted
 from ...namespace import WindowSize, actual
 from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, layer, value_axis
-from .lines import Lines, digits_of, folded, is_alone
+from .lines import Lines, digits_of, is_alone
 from .models import Shown
 from .names import field, literal, literals, short_names, shown_as, value_of
 
@@ -222,7 +222,7 @@ class Streak(Panel):
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
         legend = lines.legend
-        mean = _dashed_rule("Mean streak", folded(self.columns))
+        mean = _dashed_rule("Mean streak", lines.folded(self.columns))
         mean = mean.encode(alt.Y("value:Q"), legend.plain_colour, legend.opacity)
         luck = _dashed_rule("Luck", []).encode(alt.Y("luck:Q"), color=IN_GREY)
         y = value_axis(["Wins in a row", f"against {self._against}"], zero=True, whole=True)

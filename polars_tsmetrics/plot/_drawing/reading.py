@@ -1,5 +1,6 @@
 """Reading the arguments of a chart over time: a user's frame or a Backtest, and its models."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -15,9 +16,9 @@ from ..._chart_data import (
     require,
     to_polars,
 )
-from ..._expr.columns import as_list, is_text, over
+from ..._expr.columns import Names, as_list, is_text, over
 from ...backtest import Backtest
-from .models import Names, Shown, at_least_one
+from .models import Shown, at_least_one
 
 Source: TypeAlias = pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]
 
@@ -28,7 +29,7 @@ def read(
     models: Names,
     actual: str,
     time: str | None,
-    series: Names,
+    series: str | Sequence[str] | None,
     cutoff: str | None,
 ) -> Shown:
     if forecast is not None and models is not None:
@@ -42,7 +43,8 @@ def read(
         data = ChartData.of(source)
         return Shown.of(data, named, can_draw=lambda model: data.model(model).forecast)
 
-    names = at_least_one(named)
+    if not isinstance(named, pl.Expr):
+        named = at_least_one(named, ())
     frame = to_polars(source, "the frame").lazy().collect()
     require(frame.columns, actual, "actual")
     keys = [
@@ -59,9 +61,9 @@ def read(
     elif is_text(frame.schema.get("horizon", pl.Null())) and not is_given(frame.columns, cutoff):
         keys.append("horizon")
     bt = Backtest(
-        frame, models=names, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
+        frame, models=named, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
     )
-    return replace(Shown.of(ChartData.of(bt), names), is_backtest=False)
+    return replace(Shown.of(ChartData.of(bt), named), is_backtest=False)
 
 
 def _refuse_unnamed_keys(frame: pl.DataFrame, *, time: bool, series: bool) -> None:

@@ -40,7 +40,10 @@ def as_data(frame: pl.DataFrame, **attributes: Any) -> alt.InlineData:
         frame = frame.with_columns(
             column.replace({name: shown_as(name) for name in column.unique().drop_nulls()})
         )
-    records = Records(json.loads(for_json(frame).write_json()))
+    # In a user's calculation, JavaScript would take null for 0. An absent field gives no number.
+    kept = [name for name in frame.columns if shown_as(name) != name]
+    rows = json.loads(for_json(frame).write_json())
+    records = Records({k: v for k, v in row.items() if v is not None or k in kept} for row in rows)
     vars(records).update(attributes)
     # Given to the constructor, every value would be checked against the schema.
     data = alt.InlineData(values=[])

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from .encodings import GREY, INK, WIDTH
+from .encodings import GREY, INK, SLATE, WIDTH
 from .models import PALETTE
 from .names import short_names
 
@@ -15,7 +15,7 @@ _STYLE: Spec = {
     "view": {"stroke": None},
     "concat": {"spacing": 22},
     "line": {"strokeWidth": 1.5, "strokeJoin": "round"},
-    "bar": {"color": PALETTE[0]},
+    "bar": {"color": SLATE},
     "text": {"color": INK, "fontSize": 12},
     "title": {
         "anchor": "start", "frame": "bounds", "offset": 10, "fontSize": 15, "color": INK,
@@ -71,11 +71,10 @@ def widen(spec: Spec, width: int | str = _PAGE_WIDTH - _AXIS_WIDTH) -> None:
 def fit_to_page(spec: Spec, dropped_notes: Collection[str]) -> None:
     """Let a column of our panels follow the width of the screen, and wrap all titles."""
     n_columns = _n_columns(spec)
-    widths = [view["width"] for view in _views(spec) if "width" in view]
-    if n_columns == 1 and "autosize" not in spec and widths and all(w == WIDTH for w in widths):
+    if "autosize" not in spec and _is_ours(spec):
         widen(spec, "container")
         spec["autosize"] = {"type": "fit-x", "contains": "padding"}
-    elif n_columns > 1:
+    else:
         widen(spec)
     room = _ROOM if n_columns == 1 else _PAGE_WIDTH // n_columns - 20
     for view in _views(spec):
@@ -96,6 +95,13 @@ def _views(spec: Spec) -> Iterator[Spec]:
     for kind in ("layer", "vconcat", "hconcat", "concat"):
         for view in spec.get(kind, ()):
             yield from _views(view)
+
+
+def _is_ours(spec: Spec) -> bool:
+    """Whether it is one of our panels, or a column of them."""
+    if "vconcat" in spec:
+        return all(map(_is_ours, spec["vconcat"]))
+    return bool(spec.get("width") == WIDTH)
 
 
 def _n_columns(spec: Spec) -> int:

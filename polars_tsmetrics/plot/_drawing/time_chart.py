@@ -59,7 +59,8 @@ class TimeChart:
         self.time = TimeAxis(times, title, data.time_span)
         contents = held.tables[LINES].hash_rows().sum()
         key = digest(contents, [panel.columns for panel in panels], held.views, data.time)
-        self.lines = Lines(self.time, Legend(panels[0].models, key), key)
+        self._key = key
+        self.lines = Lines(self.time, Legend(panels[0].models, key), key, shown.others)
         self.own_notes = lines_of(infinite_note(held.n_infinite))
         """The lines of the subtitle that speak of the chart's rows. A page says its own."""
         if held.note:
@@ -68,7 +69,7 @@ class TimeChart:
     def alone(self) -> alt.LayerChart:
         """The chart of a single panel."""
         [chart], title = self._draw()
-        chart.height = max(chart.height, 240)
+        chart.height = 280
         self._complete(chart, title)
         return chart
 
@@ -103,6 +104,8 @@ class TimeChart:
         rows = self.held.tables[table].join(labels, SEQUENCE, maintain_order="left").drop(SEQUENCE)
         if table == LINES:
             rows = self.time.prepare(rows)
+        # Altair merges equal datasets, but each chart needs its own link to its full data.
+        rows = rows.with_columns(tsm_chart=pl.when(pl.row_index() == 0).then(pl.lit(self._key)))
         tests = [f"datum.{name} === {param.name}" for name, param in self.dropdowns.items()]
         return {
             "data": as_data(rows, source=self, table=table, colours=self.shown.colours),

@@ -33,7 +33,9 @@ class Archive {
 
   // The sequence that is nearest to the reader's choice, with the views that its series has.
   async find({ tsm_series, tsm_view, also }) {
-    const series = Math.max(this.series.indexOf(tsm_series), 0);
+    // A chart that lacks the chosen series stays on its own.
+    if (this.series.includes(tsm_series)) this.place = this.series.indexOf(tsm_series);
+    const series = this.place ?? 0;
     const { lines } = await this.#level(series, 0);
     const views = unique(lines.tsm_view.filter((_, i) => lines.tsm_series[i] === series));
     const view = views.find((own) => this.views[own] === tsm_view) ?? views[0];
@@ -41,17 +43,19 @@ class Archive {
     return { series, view, labels, also, views: views.map((own) => this.views[own]) };
   }
 
-  // One level of a table. A model that is not drawn is one whose columns the rows lack.
+  // One level of a table. Rows lack their nulls, but for those of an added model, which mark it as drawn.
   async rows({ series, view, labels, also }, name, level, [low, high] = [-Infinity, Infinity]) {
     const table = (await this.#level(series, level))[name];
     if (!table) return [];
     const hidden = this.others.filter(({ model }) => model !== also).flatMap(({ columns }) => columns);
+    const added = this.others.find(({ model }) => model === also)?.columns ?? [];
     const columns = Object.keys(table).filter((column) => !hidden.includes(column));
     const rows = [];
     for (let i = 0; i < table.tsm_series.length; i++) {
       if (table.tsm_series[i] !== series || table.tsm_view[i] !== view) continue;
       if (level > 0 && (position(table[this.time][i]) < low || position(table[this.time][i]) > high)) continue;
-      const row = Object.fromEntries(columns.map((column) => [column, table[column][i]]));
+      const held = columns.filter((column) => table[column][i] !== null || added.includes(column) || column in {});
+      const row = Object.fromEntries(held.map((column) => [column, table[column][i]]));
       rows.push(Object.assign(row, labels, { tsm_time: row[this.time] }));
     }
     return rows;
@@ -218,9 +222,10 @@ class Explorer {
     const turn = this.#turn;
     const { rows: all } = await archive.lines(await archive.find(this.chosen), undefined, Infinity);
     if (turn !== this.#turn) return;
-    const columns = archive.columns.filter(([, column]) => column in all[0]);
+    const hidden = archive.others.map(({ model }) => model).filter((model) => model !== this.chosen.also);
+    const columns = archive.columns.filter(([name]) => !hidden.includes(name));
     // The past has no place here, and nor have the empty rows that break a line.
-    const rows = all.filter((row) => typeof row.tsm_origin !== "boolean" && columns.some(([, column]) => row[column] !== null));
+    const rows = all.filter((row) => typeof row.tsm_origin !== "boolean" && columns.some(([, column]) => row[column] != null));
     if (rows.length > MOST_TABLE_ROWS) summary.textContent += `: the last ${MOST_TABLE_ROWS} rows`;
     const asText = (value) => value?.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1e4 ? 6 : 15 }) ?? "–";
     const asTime = (time) => `${time}`.replace(/T00:00:00$/, "").replace(/T(\d\d:\d\d)(:00)?/, " $1");
