@@ -1,11 +1,7 @@
 """Sorting, searching and grouping for NumPy arrays. Groups run along the last axis."""
 
 import functools
-import math
-import os
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
@@ -18,9 +14,6 @@ Integers: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 _Arguments = ParamSpec("_Arguments")
-_WORKER, _WORTH_A_THREAD = "polars_tsmetrics", 30_000
-_LONG = 100_000
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
@@ -33,23 +26,6 @@ def quietly(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
             return function(*args, **kwargs)
 
     return quiet
-
-
-def in_threads(
-    function: Callable[[_Item], _Result], items: Sequence[_Item], size: float = math.inf
-) -> list[_Result]:
-    """NumPy and Polars release the interpreter's lock. `size` is an item's number of values."""
-    function = quietly(function)
-    is_nested = threading.current_thread().name.startswith(_WORKER)
-    if len(items) < 2 or size < _WORTH_A_THREAD or is_nested:
-        return [function(item) for item in items]
-    return list(_pool(os.getpid()).map(function, items))
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One per process, since a fork has none of its parent's threads."""
-    return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
 
 
 def blocks(length: int, size: int) -> list[slice]:
@@ -69,22 +45,6 @@ def fold_times(times: pl.Series) -> Integers:
     if times.has_nulls():
         times = times.to_physical().fill_null(strategy="min").fill_null(0)
     return physical(times)
-
-
-def gather(values: pl.Series, rows: Integers) -> pl.Series:
-    """As `values[rows]`. On long columns NumPy is faster, since its memory comes in large pages."""
-    is_plain = values.dtype.is_temporal() or values.dtype in (
-        pl.Float64,
-        pl.Float32,
-        pl.Int64,
-        pl.Int32,
-    )
-    if len(rows) < _LONG or values.has_nulls() or not is_plain:
-        return values.to_frame("values")[rows].to_series().alias(values.name)
-    source = physical(values)
-    taken = np.empty(len(rows), source.dtype)
-    in_threads(lambda b: source.take(rows[b], out=taken[b], mode="clip"), blocks(len(rows), _LONG))
-    return pl.Series(values.name, taken).cast(values.dtype)
 
 
 def pack(*keys: Integers) -> Integers:
@@ -123,13 +83,7 @@ def sort_within(groups: Integers, values: Floats) -> Integers:
     is_value = np.arange(sizes.max()) < sizes[:, None]
     table = np.full(is_value.shape, np.inf)
     table[is_value] = values[order]
-    places = np.concatenate(
-        in_threads(
-            lambda rows: table[rows].argsort(axis=1),
-            blocks(len(table), len(table) // 4),
-            len(values),
-        )
-    )
+    places = table.argsort(axis=1)
     return np.asarray(order[(places + (np.cumsum(sizes) - sizes)[:, None])[is_value]])
 
 

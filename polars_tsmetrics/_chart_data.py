@@ -71,7 +71,7 @@ class ChartData:
         self.frame_order = as_list([*data.all_models, *data.models])
         self.n_rows = len(data.rows)
         self.n_series = data.n_series
-        self.has_past = data.history is not None or not data.folds.one_per_series
+        self.has_past = data.history is not None or not data.has_one_fold_per_series
 
     @classmethod
     def of(cls, bt: Backtest[Any]) -> "ChartData":
@@ -95,16 +95,16 @@ class ChartData:
 
     @property
     def folds_overlap(self) -> bool:
-        return self._data.folds.overlap
+        return self._data.folds_overlap
 
     @cached_property
     def fold_sizes(self) -> pl.DataFrame:
         """The `ID` of each fold's series, and its number of rows `n`."""
-        return self._data.folds.table.select(ID, n=SIZE)
+        return self._data.folds.select(ID, n=SIZE)
 
     @property
     def longest_sequence(self) -> int:
-        return self._data.folds.longest_sequence
+        return self._data.longest_sequence
 
     @property
     def season_length(self) -> int:
@@ -114,10 +114,10 @@ class ChartData:
     def time_span(self) -> pl.Series:
         """The first and the last time, the history's included."""
         data = self._data
-        starts = data.folds.table[FIRST]
+        starts = data.folds[FIRST]
         if data.history is not None:
             starts = pl.concat([starts, data.history.spans[FIRST]])
-        ends = pl.concat([starts.bottom_k(1), data.folds.table[LAST].top_k(1)])
+        ends = pl.concat([starts.bottom_k(1), data.folds[LAST].top_k(1)])
         return ends.cast(data.calendar.dtype)
 
     @cached_property
@@ -159,7 +159,7 @@ class ChartData:
             data = with_earlier_actuals(data)
         names = [ID, self.time, self.actual, *columns]
         time = pl.col(self.time).cast(data.calendar.dtype)
-        if self._data.folds.one_per_series:
+        if self._data.has_one_fold_per_series:
             return data.read(names).with_columns(time)
         if HORIZON in data.schema and data.schema[HORIZON].is_integer():
             rows = data.read([*names, CUTOFF, HORIZON]).with_columns(time)
@@ -213,7 +213,7 @@ class ChartData:
         ups, downs = data.read([self.actual]).select(up=(y > 0).sum(), down=(y < 0).sum()).row(0)
         if min(ups, downs) > _BOTH_SIGNS * (ups + downs):
             return pl.lit(0.0), "0"
-        if data.folds.one_per_series and data.history is None:
+        if data.has_one_fold_per_series and data.history is None:
             # The actual keeps its own type, which sets the precision of a direction.
             before = pl.when(y.is_not_null()).then(self.actual).forward_fill().shift()
             return before, "the previous actual"

@@ -146,7 +146,8 @@ class Backtest(Generic[Result]):
         )
         past = None if history is None else to_polars(history, "history", time, actual)
         read = partial(read_forecasts, to_polars(forecasts, "forecasts", time), past)
-        self._data: Forecasts = _with_any_baseline(read, settings)
+        is_lazy = isinstance(forecasts, pl.LazyFrame)
+        self._data: Forecasts = replace(_with_any_baseline(read, settings), is_lazy=is_lazy)
 
     @classmethod
     def from_long(
@@ -179,7 +180,8 @@ class Backtest(Generic[Result]):
         given, long = Settings.of(**settings), LongColumns(model, value, quantile, sample)
         past = None if history is None else to_polars(history, "history", given.time, given.actual)
         read = partial(read_long, to_polars(forecasts, "forecasts", given.time), past, long)
-        return cls._of(_with_any_baseline(read, given))
+        is_lazy = isinstance(forecasts, pl.LazyFrame)
+        return cls._of(replace(_with_any_baseline(read, given), is_lazy=is_lazy))
 
     @classmethod
     def run(
@@ -282,7 +284,7 @@ class Backtest(Generic[Result]):
             The keys, `cutoff`, `horizon`, the actual, the models' columns and the others. There is
             no `horizon` while counting steps needs `gaps=`. Lazy if the forecasts are.
         """
-        return cast(Result, rows_frame(self._data))
+        return self._like_input(rows_frame(self._data))
 
     def filter(self, *predicates: Any, **constraints: Any) -> "Backtest[Result]":
         """Keep the rows that Polars' `filter` would keep of `to_frame()`. Cutoffs and scales stay.

@@ -54,9 +54,7 @@ class Benchmark:
         self._baseline, self._missing, self._clip = baseline, missing, clip
         self._tasks: ScoredTasks | BacktestTasks
         if not isinstance(scores, Mapping):
-            self._tasks = ScoredTasks.of(
-                to_polars(scores, "scores").lazy().collect(), task, model, baseline
-            )
+            self._tasks = ScoredTasks.of(to_polars(scores, "scores"), task, model, baseline)
         elif scores and all(isinstance(bt, Backtest) for bt in scores.values()):
             self._tasks = BacktestTasks.of(
                 {str(name): bt._data for name, bt in scores.items()}, baseline

@@ -68,7 +68,7 @@ def upward_imports(source, module):
     ],
 )
 def test_every_spelling_of_an_import_is_seen(source):
-    assert upward_imports(source, "polars_tsmetrics._data.panel") == ["plot"]
+    assert upward_imports(source, "polars_tsmetrics._data.runs") == ["plot"]
 
 
 def test_only_the_report_is_imported_from_above():

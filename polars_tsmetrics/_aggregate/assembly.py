@@ -11,7 +11,6 @@ from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
 from .._data.at_cutoff import with_scales
-from .._data.availability import finite_columns
 from .._data.columns import (
     CUTOFF,
     CUTOFF_NAME,
@@ -23,16 +22,13 @@ from .._data.columns import (
     NOT_BEGUN,
     ORIGIN,
     REFERENCE,
-    SCALE,
     SEASON_NAME,
-    SQUARED_SCALE,
     WHY,
 )
-from .._data.folds import in_cutoff_order
 from .._data.forecasts import Forecasts, Summed
 from .._data.history import History
 from .._data.models import Model, with_public_names
-from .._data.panel import Panel, runs_of
+from .._data.runs import in_cutoff_order, runs_of
 from .._expr.columns import as_list, nan_to, number
 from .._ingest.checks import refuse_few_shared_rows
 
@@ -217,11 +213,12 @@ class Sums:
         rows = rows.drop(ID, FOLD, COUNT, strict=False)
         taken = rows.drop(own).with_columns(pl.lit(None).alias(key) for key in self.keys)
         rows, models = with_public_names(taken, rows.select(own).get_columns(), models)
-        panel = in_cutoff_order(Panel.of(rows.drop(self.keys), folds))
+        rows, folds = in_cutoff_order(rows.drop(self.keys), folds)
         reference = data.reference if data.reference == 0 else None
         summed = replace(
             data,
-            rows=panel,
+            rows=rows,
+            folds=folds,
             series=_every_id(series, len(self.seasons.steps)),
             roles=roles,
             calendar=self.calendar,
@@ -230,7 +227,6 @@ class Sums:
             reference=REFERENCE if REFERENCE in rows else reference,
             models=models,
             all_models=models,
-            finite=finite_columns(panel, panel.schema),
             summed=self.summed,
         )
         try:
@@ -245,9 +241,7 @@ class Sums:
 
 def with_sum_scales(data: Forecasts) -> Forecasts:
     # Sums in another order differ in their last digits, which must not count as a direction.
-    return with_scales(
-        replace(data, finite=data.finite - {SCALE, SQUARED_SCALE}), precision=pl.Float32()
-    )
+    return with_scales(data, precision=pl.Float32())
 
 
 def _every_id(series: pl.DataFrame, n: int) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Adding up the histories of series."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,7 @@ from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._data.columns import Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
-from .._data.panel import Panel, runs_of
+from .._data.runs import runs_of
 from .members import STEP, lives
 
 
@@ -33,8 +32,8 @@ class Epochs:
         return cls(np.arange(n_sums), group, group + 1)
 
 
-def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calendar) -> Panel:
-    """A run per epoch. Each value is added straight to its place: no sort, no hash."""
+def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calendar) -> History:
+    """With a series per epoch. Each value is added straight to its place: no sort, no hash."""
     marks = history.times.to_frame(TIME).select(TIME, axis.position(pl.col(TIME)).alias(STEP))
     marks = marks.unique(STEP, keep="first", maintain_order=True)
     steps = marks[STEP].to_numpy()
@@ -50,17 +49,17 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
             np.searchsorted(steps, last, "right"),
         )
 
-    ids, low, high = spanned = spanned_by(history.spans)
+    ids, low, high = spanned_by(history.spans)
     grid = _Grid(epochs, ids, low, high)
     is_dense = high - low == history.spans[SIZE].to_numpy()
     counts = grid.coverage(ids[is_dense], low[is_dense], high[is_dense])
     totals, n_missing, n_nonzero = np.zeros((3, grid.size))
-    for batch in itertools.chain.from_iterable(history.rows.batches([TIME, Y], 400_000)):
-        piece, y = batch.by_run, batch.rows[Y].cast(pl.Float64).to_numpy()
-        ids, low, high = (own[batch.run_range] for own in spanned)
+    for actuals in history.as_arrays():
+        piece, y = actuals.by_series, actuals.y
+        ids, low, high = spanned_by(actuals.spans)
         if (has_gaps := high - low != piece.sizes).any():
             places = np.searchsorted(
-                steps, batch.rows.select(axis.position(pl.col(TIME))).to_series()
+                steps, actuals.rows.select(axis.position(pl.col(TIME))).to_series()
             )
             grid.add(counts, ids, piece, places, piece.broadcast(has_gaps).astype(np.int32))
         else:
@@ -83,7 +82,7 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
     times = marks[TIME].gather(cells - grid.offsets[epoch])
     n_rows = np.bincount(epoch, minlength=len(epochs.owner))
     runs = runs_of(np.flatnonzero(n_rows), times, Groups.of_sizes(n_rows[n_rows > 0]).bounds)
-    return Panel.of(pl.DataFrame({TIME: times, Y: totals[cells]}, nan_to_null=True), runs)
+    return history.with_rows(pl.DataFrame({TIME: times, Y: totals[cells]}, nan_to_null=True), runs)
 
 
 class _Grid:

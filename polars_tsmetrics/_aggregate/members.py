@@ -17,7 +17,7 @@ _NO_LIMIT = np.iinfo(np.int64).max
 
 def lives(data: Forecasts) -> pl.DataFrame:
     """The `FIRST` and `LAST` time of each `ID`. Outside them a series adds nothing to a sum."""
-    spans = [data.folds.table, *([data.history.spans] if data.history else [])]
+    spans = [data.folds, *([data.history.spans] if data.history else [])]
     both = pl.concat(table.select(ID, FIRST, LAST) for table in spans)
     return both.group_by(ID).agg(pl.min(FIRST), pl.max(LAST))
 

@@ -56,16 +56,12 @@ def sum_series(
     if history is not None:
         everyone = Epochs.one_per_sum(group.fill_null(0).to_numpy(), len(series))
         past = sum_histories(data, history.only(known[ID]), everyone, _axis(data))
-        history = replace(
-            history, rows=past, given=None, series=series, calendar=calendar, seasons=seasons
-        )
+        history = replace(past, series=series, calendar=calendar, seasons=seasons)
         source = data.by_epoch or data
         epochs, of_fold = _epochs(source, membership)
         if source.history and (len(epochs.owner) > len(series) or source is not data):
-            past = sum_histories(
-                source, source.history.only(source.folds.table[ID]), epochs, _axis(data)
-            )
-            by_epoch = replace(history, rows=past).renumbered(pl.Series(epochs.owner))
+            past = sum_histories(source, source.history.only(source.folds[ID]), epochs, _axis(data))
+            by_epoch = history.with_rows(past.rows, past.runs).renumbered(pl.Series(epochs.owner))
             origins = origins.with_columns(pl.Series(EPOCH, of_fold, pl.UInt32))
     earlier = data.summed or Summed()
     if (before := earlier.dropped) is not None:
@@ -84,7 +80,7 @@ def sum_series(
 
 def _in_steps_of(calendar: Calendar, data: Forecasts, group: pl.Series) -> pl.DataFrame:
     """The members' folds, with the `ID` of their sum and on its calendar."""
-    table, known = data.folds.table, pl.col(KNOWN)
+    table, known = data.folds, pl.col(KNOWN)
     if data.calendar.counts_rows:
         known = pl.coalesce(calendar.position(pl.col(CUTOFF)), calendar.position(pl.col(FIRST)) - 1)
     table = table.with_columns(table[ID].alias(MEMBER), group.gather(table[ID]))
@@ -119,7 +115,7 @@ def _sum_forecasts(
     firsts = {name: pl.min(name) for name in (ID, time, HORIZON) if name in (ID, *data.schema)}
     is_carried, keys = (membership.until > membership.since + 1).any(), [FOLD, STEP]
     if is_carried:
-        until = pl.Series(_UNTIL, data.rows.by_run.broadcast(membership.until))
+        until = pl.Series(_UNTIL, data.by_fold.broadcast(membership.until))
         rows, keys = rows.with_columns(until), [*keys, _UNTIL]
     sums, names = add_up(data, rows, keys, firsts, [REFERENCE] * bool(reference))
     if is_carried:
@@ -153,8 +149,8 @@ def _sum_forecasts(
 
 def _epochs(source: Forecasts, membership: Membership) -> tuple[Epochs, Integers]:
     """For the histories of `source`, which has the members' folds. Then each sum's fold's epoch."""
-    series = source.folds.by_series
-    ids = source.folds.table[ID].to_numpy()[series.firsts]
+    series = source.folds_by_series
+    ids = source.folds[ID].to_numpy()[series.firsts]
     since, until = membership.since[series.firsts], series.max(membership.until)
     opens = np.append(changes(membership.owner), True)
     opens[since] = opens[until] = True

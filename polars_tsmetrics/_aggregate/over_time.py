@@ -12,8 +12,7 @@ from .._calendar.periods import period_calendar, refuse_shorter
 from .._calendar.seasons import Seasons
 from .._data.columns import CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
 from .._data.forecasts import Forecasts, Summed
-from .._data.history import Actuals, History
-from .._data.panel import Panel
+from .._data.history import History
 from .._expr.columns import as_list, nan_to
 from .._expr.words import counted, time_text
 from .assembly import COUNT, Sums, add_up, dropped_rows, summable
@@ -43,13 +42,13 @@ class _Bins:
 
 
 def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forecasts:
-    old, table = data.calendar, data.folds.table
+    old, table = data.calendar, data.folds
     periods = period_calendar(every, old.dtype, table[FIRST].head(1))
     refuse_shorter(periods, old)
 
     def past(source: Forecasts) -> History | None:
         return _sum_history(
-            source, _periods(source.calendar, periods), source.folds.table.select(ID).unique()
+            source, _periods(source.calendar, periods), source.folds.select(ID).unique()
         )
 
     rows, dropped = _sum_forecasts(data, _periods(old, periods))
@@ -78,7 +77,7 @@ def sum_blocks(data: Forecasts, known: pl.DataFrame, steps: int, season: int | N
     """Blocks stay on the data's calendar, each at its last step, since cutoffs shift them."""
 
     def past(source: Forecasts) -> History | None:
-        phases = source.folds.table.select(ID, (pl.col(KNOWN) % steps).alias(_ANCHOR)).unique()
+        phases = source.folds.select(ID, (pl.col(KNOWN) % steps).alias(_ANCHOR)).unique()
         return _sum_history(
             source,
             _blocks(source.calendar, steps),
@@ -96,7 +95,7 @@ def sum_blocks(data: Forecasts, known: pl.DataFrame, steps: int, season: int | N
     history = history and replace(history, seasons=seasons, stride=steps)
     summed = Summed(dropped, steps, data, _of_epochs(data, history, past))
     return Sums(
-        rows, known, data.roles.series, data.folds.table, data.calendar, history, seasons, summed
+        rows, known, data.roles.series, data.folds, data.calendar, history, seasons, summed
     ).as_forecasts(data)
 
 
@@ -127,7 +126,7 @@ def _of_epochs(
     """The epochs' summed rows, with the calendar and the seasons of the sums' `history`."""
     if history is None or data.by_epoch is None or (epochs := past(data.by_epoch)) is None:
         return None
-    return replace(history, rows=epochs.rows).renumbered(epochs.series[ID])
+    return history.with_rows(epochs.rows, epochs.runs).renumbered(epochs.series[ID])
 
 
 def _alive(data: Forecasts) -> pl.DataFrame:
@@ -149,7 +148,7 @@ def _sum_forecasts(
     calendar, time, keys = data.calendar, data.roles.time, [ID, FOLD]
     # Series that share a cutoff share a fold, even if one starts late or ends early.
     together = [*as_list(data.roles.fold_column), CUTOFF]
-    folds = data.folds.table.with_row_index(FOLD).select(
+    folds = data.folds.with_row_index(FOLD).select(
         *keys,
         pl.col(KNOWN).alias(_ANCHOR),
         *_covering(calendar, pl.min(FIRST).over(together), pl.max(LAST).over(together)),
@@ -177,7 +176,7 @@ def _sum_forecasts(
 
 
 def _nothing_whole(data: Forecasts) -> str:
-    first, last, size = data.folds.table.top_k(1, by=SIZE).select(FIRST, LAST, SIZE).row(0)
+    first, last, size = data.folds.top_k(1, by=SIZE).select(FIRST, LAST, SIZE).row(0)
     across = " To sum across folds that follow one another, drop their column." * bool(
         data.roles.fold_column
     )
@@ -199,16 +198,14 @@ def _sum_history(
     series = anchors.join(_alive(data), ID).with_columns(_covering(calendar, *ends))
     keys = anchors.columns
 
-    def of_batch(actuals: Actuals) -> pl.DataFrame:
-        rows = actuals.frame().lazy()
-        rows = rows.join(anchors.lazy(), ID) if len(keys) > 1 else rows
-        total = pl.col(Y).cast(pl.Float64).fill_null(math.nan).sum()
-        where = bins.of_step(calendar.position(pl.col(TIME))).alias(_BIN)
-        return rows.group_by(*keys, where).agg(total, pl.len().alias(COUNT)).collect()
-
     if history.spans.is_empty():
         return history
-    sums = pl.concat(history.map(of_batch))
+    rows = history.read([TIME, Y]).lazy()
+    if len(keys) > 1:
+        rows = rows.join(anchors.lazy(), ID)
+    total = pl.col(Y).cast(pl.Float64).fill_null(math.nan).sum()
+    where = bins.of_step(calendar.position(pl.col(TIME))).alias(_BIN)
+    sums = rows.group_by(*keys, where).agg(total, pl.len().alias(COUNT)).collect()
     if fill:
         starts = sums.group_by(keys).agg(pl.min(_BIN)).join(series, keys)
         grid = starts.select(*keys, pl.int_ranges(_BIN, pl.col(_TO) + 1, fill)).explode(
@@ -224,4 +221,4 @@ def _sum_history(
         # Zeros run to the last whole period, even if no row falls in it.
         last = series.head(1).select(ID, (bins.of_step(pl.col(_TO) + 1) - 1).alias(_BIN))
         times = pl.concat([times, last.select(bins.time.alias(TIME)).to_series()]).unique().sort()
-    return replace(history, rows=Panel.by_series(sums.sort(ID, TIME)), times=times, given=None)
+    return replace(history.with_rows(sums.sort(ID, TIME)), times=times)

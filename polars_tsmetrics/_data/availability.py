@@ -8,11 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Groups, Integers
-from .._calendar.columns import ID
-from .._expr.columns import as_list, is_all_finite, number
+from .._arrays import Flags
 from .forecasts import Forecasts
-from .panel import Batch, Panel
 
 
 def present(values: pl.Series) -> Flags:
@@ -24,23 +21,12 @@ def present(values: pl.Series) -> Flags:
     return values.is_not_null().to_numpy()
 
 
-def all_of(data: Forecasts, rows: pl.DataFrame, names: Iterable[str]) -> Flags:
+def all_of(rows: pl.DataFrame, names: Iterable[str]) -> Flags:
     """Where the rows have all these columns."""
     flags = np.ones(len(rows), bool)
-    for name in (name for name in names if name not in data.finite):
+    for name in names:
         flags &= present(rows.get_column(name))
     return flags
-
-
-def finite_columns(rows: Panel, names: Iterable[str]) -> frozenset[str]:
-    """Those of the columns that hold only finite numbers."""
-    whole = [
-        name for name in as_list(names) if name in rows.schema and rows.schema[name].is_numeric()
-    ]
-    for part in rows.parts:
-        unsure = part.read([name for name in whole if name not in part.finite])
-        whole = [n for n in whole if n in part.finite or is_all_finite(unsure.get_column(n))]
-    return frozenset(whole)
 
 
 def point_columns(data: Forecasts) -> dict[str, list[str]]:
@@ -49,12 +35,9 @@ def point_columns(data: Forecasts) -> dict[str, list[str]]:
 
 
 def count_actuals(data: Forecasts) -> int:
-    actual = data.roles.actual
-    if actual in data.finite:
-        return len(data.rows)
-    if actual not in data.schema:
+    if data.roles.actual not in data.rows:
         return 0
-    return sum(data.map(lambda batch: int(present(batch.rows[actual]).sum()), [actual]))
+    return int(np.count_nonzero(present(data.rows[data.roles.actual])))
 
 
 def fraction_of_zeros(data: Forecasts) -> float:
@@ -62,8 +45,7 @@ def fraction_of_zeros(data: Forecasts) -> float:
     actual = data.roles.actual
     if actual not in data.schema:
         return 0.0
-    zeros = (part.read([actual]).select((number(actual) == 0).sum()) for part in data.rows.parts)
-    return float(sum(count.item() for count in zeros) / max(count_actuals(data), 1))
+    return float((data.rows[actual] == 0).sum()) / max(count_actuals(data), 1)
 
 
 @dataclass(frozen=True)
@@ -85,26 +67,28 @@ class Availability:
     ) -> "Availability":
         """`columns` are what each model must have for a row; by default its point forecast."""
         own, actual = columns or point_columns(data), data.roles.actual
-        unsure = {actual, *itertools.chain(*own.values())} - data.finite
-        if actual not in data.schema:
-            data = data.with_columns(
-                [pl.repeat(None, len(data.rows), dtype=pl.Float64, eager=True).alias(actual)]
-            )
-        if not unsure:
-            n, n_series = len(data.rows), data.n_series
-            return cls(n, n, n_series, n_series, dict.fromkeys(own, n), dict.fromkeys(own, 0))
+        rows = data.read(itertools.chain(*own.values()))
+        has = np.array([all_of(rows, names) for names in own.values()])
+        has_actual = (
+            present(data.rows[actual]) if actual in data.rows else np.zeros(len(rows), bool)
+        )
+        offered = has_actual & has.any(axis=0)
+        shared = has_actual & has.all(axis=0)
 
-        def count(batch: Batch) -> Integers:
-            has = np.array([all_of(data, batch.rows, names) for names in own.values()])
-            has_actual = all_of(data, batch.rows, [actual])
-            rows = np.array([has_actual & has.any(axis=0), has_actual & has.all(axis=0)])
-            series = Groups.of(batch.runs[ID].to_numpy()).max(batch.by_run.max(rows))
-            flags = (rows, series, has, rows[0] & ~has)
-            return np.concatenate([np.count_nonzero(each, axis=1) for each in flags])
+        def count_series(flags: Flags) -> int:
+            return int(data.folds_by_series.max(data.by_fold.max(flags)).sum())
 
-        offered, shared, series, series_shared, *each = np.sum(data.map(count, unsure), 0).tolist()
-        per_model = (dict(zip(own, n, strict=True)) for n in (each[: len(own)], each[len(own) :]))
-        return cls(offered, shared, series, series_shared, *per_model)
+        def per_model(flags: Flags) -> dict[str, int]:
+            return {name: int(np.count_nonzero(row)) for name, row in zip(own, flags, strict=True)}
+
+        return cls(
+            n_scorable=int(np.count_nonzero(offered)),
+            n_shared=int(np.count_nonzero(shared)),
+            n_series_scorable=count_series(offered),
+            n_series_shared=count_series(shared),
+            n_forecasts=per_model(has),
+            n_lacking=per_model(offered & ~has),
+        )
 
     def to_blame(self) -> list[str]:
         """The models that lack rows, most first."""

@@ -1,19 +1,19 @@
 """`Forecasts`: rows in folds, their models, and the options for scoring them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats
+from .._arrays import Flags, Floats, Groups, Integers, physical
 from .._calendar.calendar import Calendar
-from .._calendar.columns import FIRST, ID, LAST
+from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .._calendar.seasons import Seasons
 from .._expr.arguments import one_of, unknown
-from .._expr.columns import as_list, columns_read, frame_of, is_all_finite
+from .._expr.columns import as_list, columns_of, columns_read, frame_of
 from .._expr.view import Average
 from .columns import (
     AHEAD,
@@ -29,14 +29,14 @@ from .columns import (
     SCALE,
     SQUARED_SCALE,
 )
-from .folds import Folds
 from .history import Gaps, History
 from .models import Model, levels_of
-from .panel import BATCH_ROWS, Batch, Panel
 from .roles import Roles
+from .runs import by_run, filter_rows, ids_of_rows, take_runs
 
 RowChoice: TypeAlias = Literal["common", "own"]
-_Result = TypeVar("_Result")
+# One forecast of more steps than this is more likely many short ones in a row.
+_LONGEST_HORIZON = 200
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,10 @@ class Summed:
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    rows: Panel
-    """The caller's columns. Each run is a fold."""
+    rows: pl.DataFrame
+    """A row per fold and target, with the caller's columns but for the series' keys."""
+    folds: pl.DataFrame
+    """A row per series and cutoff, as `runs.py` and `columns.py` explain."""
     series: pl.DataFrame
     """`ID` and the keys, in the order of the keys. Some may have no rows left."""
     roles: Roles
@@ -95,10 +97,8 @@ class Forecasts:
     all_models: dict[str, Model]
     """Every model that the rows hold."""
     options: Options
-    is_lazy: bool
+    is_lazy: bool = False
     """Whether the caller gets results as lazy frames."""
-    finite: frozenset[str] = frozenset()
-    """The columns that are known to hold only finite numbers, or only usable scales."""
     set_aside: Mapping[str, str] = field(default_factory=dict)
     """The columns of numbers that are no model, each with the reason."""
     steps_are_unclear: str | None = None
@@ -112,8 +112,38 @@ class Forecasts:
     """The role and the reason of each column of a long table that the rows no longer have."""
 
     @cached_property
-    def folds(self) -> Folds:
-        return Folds(self.rows.runs)
+    def by_fold(self) -> Groups:
+        """The rows of each fold."""
+        return by_run(self.folds)
+
+    @cached_property
+    def folds_by_series(self) -> Groups:
+        return Groups.of(self.folds[ID].to_numpy())
+
+    def ids(self) -> Integers:
+        """The `ID` of each row."""
+        return ids_of_rows(self.folds).to_numpy()
+
+    @property
+    def has_one_fold_per_series(self) -> bool:
+        return len(self.folds) == self.n_series
+
+    @cached_property
+    def folds_overlap(self) -> bool:
+        """Whether a fold starts before the one before it has ended."""
+        ids, first, last = (physical(self.folds[name]) for name in (ID, FIRST, LAST))
+        return bool(((ids[1:] == ids[:-1]) & (first[1:] <= last[:-1])).any())
+
+    @property
+    def longest_sequence(self) -> int:
+        """The most rows of one series or, where folds overlap, of one horizon of it."""
+        if self.folds_overlap:
+            return int(self.folds_by_series.sizes.max())
+        return int(self.folds_by_series.sum(self.folds[SIZE].to_numpy()).max())
+
+    @property
+    def has_long_folds(self) -> bool:
+        return self.longest_sequence > _LONGEST_HORIZON
 
     @cached_property
     def by_epoch(self) -> "Forecasts | None":
@@ -121,16 +151,12 @@ class Forecasts:
         if self.summed is None or (history := self.summed.epochs) is None:
             return None
         # Where steps count rows, their numbers depend on the series'.
-        folds = self.rows.runs.with_columns(
+        folds = self.folds.with_columns(
             pl.col(KNOWN) - self.calendar.position(pl.col(FIRST)), pl.col(EPOCH).alias(ID)
-        )
-        rows = Panel(
-            self.rows.parts,
-            folds.with_columns(pl.col(KNOWN) + history.calendar.position(pl.col(FIRST))),
         )
         return replace(
             self,
-            rows=rows,
+            folds=folds.with_columns(pl.col(KNOWN) + history.calendar.position(pl.col(FIRST))),
             series=history.series,
             calendar=history.calendar,
             history=history,
@@ -140,12 +166,12 @@ class Forecasts:
 
     @property
     def n_series(self) -> int:
-        return len(self.folds.by_series)
+        return len(self.folds_by_series)
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
         """Of the series' keys and the rows."""
-        return {key: self.series[key].dtype for key in self.roles.series} | self.rows.schema
+        return {key: self.series[key].dtype for key in self.roles.series} | dict(self.rows.schema)
 
     @property
     def columns(self) -> list[str]:
@@ -182,7 +208,7 @@ class Forecasts:
         if self.roles.states_origins:
             return True
         ahead = self.calendar.position(pl.col(LAST)) - pl.col(ORIGIN)
-        return bool(self.rows.runs.select((ahead == 1).all()).item())
+        return bool(self.folds.select((ahead == 1).all()).item())
 
     def _check_readable(self, name: str) -> None:
         is_from_history = self.history is not None and name in (SCALE, SQUARED_SCALE, LAST_KNOWN)
@@ -198,79 +224,47 @@ class Forecasts:
     def is_per_fold(self, name: str) -> bool:
         """Whether `per_fold` gives the column."""
         is_added = name == CUTOFF_NAME and name not in self.schema
-        return is_added or name in (*self.roles.series, *self.rows.runs.columns)
+        return is_added or name in (*self.roles.series, *self.folds.columns)
 
-    def per_fold(self, name: str, folds: pl.DataFrame | None = None) -> pl.Series:
-        """A column with one value for each of the `folds`, by default all."""
-        folds = self.rows.runs if folds is None else folds
+    def per_fold(self, name: str) -> pl.Series:
+        """A column with one value for each fold."""
         self._check_readable(name)
         if name in self.roles.series:
-            return self.series[name].gather(folds[ID])
-        return folds[name] if name in folds else folds[CUTOFF].alias(name)
+            return self.series[name].gather(self.folds[ID])
+        return self.folds[name] if name in self.folds else self.folds[CUTOFF].alias(name)
 
     def read(self, names: Iterable[str]) -> pl.DataFrame:
-        """Whole columns: the caller's, the folds', or those that follow from them."""
+        """Columns along the rows: the caller's, the folds', or those that follow from them."""
         wanted = as_list(names)
-        return pl.concat(self.map(lambda batch: batch.rows, wanted, len(self.rows))).select(wanted)
-
-    def numbers(self, name: str) -> Floats:
-        """A whole column, with NaN where it is missing."""
-        return self.read([name]).to_series().cast(pl.Float64).to_numpy()
-
-    def types_of(self, names: Iterable[str]) -> dict[str, pl.DataType]:
-        """The types that `read` would give the columns."""
-        wanted = as_list(names)
-        types = {name: self.schema[name] for name in wanted if name in self.schema}
-        types |= {name: self.per_fold(name).dtype for name in wanted if name in self.rows.runs}
-        if others := [name for name in wanted if name not in types]:
-            stored, add_derived = self.reader(others)
-            empty = pl.DataFrame(schema={name: self.schema[name] for name in stored})
-            types |= add_derived(
-                Batch(empty, self.rows.runs.clear(), slice(0, 0), slice(0, 0))
-            ).rows.schema
-        return types
-
-    def map(
-        self, function: Callable[[Batch], _Result], names: Iterable[str], size: int = BATCH_ROWS
-    ) -> list[_Result]:
-        """The function's result for each batch of whole series, with at least these columns."""
-        stored, add_derived = self.reader(names)
-        return self.rows.map(lambda batch: function(add_derived(batch)), stored, size)
-
-    def reader(self, names: Iterable[str]) -> tuple[list[str], Callable[[Batch], Batch]]:
-        """The stored columns to read, and the function that adds the other names to a batch."""
-        wanted, steps = as_list(names), []
         for name in wanted:
             self._check_readable(name)
-        while derived := self._derived(wanted):
-            steps.append(derived)
-            needs = (name for expr in derived.values() for name in columns_read(expr))
-            wanted = as_list([*(name for name in wanted if name not in derived), *needs])
-        stored = [name for name in wanted if name in self.rows.schema]
-        repeated = [name for name in wanted if name not in (*stored, FOLD)]
-        for name in (name for name in repeated if not self.is_per_fold(name)):
+        derived = self._derived(wanted)
+        if not derived:
+            return frame_of(map(self._column, wanted))
+        needs = [name for expr in derived.values() for name in columns_read(expr)]
+        rows = self.read([*(name for name in wanted if name not in derived), *needs])
+        return columns_of(rows.with_columns(**derived), wanted)
+
+    def numbers(self, name: str) -> Floats:
+        """A column along the rows, with NaN where it is missing."""
+        return self.read([name]).to_series().cast(pl.Float64).to_numpy()
+
+    def _column(self, name: str) -> pl.Series:
+        if name in self.rows:
+            return self.rows.get_column(name)
+        if name == FOLD:
+            return self._fold_numbers
+        if not self.is_per_fold(name):
             raise ValueError(unknown("column", name, self.columns))
+        return self.per_fold(name).gather(self._fold_numbers)
 
-        def add_derived(batch: Batch) -> Batch:
-            rows = batch.rows
-            if len(stored) < len(wanted):
-                folds = pl.Series(
-                    FOLD, batch.by_run.broadcast(np.arange(len(batch.runs), dtype="u4"))
-                )
-                values = frame_of([self.per_fold(name, batch.runs) for name in repeated])
-                columns = values[folds].get_columns() if repeated else []
-                if FOLD in wanted:
-                    columns.append(folds + int(batch.run_range.start))
-                rows = rows.hstack(columns)
-            for step in reversed(steps):
-                rows = rows.with_columns(**step)
-            return replace(batch, rows=rows)
-
-        return stored, add_derived
+    @cached_property
+    def _fold_numbers(self) -> pl.Series:
+        return pl.Series(FOLD, self.by_fold.broadcast(np.arange(len(self.folds), dtype=np.uint32)))
 
     def _derived(self, names: Sequence[str]) -> dict[str, pl.Expr]:
         """The expressions for those of the columns that follow from others."""
-        if not (names := [name for name in names if name not in self.rows.schema]):
+        if not (names := [name for name in names if name not in self.schema]):
             return {}
         ahead = [name for name in (HORIZON, AHEAD) if name in names]
         time = pl.col(self.roles.time)
@@ -285,10 +279,7 @@ class Forecasts:
         return derived
 
     def with_columns(self, columns: Sequence[pl.Series]) -> "Forecasts":
-        names = {values.name for values in columns}
-        whole = {v.name for v in columns if v.dtype.is_numeric() and is_all_finite(v)}
-        rows = self.rows.with_columns(columns)
-        return replace(self, rows=rows, finite=self.finite - names | whole)
+        return replace(self, rows=frame_of([*self.rows, *columns]))
 
     def detached(self) -> "Forecasts":
         """For sums whose rows or models change, so that their source no longer gives them."""
@@ -296,9 +287,11 @@ class Forecasts:
 
     def only(self, ids: pl.Series) -> "Forecasts":
         """The rows of some series."""
-        folds = self.rows.runs[ID].is_in(ids.implode()).arg_true()
-        return replace(self, rows=self.rows.take_runs(folds.to_numpy()))
+        numbers = self.folds[ID].is_in(ids.implode()).arg_true().to_numpy()
+        rows, folds = take_runs(self.rows, self.folds, numbers)
+        return replace(self, rows=rows, folds=folds)
 
     def filter(self, keep: Flags) -> "Forecasts":
         """Some of the rows. Their folds keep their cutoffs, and what was known at them."""
-        return replace(self, rows=self.rows.filter(keep, self.roles.time))
+        rows, folds = filter_rows(self.rows, self.folds, keep, self.roles.time)
+        return replace(self, rows=rows, folds=folds)

@@ -1,14 +1,11 @@
 """The data as callers see it: frames under their own names."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from .._calendar.columns import ID, TIME
-from .._expr.columns import as_list, column, frame_of
+from .._expr.columns import as_list, columns_of, frame_of
 from .columns import CUTOFF, CUTOFF_NAME, HORIZON, LAST_KNOWN, PATTERN_PREFIX, PHASE_NAME, SCALE, Y
 from .forecasts import Forecasts
 
@@ -44,33 +41,14 @@ def public_rows(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
     return data.read(stored).rename(stored)
 
 
-def rows_frame(data: Forecasts) -> pl.DataFrame | pl.LazyFrame:
-    names = public_names(data)
-    if not data.is_lazy:
-        return public_rows(data, names)
-
-    def batches(
-        wanted: list[str] | None, predicate: pl.Expr | None, n_rows: int | None, _: int | None
-    ) -> Iterator[pl.DataFrame]:
-        stored = _stored(data, wanted or names)
-        reads, add_derived = data.reader(stored)
-        left = len(data.rows) if n_rows is None else n_rows
-        for batch in itertools.chain.from_iterable(data.rows.batches(reads)):
-            rows = add_derived(batch).rows.select(map(column, stored)).rename(stored).head(left)
-            yield rows if predicate is None else rows.filter(predicate)
-            if (left := left - len(rows)) == 0:
-                return
-
-    schema = next(batches(names, None, 1, None)).schema
-    return register_io_source(batches, schema=schema)
+def rows_frame(data: Forecasts) -> pl.DataFrame:
+    return public_rows(data, public_names(data))
 
 
 def history_frame(data: Forecasts) -> pl.DataFrame | None:
     if (history := data.history) is None:
         return None
-    rows = replace(history, rows=history.given or history.rows).read(
-        [TIME, Y, *history.other_columns]
-    )
+    rows = columns_of(history.all_rows(), [ID, TIME, Y, *history.other_columns])
     if history.stride > 1:
         phases = rows.select(
             ID, (data.calendar.position(pl.col(TIME)) % history.stride).alias(PHASE_NAME)
@@ -81,7 +59,7 @@ def history_frame(data: Forecasts) -> pl.DataFrame | None:
 
 
 def folds_frame(data: Forecasts) -> pl.DataFrame:
-    folds, columns = data.folds.table, {"scale": SCALE, "last_known": LAST_KNOWN}
+    folds, columns = data.folds, {"scale": SCALE, "last_known": LAST_KNOWN}
     keys = [
         *data.roles.series,
         *(name for name in as_list(data.roles.fold_column) if name in data.columns),

@@ -1,31 +1,43 @@
 """`History`: the actuals of some series, in order and on their calendar."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, TypeVar
+from itertools import pairwise
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, pack, physical, ranges, search_sorted, sort_order
+from .._arrays import (
+    Flags,
+    Floats,
+    Integers,
+    changes,
+    pack,
+    ranges,
+    search_sorted,
+    sort_order,
+)
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.seasons import Seasons
 from .._calendar.units import local_time
+from .._expr.columns import columns_of
 from .columns import FIRST_STEP, LAST_STEP, Y
-from .panel import Batch, Panel
+from .runs import by_run, ids_of_rows, runs_of_series, take_runs
 
 Gaps: TypeAlias = Literal["missing", "zero", "skip"]
-_Result = TypeVar("_Result")
-# The work on a row of the history is so little that larger batches pay.
-_BATCH_ROWS = 400_000
+# Arrays of about so many rows stay in the processor's cache while they are worked on.
+_ROWS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    rows: Panel
+    rows: pl.DataFrame
     """`TIME`, `Y` and the caller's other columns, on the calendar and up to the last target."""
+    runs: pl.DataFrame
+    """A row per series that has rows, as `runs.py` explains."""
     series: pl.DataFrame
     """`ID` and the keys, also of series that have no rows."""
     calendar: Calendar
@@ -38,8 +50,8 @@ class History:
     """The type that the caller's actuals have, which sets their precision."""
     stride: int = 1
     """For sums over blocks: the steps from one block to the next of the same fold."""
-    given: Panel | None = None
-    """As `rows` with the rows after the last target, if there are such."""
+    given: pl.DataFrame | None = None
+    """As `all_rows`, if some lie after the last target."""
 
     @property
     def fills_zeros(self) -> bool:
@@ -50,13 +62,13 @@ class History:
     def spans(self) -> pl.DataFrame:
         """A row per series: `ID`, `SIZE`, and its first and last time and step."""
         steps = {FIRST_STEP: FIRST, LAST_STEP: LAST}
-        return self.rows.runs.with_columns(
+        return self.runs.with_columns(
             self.calendar.position(pl.col(time)).alias(name) for name, time in steps.items()
         )
 
     @property
     def other_columns(self) -> list[str]:
-        return [name for name in self.rows.schema if name not in (TIME, Y)]
+        return [name for name in self.rows.columns if name not in (TIME, Y)]
 
     @cached_property
     def n_absent(self) -> Floats:
@@ -73,22 +85,35 @@ class History:
         """For each row's `ID`: the step at which the caller's whole table ends."""
         return self.calendar.position(pl.lit(self.times[-1:]).gather(pl.col(ID) * 0))
 
-    def map(self, function: Callable[["Actuals"], _Result]) -> list[_Result]:
-        rows = Panel(self.rows.parts, self.spans)
-        return rows.map(lambda b: function(Actuals(b, self.calendar)), [TIME, Y], _BATCH_ROWS)
+    def as_arrays(self) -> Iterator["Actuals"]:
+        """Some whole series at a time."""
+        bounds = by_run(self.runs).bounds
+        cuts = np.flatnonzero(changes(bounds[:-1] // _ROWS_AT_ONCE)).tolist()
+        for first, stop in pairwise([*cuts, len(self.runs)]):
+            rows = self.rows[int(bounds[first]) : int(bounds[stop])]
+            yield Actuals(rows, self.spans[first:stop], self.calendar)
 
     def read(self, names: Sequence[str]) -> pl.DataFrame:
         """`ID` and these columns."""
-        return self.rows.read(names).insert_column(0, self.rows.ids())
+        return columns_of(self.rows, names).insert_column(0, ids_of_rows(self.runs))
+
+    def all_rows(self) -> pl.DataFrame:
+        """`ID` and the other columns, also after the last target."""
+        return self.read(self.rows.columns) if self.given is None else self.given
 
     def only(self, ids: pl.Series) -> "History":
-        def kept(rows: Panel) -> Panel:
-            runs = rows.runs[ID].is_in(ids.implode())
-            return rows if runs.all() else rows.take_runs(physical(runs.arg_true()))
+        is_kept = self.runs[ID].is_in(ids.implode())
+        if is_kept.all() and self.given is None:
+            return self
+        rows, runs = take_runs(self.rows, self.runs, is_kept.arg_true().to_numpy())
+        given = None if self.given is None else self.given.filter(pl.col(ID).is_in(ids.implode()))
+        return replace(self, rows=rows, runs=runs, given=given)
 
-        return replace(
-            self, rows=kept(self.rows), given=None if self.given is None else kept(self.given)
-        )
+    def with_rows(self, rows: pl.DataFrame, runs: pl.DataFrame | None = None) -> "History":
+        """Without their `runs`, the rows have an `ID`, and are sorted by that and `TIME`."""
+        if runs is None:
+            rows, runs = rows.drop(ID), runs_of_series(rows)
+        return replace(self, rows=rows, runs=runs, given=None)
 
     def renumbered(self, ids: pl.Series) -> "History":
         """For rows whose `ID` is a place in `ids`. `series` keeps the id at each place."""
@@ -102,33 +127,29 @@ class History:
     def look_up(self, ids: Integers, steps: Integers) -> tuple[Floats, Flags]:
         """The actual of each series and step, and whether it has a row. `ids` must be sorted."""
         values, has_row = np.full(len(ids), np.nan), np.zeros(len(ids), bool)
-
-        def fill(actuals: Actuals) -> None:
+        for actuals in self.as_arrays():
             at, series = actuals.match(ids)
             row = actuals.stop_after(series, steps[at]) - 1
             found = (row >= actuals.starts[series]) & (actuals.step_of(series, row) == steps[at])
             values[at[found]], has_row[at[found]] = actuals.y[row[found]], True
-
-        self.map(fill)
         return values, has_row
 
 
 class Actuals:
-    """A batch of the history as arrays. A `series` here is a place in the batch, not an `ID`."""
+    """Some series of the history as arrays. A `series` here is a place among them, not an `ID`."""
 
-    def __init__(self, batch: Batch, calendar: Calendar) -> None:
-        self.batch, self.calendar, self.by_series = batch, calendar, batch.by_run
+    def __init__(self, rows: pl.DataFrame, spans: pl.DataFrame, calendar: Calendar) -> None:
+        self.rows = rows
+        self.spans = spans
+        self.calendar = calendar
+        self.by_series = by_run(spans)
         self.ids, self.first, self.last = (
-            batch.runs[name].to_numpy() for name in (ID, FIRST_STEP, LAST_STEP)
+            spans[name].to_numpy() for name in (ID, FIRST_STEP, LAST_STEP)
         )
         self.starts, self.stops = self.by_series.bounds[:-1], self.by_series.bounds[1:]
-        self.y: Floats = batch.rows[Y].cast(pl.Float64).to_numpy()
+        self.y: Floats = rows[Y].cast(pl.Float64).to_numpy()
         """NaN where missing."""
         self.has_gaps = bool((self.last - self.first + 1 != self.by_series.sizes).any())
-
-    def frame(self) -> pl.DataFrame:
-        """`ID`, `TIME` and `Y`."""
-        return self.batch.rows.with_columns(self.batch.ids())
 
     def with_zeros_until(self, last: Integers) -> "Actuals":
         """With a row for every step of each series, up to its `last`."""
@@ -137,15 +158,17 @@ class Actuals:
         y[self.by_series.broadcast(np.cumsum(sizes) - sizes - self.first) + self.steps] = self.y
         rows = pl.DataFrame({ID: np.repeat(self.ids, sizes), TIME: ranges(self.first, sizes), Y: y})
         rows = rows.select(self.calendar.time_at(pl.col(TIME)).alias(TIME), Y)
-        runs = self.batch.runs.with_columns(pl.Series(SIZE, sizes), pl.Series(LAST_STEP, last))
-        return Actuals(replace(self.batch, rows=rows, runs=runs), self.calendar)
+        spans = self.spans.with_columns(pl.Series(SIZE, sizes), pl.Series(LAST_STEP, last))
+        return Actuals(rows, spans, self.calendar)
 
     def local_times(self) -> pl.Series:
-        return self.batch.rows.select(local_time(self.calendar.unit, pl.col(TIME))).to_series()
+        return self.rows.select(local_time(self.calendar.unit, pl.col(TIME))).to_series()
 
     @cached_property
     def steps(self) -> Integers:
-        rows = self.frame() if self.calendar.counts_rows else self.batch.rows
+        rows = self.rows
+        if self.calendar.counts_rows:
+            rows = rows.with_columns(ids_of_rows(self.spans))
         return rows.select(self.calendar.position(pl.col(TIME))).to_series().to_numpy()
 
     def step_of(self, series: Integers, row: Integers) -> Integers:
@@ -163,9 +186,7 @@ class Actuals:
         stop = self.stop_after(series, step)
         if not cutoffs.count():
             return stop
-        is_later = (self.batch.rows[TIME].gather(np.maximum(stop - 1, 0)) > cutoffs).fill_null(
-            False
-        )
+        is_later = (self.rows[TIME].gather(np.maximum(stop - 1, 0)) > cutoffs).fill_null(False)
         return np.asarray(stop - (is_later.to_numpy() & (stop > self.starts[series])))
 
     def rows_at(self, places: Integers, series: Integers, wanted: Integers) -> Integers:
@@ -181,6 +202,6 @@ class Actuals:
         return np.where(key[rows] == sought, rows, -1)
 
     def match(self, ids: Integers) -> tuple[Integers, Integers]:
-        """The places in the sorted `ids` of this batch's series, and the series at each."""
+        """The places in the sorted `ids` of these series, and the series at each."""
         low, high = np.searchsorted(ids, self.ids, "left"), np.searchsorted(ids, self.ids, "right")
         return ranges(low, high - low), np.repeat(np.arange(len(low)), high - low)

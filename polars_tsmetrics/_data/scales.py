@@ -28,13 +28,10 @@ def fold_scales(history: History, folds: pl.DataFrame, *, cutoffs_are_exact: boo
         TRIMMED: np.zeros(n, bool),
     }
     folds = known_at_cutoffs(history, folds, cutoffs_are_exact=cutoffs_are_exact)
-
-    def fill(actuals: Actuals) -> None:
+    for actuals in history.as_arrays():
         numbers, series = actuals.match(folds[ID].to_numpy())
         for name, values in _Scales(history, actuals, folds[numbers], series).columns().items():
             columns[name][numbers] = values
-
-    history.map(fill)
     return pl.DataFrame([pl.Series(name, v, nan_to_null=True) for name, v in columns.items()])
 
 
@@ -55,7 +52,7 @@ def known_at_cutoffs(
 
 
 class _Scales:
-    """For one batch of the history. Arrays run along its rows, its series, or their folds."""
+    """For some series of the history. Arrays run along their rows, the series, or their folds."""
 
     def __init__(
         self, history: History, actuals: Actuals, folds: pl.DataFrame, series: Integers

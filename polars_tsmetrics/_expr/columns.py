@@ -1,7 +1,9 @@
 """Turn what a caller passes as a column into an expression of a checked type."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import TypeAlias
 
@@ -12,7 +14,7 @@ from .arguments import finite, unknown
 IntoColumn: TypeAlias = str | Sequence[str] | pl.Expr | int | float
 Names: TypeAlias = str | Sequence[str] | pl.Expr | None
 Typed: TypeAlias = tuple[pl.Expr, pl.DataType]
-_DTYPE, _CLEAN = "_tsm_dtype", "_tsm_clean"
+_SCHEMA: ContextVar[Mapping[str, pl.DataType] | None] = ContextVar("schema", default=None)
 
 
 def to_expr(column: IntoColumn) -> pl.Expr:
@@ -30,17 +32,14 @@ def to_expr(column: IntoColumn) -> pl.Expr:
     )
 
 
-def typed(expr: pl.Expr, dtype: pl.DataType, *, is_clean: bool = False) -> pl.Expr:
-    """Note an expression's type, which spares every query on it a call back into Python.
-
-    A clean one is known to hold only finite and valid values, and needs no guards.
-    """
-    vars(expr).update({_DTYPE: dtype, _CLEAN: is_clean})
-    return expr
-
-
-def is_clean(expr: pl.Expr) -> bool:
-    return bool(vars(expr).get(_CLEAN))
+@contextmanager
+def known_types(schema: Mapping[str, pl.DataType]) -> Iterator[None]:
+    """Expressions built in here know these columns' types, and need no call back into Python."""
+    token = _SCHEMA.set(schema)
+    try:
+        yield
+    finally:
+        _SCHEMA.reset(token)
 
 
 def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> pl.Expr:
@@ -49,8 +48,11 @@ def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> 
     Only its result stays in the plan. This is the one use of the unstable `pipe_with_dtype`.
     """
     exprs = [to_expr(column) for column in columns]
-    if all(_DTYPE in vars(expr) for expr in exprs):
-        return build(*((expr, vars(expr)[_DTYPE]) for expr in exprs))
+    schema = _SCHEMA.get()
+    if schema and all(
+        expr.meta.is_column() and expr.meta.output_name() in schema for expr in exprs
+    ):
+        return build(*((expr, schema[expr.meta.output_name()]) for expr in exprs))
     return pl.pipe_with_dtype(exprs, lambda pairs: build(*pairs))
 
 
@@ -81,10 +83,7 @@ def as_float(column: Typed) -> pl.Expr:
     if not is_number(dtype):
         remedy = "If its values are quantities, convert them with .cast(pl.Float64)."
         raise wrong_type(column, "numbers", remedy)
-    if dtype == pl.Float64:
-        return expr
-    floats = expr.cast(pl.Float64)
-    return typed(floats, pl.Float64(), is_clean=True) if is_clean(expr) else floats
+    return expr if dtype == pl.Float64 else expr.cast(pl.Float64)
 
 
 def number(column: IntoColumn) -> pl.Expr:
@@ -147,13 +146,20 @@ def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({values.name: values for values in columns})
 
 
+def columns_of(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """As `select`, which would read some names as patterns."""
+    return frame_of(frame.get_column(name) for name in names)
+
+
 def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:
     return expr.over(keys) if keys else expr
 
 
 def is_all_finite(values: pl.Series) -> bool:
     """Whether there is surely no null, NaN or inf. A sum is the quickest way to find those."""
-    return not values.has_nulls() and (not values.dtype.is_float() or math.isfinite(values.sum()))
+    if values.has_nulls() or values.dtype.is_nested():
+        return False
+    return not values.dtype.is_float() or math.isfinite(values.sum())
 
 
 def columns_read(expr: IntoColumn) -> list[str]:

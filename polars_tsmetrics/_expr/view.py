@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 import polars as pl
 
-from .columns import IntoColumn, Typed, all_present, is_clean, nan_to, number, once_typed, to_expr
+from .columns import IntoColumn, Typed, all_present, nan_to, number, once_typed, to_expr
 from .inputs import computed_once, is_selector, needs_one_pass, pick, swap
 from .rows import Rows
 from .windows.base import Moving, Whole
@@ -114,7 +114,7 @@ class View:
 
 def error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
     """Forecast minus actual; 0 where they are equal, even if both are infinite."""
-    return f - y if is_clean(y) else pl.when(f == y).then(0.0).otherwise(f - y)
+    return pl.when(f == y).then(0.0).otherwise(f - y)
 
 
 def ratio(score: pl.Expr, yardstick: pl.Expr) -> pl.Expr:
@@ -210,9 +210,9 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
                 score = computed_once(inputs, build, per_row=per_row)
             else:
                 score = method(view, *args, **kwargs)
-            score = (
-                nan_to(score, None) if entry.floats and not view._window.keeps_nan else score
-            ).alias(name)
+            if entry.floats:
+                score = nan_to(score, None)
+            score = score.alias(name)
             if calls is not None:
                 # In place of those that the metric itself made.
                 calls[n_earlier:] = [Call(entry, view, args, kwargs, score)]

@@ -101,7 +101,7 @@ def other_winners(
 
 
 def other_axis(data: Forecasts, across: Across | None) -> list[Finding]:
-    if across is not None or len(data.models) < 2 or shares_calendar(data.folds.table):
+    if across is not None or len(data.models) < 2 or shares_calendar(data.folds):
         return []
     text = (
         "The test takes step numbers for one calendar, but the series end at different ones. "

@@ -8,7 +8,6 @@ import polars as pl
 
 from .._data.availability import all_of
 from .._data.forecasts import Forecasts
-from .._data.panel import Batch
 from .._expr.arguments import finite
 from .._expr.words import counted
 from .._inference.axes import Across
@@ -251,20 +250,8 @@ def _compare_rows(
             "metric."
         )
 
-    def of_batch(batch: Batch) -> list[int]:
-        has, is_due = (all_of(data, batch.rows, names) for names in (ours, theirs))
-        same = batch.rows.select(
-            pl.all_horizontal(
-                pl.col(a).eq_missing(pl.col(b)) for a, b in zip(ours, theirs, strict=True)
-            )
-        )
-        both = is_due & has
-        return [
-            int(rows.sum())
-            for rows in (is_due & ~has, has & ~is_due, both, both & ~same.to_series().to_numpy())
-        ]
-
-    n_lacking, n_unjudged, n_shared, n_different = np.sum(
-        data.map(of_batch, [*ours, *theirs]), axis=0
-    ).tolist()
-    return n_lacking, n_unjudged, n_different == 0 < n_shared
+    rows = data.read([*ours, *theirs])
+    has, is_due = all_of(rows, ours), all_of(rows, theirs)
+    shared = rows.filter(has & is_due)
+    agree = all(shared[a].eq_missing(shared[b]).all() for a, b in zip(ours, theirs, strict=True))
+    return int((is_due & ~has).sum()), int((has & ~is_due).sum()), agree and len(shared) > 0

@@ -9,7 +9,7 @@ from .._calendar.columns import ID, TIME
 from .._data.columns import KNOWN, LAST_STEP, Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
-from .._data.panel import Panel
+from .._data.runs import runs_of_series
 from .._expr.columns import number
 
 
@@ -19,9 +19,9 @@ def known_actuals(data: Forecasts) -> History:
     ends = pl.DataFrame(schema={ID: pl.UInt32, LAST_STEP: pl.Int64})
     if history is not None:
         ends = history.spans.select(ID, LAST_STEP)
-        folds = data.folds.table.join(ends, ID, how="left")
+        folds = data.folds.join(ends, ID, how="left")
         is_enough = (folds[KNOWN] <= folds[LAST_STEP]).fill_null(False).all()
-        if is_enough or data.folds.one_per_series or actual not in data.schema:
+        if is_enough or data.has_one_fold_per_series or actual not in data.schema:
             return history
     rows = data.read([ID, data.roles.time, actual]).select(
         ID, pl.nth(1).cast(data.calendar.dtype).alias(TIME), number(actual).alias(Y)
@@ -34,9 +34,16 @@ def known_actuals(data: Forecasts) -> History:
         rows = pl.concat([history.read([TIME, Y]), rows], how="vertical_relaxed")
     # Of folds that disagree, the earliest cannot have seen a later revision.
     rows = rows[Groups.of(rows[ID].to_numpy(), physical(rows[TIME])).firsts]
-    panel, times = Panel.by_series(rows), rows[TIME].unique().sort()
+    times = rows[TIME].unique().sort()
     if history is None:
-        return History(
-            panel, data.series, data.calendar, times, data.seasons, None, True, data.schema[actual]
+        settings = (
+            data.series,
+            data.calendar,
+            times,
+            data.seasons,
+            None,
+            True,
+            data.schema[actual],
         )
-    return replace(history, rows=panel, times=pl.concat([history.times, times]).unique().sort())
+        return History(rows.drop(ID), runs_of_series(rows), *settings)
+    return replace(history.with_rows(rows), times=pl.concat([history.times, times]).unique().sort())

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from .._arrays import Floats, Groups, Integers, physical, ranges
+from .._arrays import Floats, Groups, Integers, physical, quietly, ranges
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
 from .._calendar.units import local_time
@@ -78,6 +78,7 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
     return with_options(more, {"models": as_list([*more.models, *wanted]), "baseline": baseline})
 
 
+@quietly
 def with_baseline_forecasts(
     data: Forecasts, names: Sequence[str], window: int | None = None
 ) -> Forecasts:
@@ -86,16 +87,16 @@ def with_baseline_forecasts(
     if not names or source.history is None:
         return data
     history = known_actuals(source)
-    rows, bounds = source.read([data.roles.time]).to_series().alias(TIME), source.rows.by_run.bounds
+    rows, bounds = source.read([data.roles.time]).to_series().alias(TIME), source.by_fold.bounds
     columns = {name: np.full(len(rows), np.nan) for name in names}
     folds = known_at_cutoffs(
-        history, source.folds.table, cutoffs_are_exact=data.roles.fold_kind == "cutoff"
+        history, source.folds, cutoffs_are_exact=data.roles.fold_kind == "cutoff"
     )
-
-    def fill(actuals: Actuals) -> list[float]:
+    seconds = dict.fromkeys(names, 0.0)
+    for actuals in history.as_arrays():
         numbers, series = actuals.match(folds[ID].to_numpy())
         if len(numbers) == 0:
-            return [0.0] * len(names)
+            continue
         targets = Groups.of_sizes(bounds[numbers + 1] - bounds[numbers])
         is_stretch = numbers[-1] - numbers[0] < len(numbers)
         places = (
@@ -104,21 +105,15 @@ def with_baseline_forecasts(
             else ranges(bounds[numbers], targets.sizes)
         )
         past = _Past(history, actuals, folds[numbers], series, window)
-        seconds = []
         for name in names:
             start = time.perf_counter()
             columns[name][places] = past.forecast(name, rows[places], targets)
-            seconds.append(time.perf_counter() - start)
-        return seconds
-
-    seconds = np.sum([[0.0] * len(names), *history.map(fill)], axis=0).tolist()
-    return with_made_models(
-        data, columns, {name: Model(name) for name in names}, dict(zip(names, seconds, strict=True))
-    )
+            seconds[name] += time.perf_counter() - start
+    return with_made_models(data, columns, {name: Model(name) for name in names}, seconds)
 
 
 class _Past:
-    """A batch of the history, and the stretch of it that each fold sees."""
+    """Some series of the history, and the stretch of them that each fold sees."""
 
     def __init__(
         self,
@@ -221,5 +216,5 @@ class _Past:
 
 def _history_runs_on(data: Forecasts, history: History) -> bool:
     """If it stops where the forecasts begin, they were made at once."""
-    both = data.folds.table.select(ID, KNOWN).join(history.spans, ID)
+    both = data.folds.select(ID, KNOWN).join(history.spans, ID)
     return bool((both[LAST_STEP] > both[KNOWN]).any())

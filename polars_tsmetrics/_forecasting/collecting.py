@@ -11,7 +11,7 @@ import polars as pl
 from .._arrays import Groups, Integers
 from .._data.forecasts import Forecasts
 from .._data.frames import rows_frame
-from .._data.panel import columns_of
+from .._expr.columns import columns_of
 from .adding import with_made_models
 from .inputs import FoldCall
 from .outputs import Output
@@ -33,7 +33,7 @@ class RunError(ValueError):
 class Collector:
     def __init__(self, data: Forecasts, runs: Integers) -> None:
         """`runs` has the `RUN` of each of the folds."""
-        self._data, self._of_rows = data, data.rows.by_run.broadcast(runs)
+        self._data, self._of_rows = data, data.by_fold.broadcast(runs)
         self._outputs: dict[str, dict[int, Output]] = {}
         self._first: dict[str, Output] = {}
         self._waiting: deque[tuple[str, int, Future[Output]]] = deque()

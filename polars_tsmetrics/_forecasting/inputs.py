@@ -32,9 +32,9 @@ def fold_calls(
     roles, past = data.roles, history_frame(data)
     assert data.history is not None and past is not None
     future = _future(data, data.history, known)
-    ids = (data.history.given or data.history.rows).ids()
+    ids = data.history.all_rows()[ID]
     marks = pl.DataFrame([ids, past[roles.time].alias(TIME)])
-    of_rows = data.rows.by_run.broadcast(runs)
+    of_rows = data.by_fold.broadcast(runs)
     for number in np.unique(runs).tolist():
         own = cutoffs.filter(pl.col(RUN) == number)
         cutoff = pl.lit(own[CUTOFF].clear(len(data.series)).scatter(own[ID], own[CUTOFF])).gather(

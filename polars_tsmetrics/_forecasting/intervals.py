@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, in_threads, quietly
+from .._arrays import Flags, Floats, Integers, quietly
 from .._calendar.columns import TIME
 from .._data.columns import CUTOFF, HORIZON, KNOWN, PRIVATE, SCALE, Y
 from .._data.forecasts import Forecasts
@@ -39,14 +39,10 @@ def with_intervals(
         ]
         return np.array([end for rank in upper for end in (n + 1 - rank, rank)])
 
-    floor = data.rows.by_run.broadcast(np.where(_knew_a_negative(data), -np.inf, 0))
+    floor = data.by_fold.broadcast(np.where(_knew_a_negative(data), -np.inf, 0))
     ends = known.order_statistics(errors / scale, ranks_of)
     names = [f"{learning.name}-{side}-{level:g}" for level in percents for side in ("lo", "hi")]
-    bounds = in_threads(
-        lambda own: np.maximum(forecast + scale * own[known.moment], floor),
-        list(ends),
-        len(forecast),
-    )
+    bounds = [np.maximum(forecast + scale * end[known.moment], floor) for end in ends]
     made = Model(
         "point",
         name=learning.name,
@@ -70,14 +66,14 @@ def with_intervals(
 def _scales(data: Forecasts, known: KnownActuals) -> Floats:
     """Per row. Without a history, series that are pooled get theirs from earlier folds."""
     if data.history is not None and not data.history.spans.is_empty():
-        return data.rows.by_run.broadcast(data.per_fold(SCALE).to_numpy())
+        return data.by_fold.broadcast(data.per_fold(SCALE).to_numpy())
     owner = np.zeros(len(known.groups), int)
-    group, ids = known.groups.codes[known.moment], data.rows.ids().to_numpy()
+    group, ids = known.groups.codes[known.moment], data.ids()
     owner[group] = ids
     if (owner[group] == ids).all():
         return np.ones(1)
-    scales = fold_scales(known_actuals(data), data.folds.table, cutoffs_are_exact=False)
-    return data.rows.by_run.broadcast(scales[SCALE].to_numpy())
+    scales = fold_scales(known_actuals(data), data.folds, cutoffs_are_exact=False)
+    return data.by_fold.broadcast(scales[SCALE].to_numpy())
 
 
 def _knew_a_negative(data: Forecasts) -> Flags:
@@ -87,15 +83,14 @@ def _knew_a_negative(data: Forecasts) -> Flags:
         *([(data.history.rows, TIME, Y)] if data.history else []),
     ]
     firsts = [
-        part.read([time, actual])
-        .select(column(time).filter(column(actual) < 0).min().cast(data.calendar.dtype))
-        .to_series()
+        rows.select(
+            column(time).filter(column(actual) < 0).min().cast(data.calendar.dtype)
+        ).to_series()
         for rows, time, actual in frames
-        for part in rows.parts
     ]
     first = pl.lit(pl.concat(firsts)).min()
     last_known = pl.coalesce(data.calendar.time_at(pl.col(KNOWN)), CUTOFF)
-    return data.folds.table.select((last_known >= first).fill_null(False)).to_series().to_numpy()
+    return data.folds.select((last_known >= first).fill_null(False)).to_series().to_numpy()
 
 
 def _without(data: Forecasts, model: Model) -> Forecasts:
@@ -109,10 +104,4 @@ def _without(data: Forecasts, model: Model) -> Forecasts:
         for name in model.columns
         if name not in used
     }
-    return replace(
-        data,
-        rows=data.rows.rename(hidden),
-        models=models,
-        all_models=offered,
-        finite=data.finite - set(hidden),
-    )
+    return replace(data, rows=data.rows.rename(hidden), models=models, all_models=offered)

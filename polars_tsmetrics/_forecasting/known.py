@@ -16,7 +16,6 @@ from .._arrays import (
     blocks,
     changes,
     fold_times,
-    in_threads,
     physical,
     ranges,
     search_sorted,
@@ -63,7 +62,7 @@ class KnownActuals:
                 "from. Give "
                 "Backtest a cutoff column, or horizon=1 if each row was forecast one step ahead."
             )
-        grouping, by_fold = Grouping.of(data, by), data.rows.by_run
+        grouping, by_fold = Grouping.of(data, by), data.by_fold
         cutoffs, targets = _on_one_axis(data)
         cutoffs, place = np.unique(cutoffs, return_inverse=True)
         group = np.zeros(len(place), int) if grouping.of_folds is None else grouping.of_folds
@@ -134,7 +133,7 @@ class KnownActuals:
         found = np.full(ranks.shape, np.nan)
         line, moment = np.nonzero((ranks >= 1) & (ranks <= upto[:, -1]))
 
-        def look_up(block: slice) -> None:
+        for block in blocks(len(moment), _BLOCK_VALUES // size):
             at, rank = moment[block], ranks[line[block], moment[block]]
             own = (upto[at] < rank[:, None]).sum(axis=1)
             rank = rank - np.where(own > 0, upto[at, own - 1], 0)
@@ -143,8 +142,6 @@ class KnownActuals:
             found[line[block], at] = values[
                 places[:, 0] + (is_known.cumsum(axis=1) < rank[:, None]).sum(axis=1)
             ]
-
-        in_threads(look_up, blocks(len(moment), _BLOCK_VALUES // size))
         return found
 
 
@@ -158,7 +155,7 @@ def _on_one_axis(data: Forecasts) -> tuple[Integers, Integers]:
     """A number for each fold and each row. A fold knew the rows up to its own number."""
     time = column(data.roles.time).cast(data.calendar.dtype)
     rows = data.read([data.roles.time])
-    folds = data.folds.table
+    folds = data.folds
     if data.calendar.counts_rows:
         return fold_times(folds[CUTOFF]), physical(rows.select(time).to_series())
     return folds[KNOWN].to_numpy(), rows.select(data.calendar.position(time)).to_series().to_numpy()

@@ -10,9 +10,8 @@ import polars as pl
 
 from .._data.columns import HORIZON
 from .._data.models import Model
-from .._data.panel import columns_of
 from .._data.roles import Roles
-from .._expr.columns import as_list, frame_of, is_text
+from .._expr.columns import as_list, columns_of, frame_of, is_text
 from .._expr.words import counted, describe
 from .._ingest.frames import require, to_polars
 from .._ingest.layouts import recognise
@@ -42,7 +41,7 @@ def call(
         # pandas tells by its index which row of `future` a value is for.
         result = result.sort_index()
     if isinstance(result, pl.LazyFrame) or hasattr(result, "columns"):
-        frame = to_polars(result, "its result", roles.time).lazy().collect()
+        frame = to_polars(result, "its result", roles.time)
         columns = _aligned(frame, future, [*roles.series, roles.time])
     else:
         columns = _as_column(result, name, len(future)).to_frame()

@@ -18,7 +18,7 @@ from .._expr.words import time_text
 from .._ingest.calendars import read_calendar, time_type
 from .._ingest.changes import with_options
 from .._ingest.forecasts import completed, events_as_numbers, in_folds, read_history
-from .._ingest.frames import Frame, no_rows, require_numbers
+from .._ingest.frames import require_numbers
 from .._ingest.lookalikes import refuse_lookalikes
 from .._ingest.seasons import read_seasons
 from .._ingest.settings import Settings, is_given
@@ -34,7 +34,7 @@ _QUIET_SECONDS = 2
 
 
 def run(
-    source: Frame,
+    source: pl.DataFrame,
     functions: Mapping[str, Forecaster],
     schedule: Schedule,
     *,
@@ -92,7 +92,7 @@ def _when(cutoffs: pl.DataFrame, number: int) -> str:
 
 
 def _folds(
-    source: Frame, schedule: Schedule, given: Settings
+    source: pl.DataFrame, schedule: Schedule, given: Settings
 ) -> tuple[Forecasts, pl.DataFrame, Integers]:
     """A backtest without models, `Schedule.cutoffs`, and the `RUN` of each fold."""
     if given.issued or given.fold or is_given((), given.cutoff):
@@ -105,8 +105,6 @@ def _folds(
         Keys(roles.series, None, roles.time, time_type(source, None, roles), "the history"),
         roles,
     )
-    if len(past.panel) == 0:
-        raise no_rows("the history")
     refuse_lookalikes(past, None, roles.time)
     calendar = read_calendar(past, None, roles, given)
     seasons = read_seasons(given.season_length, roles.season, past, None, calendar)
@@ -124,7 +122,7 @@ def _folds(
         seasons,
     )
     data = with_history_columns(
-        data, [*as_list(given.options.weight), *given.reference_columns(source.collect_schema())]
+        data, [*as_list(given.options.weight), *given.reference_columns(source.schema)]
     )
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, targets.times, given))
     data.require_steps()

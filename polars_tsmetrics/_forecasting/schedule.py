@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from .._arrays import Groups, Integers, gather, physical
+from .._arrays import Groups, Integers, physical
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, TIME
 from .._data.columns import CUTOFF, CUTOFF_NAME, RUN
-from .._data.panel import Panel, runs_of
+from .._data.runs import runs_of
 from .._expr.arguments import one_of, whole_number
 from .._expr.words import counted
 from .._inference.axes import end_together
@@ -42,7 +42,7 @@ class Schedule:
 
         `least` is how many steps the first fold must know.
         """
-        spans, times = past.panel.runs, past.times
+        spans, times = past.runs, past.times
         if (
             self.align is None
             and not times.dtype.is_temporal()
@@ -94,15 +94,15 @@ class Schedule:
                 calendar.time_among(past.times, pl.int_range(low, int(steps.max()) + 1))
             ).to_series()
             times, distinct = (
-                gather(table, steps - low),
+                table.gather(steps - low),
                 table.gather(np.unique(np.unique(known)[:, None] + ahead) - low),
             )
         cutoffs, folds = cutoffs.filter(sizes > 0), Groups.of_sizes(sizes[sizes > 0])
         runs = runs_of(cutoffs[ID].to_numpy(), times, folds.bounds).with_columns(
             cutoffs[CUTOFF].alias(CUTOFF_NAME)
         )
-        rows = pl.DataFrame([times.alias(time), gather(runs[CUTOFF_NAME], folds.codes)])
-        return replace(past, panel=Panel.of(rows, runs), times=distinct), cutoffs[RUN].to_numpy()
+        rows = pl.DataFrame([times.alias(time), runs[CUTOFF_NAME].gather(folds.codes)])
+        return replace(past, rows=rows, runs=runs, times=distinct), cutoffs[RUN].to_numpy()
 
     def _count(self, lengths: Integers, least: int) -> int:
         reach, step = self.first_horizon + self.horizon - 1, self.step or self.horizon

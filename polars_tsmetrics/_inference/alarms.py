@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import Flags, Floats, Integers, blocks, in_threads, quietly
+from .._arrays import Flags, Floats, Integers, blocks, quietly
 
 # The long ones lie closer, since a change that is between two of them is harder to see.
 WINDOWS = np.array([7, 14, 28, 42, 56, 84, 112])
@@ -42,7 +42,7 @@ def find_shifts(streams: Floats, per_year: float, *, rises_only: bool) -> Shifts
         return np.asarray(statistic / limits[n_past])
 
     found = np.concatenate(
-        in_threads(of_block, blocks(len(streams), _BLOCK_VALUES // streams.shape[1]))
+        [of_block(rows) for rows in blocks(len(streams), _BLOCK_VALUES // streams.shape[1])]
     )
     best = np.nan_to_num(found if rises_only else np.abs(found), nan=-np.inf).argmax(axis=1)
     return Shifts(found[np.arange(len(found)), best], WINDOWS[best])

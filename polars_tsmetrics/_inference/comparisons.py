@@ -44,7 +44,7 @@ BY_ACTUAL = "rows chosen by their actual favour a model that leans that way"
 
 
 def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
-    return choose_axis(data.folds.table, data.roles.series, grouping.keys.columns, across)
+    return choose_axis(data.folds, data.roles.series, grouping.keys.columns, across)
 
 
 def measures_to_test(measures: Sequence[Measure], axis: Axis) -> list[Measure]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from .._arrays import Floats, Groups, Integers, in_threads, quietly
+from .._arrays import Floats, Groups, Integers, quietly
 from .._calendar.columns import TIME
 from .._data.availability import present
 from .._data.forecasts import Forecasts
-from .._expr.columns import Names, selected
+from .._expr.columns import Names, is_all_finite, selected
 from .._expr.view import CATALOGUE
 from .._scoring.defaults import one_measure
 from .._scoring.formulas import Formula
@@ -39,13 +39,8 @@ def drift(
     cells, n_groups = SeriesPeriods.of(data, grouping, periods), len(grouping.keys)
 
     def of_model(model: str) -> pl.DataFrame:
-        kinds = _kinds(data, measure, model)
-        tables = in_threads(
-            lambda kind: _of_kind(data, model, kind, kinds[kind], cells, periods, n_groups),
-            list(kinds),
-            len(data.rows),
-        )
-        return pl.concat(tables)
+        kinds = _kinds(data, measure, model).items()
+        return pl.concat(_of_kind(data, model, *kind, cells, periods, n_groups) for kind in kinds)
 
     usual = [name for name, model in data.models.items() if measure.columns(model)]
     table = pl.concat(map(of_model, usual if models is None else selected(models, data.models)))
@@ -138,7 +133,7 @@ def _of_kind(
 
 def _latest_period(data: Forecasts, model: str, formula: Formula, cells: SeriesPeriods) -> int:
     """The last that has its actuals, if the model may have stopped before it; else 0."""
-    if data.finite.issuperset(data.models[model].columns):
+    if all(map(is_all_finite, data.read(data.models[model].columns))):
         return 0
     has_actual = present(data.read([data.roles.actual]).to_series()).astype(np.float64)
     counts = RowTerms(replace(formula, statistics=formula.statistics[:1]), [has_actual])

@@ -27,20 +27,18 @@ class Periods:
 
     @classmethod
     def of(cls, data: Forecasts) -> "Periods":
-        by_target, dtype = data.folds.one_per_series, data.calendar.dtype
+        by_target, dtype = data.has_one_fold_per_series, data.calendar.dtype
         if by_target:
             times = data.read([data.roles.time])
         else:
-            times = data.folds.table.select(
-                pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST)
-            )
+            times = data.folds.select(pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST))
         keys, codes = factorize(
             times.select(pl.first().dt.date()) if dtype.is_temporal() else times
         )
         starts, per_year = keys.to_series(), float(_DAYS_A_YEAR)
         if dtype.is_temporal() and len(starts) > 1:
             per_year /= float(np.median(np.diff(physical(starts))))
-        return cls(starts, codes if by_target else data.rows.by_run.broadcast(codes), per_year)
+        return cls(starts, codes if by_target else data.by_fold.broadcast(codes), per_year)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ class SeriesPeriods:
 
     @classmethod
     def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "SeriesPeriods":
-        ids, group = data.rows.ids().to_numpy(), grouping.per_row(data)
+        ids, group = data.ids(), grouping.per_row(data)
         opens = changes(ids)
         if (changes(group) & ~opens).any() or (
             (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]

@@ -7,22 +7,22 @@ from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.dtypes import common_time_type
 from .._calendar.inference import find_calendar, given_calendar
 from .._calendar.units import Months
-from .._data.panel import Panel
 from .._data.roles import Roles
+from .._data.runs import ids_of_rows
 from .._expr.words import describe
-from .frames import Frame, require, require_numbers, require_times
+from .frames import require, require_numbers, require_times
 from .settings import Settings
 from .sorting import SortedRows
 
 
-def time_type(source: Frame, past: Frame | None, roles: Roles) -> pl.DataType:
+def time_type(source: pl.DataFrame, past: pl.DataFrame | None, roles: Roles) -> pl.DataType:
     """Check the history's columns, and find the type in which all times can be compared."""
-    schema = source.collect_schema()
+    schema = source.schema
     types = {f"{roles.time!r} in the forecasts": schema[roles.time]}
     if roles.fold_column is not None and roles.fold_kind in ("cutoff", "issued"):
         types[f"{roles.fold_column!r} in the forecasts"] = schema[roles.fold_column]
     if past is not None:
-        schema = past.collect_schema()
+        schema = past.schema
         for name in roles.series:
             require(schema, name, "history")
         types[f"{roles.time!r} in the history"] = schema[require_times(past, roles.time, "history")]
@@ -40,19 +40,19 @@ def read_calendar(
 
     def marks() -> pl.DataFrame:
         """The `ID` and `TIME` of every row."""
-        own = [frame.panel.read([roles.time]).to_series().cast(times.dtype) for frame in frames]
-        ids = pl.concat(frame.panel.ids() for frame in frames)
+        own = [frame.rows[roles.time].cast(times.dtype) for frame in frames]
+        ids = pl.concat(ids_of_rows(frame.runs) for frame in frames)
         return pl.DataFrame({ID: ids, TIME: pl.concat(own)})
 
     if given.gaps == "skip":
         if given.every is not None:
             raise ValueError('gaps="skip" counts rows, so it takes no every=. Drop one.')
         return Calendar.of_rows(marks())
-    spans = pl.concat(frame.panel.runs.select(FIRST, LAST, SIZE) for frame in frames)
+    spans = pl.concat(frame.runs.select(FIRST, LAST, SIZE) for frame in frames)
     if given.every is None:
         cutoffs = times.clear()
         if roles.fold_column is not None and roles.fold_kind == "cutoff":
-            cutoffs = forecasts.panel.runs[roles.fold_column].unique().cast(times.dtype)
+            cutoffs = forecasts.runs[roles.fold_column].unique().cast(times.dtype)
         return find_calendar(times, cutoffs, spans)
 
     calendar = given_calendar(given.every, times, spans)
@@ -70,14 +70,11 @@ def read_calendar(
     return calendar
 
 
-def up_to(last_target: pl.Series, past: Panel, calendar: Calendar) -> Panel:
-    """The history without its rows after the last target."""
-    if (past.runs[LAST] <= last_target).all():
-        return past
+def is_up_to(last_target: pl.Series, calendar: Calendar) -> pl.Expr:
+    """Whether a row's `TIME` is no later than the last target."""
     time = pl.col(TIME)
     end = pl.lit(last_target).first()
-    is_in_time = time <= end
     if isinstance(calendar.unit, Months):
         # A month's actual may be dated at its end, and its forecast at its start.
-        is_in_time = calendar.unit.read(time) <= calendar.unit.read(end)
-    return past.filter(past.read([TIME]).select(is_in_time).to_series().to_numpy(), TIME)
+        return calendar.unit.read(time) <= calendar.unit.read(end)
+    return time <= end

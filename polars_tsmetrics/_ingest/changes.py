@@ -14,12 +14,11 @@ from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.frames import public_names, public_rows, with_history_columns
 from .._data.models import Model
-from .._data.panel import Batch
 from .._data.series import series_ids
 from .._expr.columns import as_list, column, is_number, is_pattern, is_text, to_expr
 from .._expr.words import counted, describe
 from .checks import refuse_few_shared_rows
-from .frames import Frame, require, require_numbers, without_null_keys
+from .frames import require, require_numbers, without_null_keys
 from .layouts import recognise
 from .models import as_entries, refuse_numbers_as_text, spare_columns, with_chosen_models
 
@@ -66,8 +65,10 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
     return replace(data, set_aside=aside, summed=summed)
 
 
-def with_models(data: Forecasts, frame: Frame | None, columns: Mapping[str, Any]) -> Forecasts:
-    added = [] if frame is None else _aligned(data, frame.lazy().collect())
+def with_models(
+    data: Forecasts, frame: pl.DataFrame | None, columns: Mapping[str, Any]
+) -> Forecasts:
+    added = [] if frame is None else _aligned(data, frame)
     added += [_along_rows(data, name, values) for name, values in columns.items()]
     new = []
     for values in added:
@@ -123,7 +124,7 @@ def filtered(
     if not keep.any():
         raise ValueError("no row of the backtest passes the filter. See to_frame() for its rows.")
     data = data.filter(keep).detached()
-    ids, summed = data.folds.table[ID], data.summed
+    ids, summed = data.folds[ID], data.summed
     if summed and summed.dropped is not None:
         summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
     return replace(data, history=data.history and data.history.only(ids), summed=summed)
@@ -138,11 +139,10 @@ def _each_test(given: Any) -> list[Any]:
 
 
 def _check_weights(data: Forecasts, weight: str) -> None:
-    def bad(batch: Batch) -> pl.DataFrame:
-        value = pl.col(require_numbers(batch.rows, weight, "weight")).cast(pl.Float64)
-        return batch.rows.select(weight).filter((value < 0) | value.is_infinite()).head(1)
-
-    if not (found := pl.concat(data.map(bad, [weight]))).is_empty():
+    rows = data.read([weight])
+    value = pl.col(require_numbers(rows, weight, "weight")).cast(pl.Float64)
+    found = rows.filter((value < 0) | value.is_infinite())
+    if not found.is_empty():
         raise ValueError(
             f"weights must be finite and 0 or more, but a row has {describe(found)}. "
             "Correct it, or use .clip(0) to leave such series out."
@@ -198,7 +198,7 @@ def _aligned(data: Forecasts, frame: pl.DataFrame) -> list[pl.Series]:
     runs = [
         n for n in (roles.fold_column, CUTOFF_NAME, HORIZON) if n is not None and n in frame.columns
     ][:1]
-    if not runs and data.folds.overlap:
+    if not runs and data.folds_overlap:
         run = roles.fold_column if roles.fold_column in data.columns else HORIZON
         raise ValueError(
             "the backtest forecasts some targets from several cutoffs, and the frame does not say "

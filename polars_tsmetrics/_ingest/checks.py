@@ -12,6 +12,7 @@ from .._calendar.units import NANOSECONDS
 from .._data.availability import Availability, count_actuals, fraction_of_zeros
 from .._data.forecasts import Forecasts
 from .._data.history import History
+from .._data.runs import ids_of_rows, take_runs
 from .._expr.columns import number
 from .._expr.words import listed
 from .vocabulary import words_of
@@ -27,7 +28,7 @@ def refuse_fitted_values(data: Forecasts, history: History) -> None:
     is_prophets = "trend" in data.set_aside
     if data.roles.states_origins or (data.roles.actual in data.schema and not is_prophets):
         return
-    both = data.folds.table.join(history.spans, ID, suffix=" past")
+    both = data.folds.join(history.spans, ID, suffix=" past")
     starts_with_it = (pl.col(FIRST) <= pl.col(f"{FIRST} past")) & (pl.col(f"{SIZE} past") > 1)
     # Otherwise, the history may be no more than the table of actuals.
     goes_on = (pl.col(LAST) > pl.col(f"{LAST} past")) | is_prophets
@@ -43,12 +44,12 @@ def refuse_fitted_values(data: Forecasts, history: History) -> None:
 def refuse_coarser_targets(data: Forecasts, history: History) -> None:
     """Weekly forecasts beside a daily history: each may be a sum, a mean or one day's value."""
     calendar = data.calendar
-    folds = data.folds.table
+    folds = data.folds
     span = calendar.position(pl.col(LAST)) - calendar.position(pl.col(FIRST))
     if not folds.select((span >= 2 * (pl.col(SIZE) - 1)).all() & (pl.max(SIZE) > 1)).item():
         return
-    longest = data.rows.take_runs(np.array([folds[SIZE].arg_max()])).read([data.roles.time])
-    distances = np.diff(longest.select(calendar.position(pl.first())).to_series())
+    longest, _ = take_runs(data.rows, folds, np.array([folds[SIZE].arg_max()]))
+    distances = np.diff(longest.select(calendar.position(pl.col(data.roles.time))).to_series())
     days = int(distances.min()) * duration(calendar) / NANOSECONDS["day"]
     is_period = calendar.dtype.is_temporal() and (days in (1, 7) or 28 <= days <= 31)
     # Months differ by up to a tenth. Two targets alone may be two chosen horizons.
@@ -81,7 +82,7 @@ def refuse_inner_join(data: Forecasts, history: History) -> None:
     if data.gaps != "zero" or history.fraction_absent <= 0.2 or fraction_of_zeros(data) > 0:
         return
     span = data.calendar.position(pl.col(LAST)) - data.calendar.position(pl.col(FIRST))
-    if len(data.rows) < 0.8 * data.folds.table.select((span + 1).sum()).item():
+    if len(data.rows) < 0.8 * data.folds.select((span + 1).sum()).item():
         raise ValueError(
             "the forecasts lack many rows and have no actual of 0, as after an inner join to a "
             f"sales table. Keep every forecast and drop the column {data.roles.actual!r}: the "
@@ -94,7 +95,7 @@ def refuse_a_copy_of_the_actual(data: Forecasts) -> None:
     names = [name for name, model in data.models.items() if model.point == name]
     if len(data.models) < 2 or actual not in data.schema:
         return
-    y, *forecasts = data.rows.read([actual, *names])
+    y, *forecasts = data.read([actual, *names])
     for values in forecasts:
         # The first rows nearly always settle it.
         if not (values.head(20) == y.head(20)).all() or not (values == y).all():
@@ -139,13 +140,15 @@ def refuse_few_shared_rows(
 
 def _ratios_to_the_history(data: Forecasts, history: History) -> Floats:
     """For some of the folds: each non-zero actual over the history's, where both have one."""
-    folds = data.folds.table
+    folds = data.folds
     if data.roles.actual not in data.schema or history.times[-1:].lt(folds[FIRST]).all():
         return np.zeros(0)
-    some = data.rows.take_runs(np.arange(0, len(folds), len(folds) // _SAMPLE_FOLDS + 1))
-    rows = some.read([data.roles.time, data.roles.actual]).with_columns(some.ids())
+    rows, some = take_runs(
+        data.rows, folds, np.arange(0, len(folds), len(folds) // _SAMPLE_FOLDS + 1)
+    )
+    rows = rows.with_columns(ids_of_rows(some))
     step = data.calendar.position(pl.col(data.roles.time)).alias(TIME)
     ids, steps, ours = (v.to_numpy() for v in rows.select(ID, step, number(data.roles.actual)))
-    theirs, _ = history.only(some.runs[ID]).look_up(ids, steps)
+    theirs, _ = history.only(some[ID]).look_up(ids, steps)
     is_shared = (np.abs(theirs) > 0) & (np.abs(ours) > 0) & np.isfinite(ours)
     return np.asarray(np.abs(ours[is_shared] / theirs[is_shared]))

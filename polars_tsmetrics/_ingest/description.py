@@ -58,12 +58,12 @@ def understood(data: Forecasts) -> dict[str, str]:
         facts["Gaps"] = f"{100 * history.fraction_absent:.3g}% of the history's steps have no row"
         if data.steps_are_unclear is None:
             facts["Gaps"] += ": read as 0" if data.gaps == "zero" else ": read as missing"
-    seasons = data.seasons.steps.gather(data.folds.table[ID]).unique().sort() // (summed.block or 1)
+    seasons = data.seasons.steps.gather(data.folds[ID]).unique().sort() // (summed.block or 1)
     facts["Season"] = _by_series(counted(n, "block" if summed.block else "step") for n in seasons)
     facts["Season"] = data.seasons.period or facts["Season"]
     if not data.knows_origins and data.reference is None:
         facts["Direction"] = "left out, as no origin is given: pass horizon=1 or first_horizon=1"
-    if n := data.folds.table.filter(TRIMMED)[ID].n_unique():
+    if n := data.folds.filter(TRIMMED)[ID].n_unique():
         facts["Trimmed"] = f"the leading zeros of {counted(n, 'series')}, for scales"
     return facts
 
@@ -85,10 +85,10 @@ def _by_series(words: Iterable[str]) -> str:
 
 
 def _cutoffs(data: Forecasts) -> str:
-    cutoffs = data.folds.table[CUTOFF].drop_nulls().unique().sort()
+    cutoffs = data.folds[CUTOFF].drop_nulls().unique().sort()
     if cutoffs.is_empty():
         return "one per series"
-    count = "one per series" if data.folds.one_per_series else f"{len(cutoffs):,}"
+    count = "one per series" if data.has_one_fold_per_series else f"{len(cutoffs):,}"
     shown = _range(cutoffs) if len(cutoffs) == 1 else f"{count}, {_range(cutoffs)}"
     if (lead := data.roles.first_horizon) is not None:
         return f"{shown}, with the first target at horizon {lead}"
@@ -100,7 +100,7 @@ def _horizons(data: Forecasts) -> str:
         horizons = data.read([HORIZON]).drop_nulls().unique()
     else:
         ends = [data.calendar.position(pl.col(end)) - pl.col(ORIGIN) for end in (FIRST, LAST)]
-        horizons = data.folds.table.select(ends[0].min().append(ends[1].max()).unique())
+        horizons = data.folds.select(ends[0].min().append(ends[1].max()).unique())
     return _range(horizons.to_series().sort()).removeprefix("from ")
 
 

@@ -5,35 +5,36 @@ from dataclasses import replace
 import polars as pl
 
 from .._calendar.calendar import Calendar
-from .._calendar.columns import ID, TIME
+from .._calendar.columns import ID, LAST, TIME
 from .._calendar.seasons import Seasons
 from .._data.at_cutoff import with_scales
-from .._data.availability import finite_columns
 from .._data.columns import FOLD, HORIZON, REFERENCE, Y
 from .._data.forecasts import Forecasts
 from .._data.history import History
 from .._data.models import Model
 from .._data.roles import Roles
+from .._data.runs import filter_rows, ids_of_rows
 from .._expr.columns import IntoColumn, to_expr
 from . import checks
 from .actuals import with_actuals
-from .calendars import read_calendar, time_type, up_to
+from .calendars import is_up_to, read_calendar, time_type
 from .changes import check_options
-from .frames import Frame, dtype_of, no_rows, require, require_numbers
+from .frames import dtype_of, require, require_numbers
 from .long import LongColumns, widen
 from .lookalikes import refuse_lookalikes
 from .models import with_found_models
 from .origins import refuse_early_targets, with_origins
 from .repeats import about_repeated_actuals, about_repeated_forecasts, refuse_wide_history
-from .scans import read_rows
 from .seasons import read_seasons
 from .settings import Settings
-from .sorting import Keys, RepeatedKeyError, SortedRows
+from .sorting import Keys, RepeatedKeyError, SortedRows, sort_rows
 from .steps import why_steps_are_unclear
 from .targets import with_horizon, with_targets
 
 
-def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Settings) -> Forecasts:
+def read_long(
+    source: pl.DataFrame, past: pl.DataFrame | None, long: LongColumns, given: Settings
+) -> Forecasts:
     source = with_horizon(source, given.horizon)
     adds_steps = _lacks_targets(source, given)
     source = with_targets(source, past, given)
@@ -42,18 +43,21 @@ def read_long(source: Frame, past: Frame | None, long: LongColumns, given: Setti
         roles.actual,
         roles.season,
         given.options.weight,
-        *given.reference_columns(source.collect_schema()),
+        *given.reference_columns(source.schema),
     ]
     wide, models, reshaped = widen(source, roles, long, needed)
     data = read_forecasts(wide, past, replace(given, horizon=None), models)
     if adds_steps:
         data.require_steps()
     roles = replace(data.roles, horizon=roles.horizon)
-    return replace(data, roles=roles, is_lazy=isinstance(source, pl.LazyFrame), reshaped=reshaped)
+    return replace(data, roles=roles, reshaped=reshaped)
 
 
 def read_forecasts(
-    source: Frame, past: Frame | None, given: Settings, models: dict[str, Model] | None = None
+    source: pl.DataFrame,
+    past: pl.DataFrame | None,
+    given: Settings,
+    models: dict[str, Model] | None = None,
 ) -> Forecasts:
     """`models` are those of the frame, if they need not be found from its columns' names."""
     source = with_horizon(source, given.horizon)
@@ -61,7 +65,7 @@ def read_forecasts(
     source = with_targets(source, past, given)
     source = events_as_numbers(source, given.actual)
     past = None if past is None else events_as_numbers(past, given.actual)
-    roles, schema = given.roles(source), source.collect_schema()
+    roles, schema = given.roles(source), source.schema
     has_actuals, references = roles.actual in schema, given.reference_columns(schema)
     if past is not None and has_actuals and schema[roles.actual] == pl.String:
         _refuse_text_actuals(source, roles.actual)
@@ -75,9 +79,9 @@ def read_forecasts(
     calendar = read_calendar(forecasts, earlier, roles, given)
     seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, calendar)
     data = in_folds(forecasts, earlier, roles, calendar, given, seasons)
-    data = replace(data, all_models=models or {}, is_lazy=isinstance(source, pl.LazyFrame))
+    data = replace(data, all_models=models or {})
     data = with_found_models(data, given.models, references)
-    if past is None and not has_actuals and data.folds.one_per_series:
+    if past is None and not has_actuals and data.has_one_fold_per_series:
         # Only revisions from one cutoff to the next need no actual.
         require(schema, roles.actual, "actual")
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, forecasts.times, given))
@@ -105,9 +109,10 @@ def in_folds(
     seasons: Seasons,
 ) -> Forecasts:
     """As yet without models, or anything from the history."""
-    rows, roles = with_origins(forecasts, roles, calendar, given.every)
+    rows, folds, roles = with_origins(forecasts, roles, calendar, given.every)
     return Forecasts(
         rows=rows,
+        folds=folds,
         series=forecasts.series,
         roles=roles,
         calendar=calendar,
@@ -120,8 +125,6 @@ def in_folds(
         models={},
         all_models={},
         options=given.options,
-        is_lazy=False,
-        finite=finite_columns(rows, [roles.actual]),
     )
 
 
@@ -135,13 +138,13 @@ def completed(data: Forecasts, given: Settings) -> Forecasts:
     return with_scales(data)
 
 
-def _lacks_targets(source: Frame, given: Settings) -> bool:
+def _lacks_targets(source: pl.DataFrame, given: Settings) -> bool:
     """Whether the targets are found by adding steps, whose length nobody stated, to the cutoffs."""
     is_stated = given.every is not None or dtype_of(source, HORIZON) == pl.Duration
     return dtype_of(source, given.time) is None and not is_stated
 
 
-def _refuse_text_actuals(source: Frame, actual: str) -> None:
+def _refuse_text_actuals(source: pl.DataFrame, actual: str) -> None:
     try:
         require_numbers(source, actual, "actual")
     except TypeError as error:
@@ -151,23 +154,21 @@ def _refuse_text_actuals(source: Frame, actual: str) -> None:
         ) from None
 
 
-def events_as_numbers(frame: Frame, actual: str) -> Frame:
+def events_as_numbers(frame: pl.DataFrame, actual: str) -> pl.DataFrame:
     is_event = dtype_of(frame, actual) == pl.Boolean
     return frame.with_columns(pl.col(actual).cast(pl.Int8)) if is_event else frame
 
 
 def _in_order(
-    source: Frame, past: Frame | None, roles: Roles
+    source: pl.DataFrame, past: pl.DataFrame | None, roles: Roles
 ) -> tuple[SortedRows, SortedRows | None]:
     keys = Keys(
         roles.series, roles.fold_column, roles.time, time_type(source, past, roles), "the forecasts"
     )
     try:
-        forecasts = read_rows(source, keys)
+        forecasts = sort_rows(source, keys)
     except RepeatedKeyError as error:
         raise ValueError(about_repeated_forecasts(error, roles.actual)) from None
-    if len(forecasts.panel) == 0:
-        raise no_rows(keys.frame)
     refuse_early_targets(forecasts, roles)
     if past is None:
         return forecasts, None
@@ -179,10 +180,10 @@ def _in_order(
 
 
 def read_history(
-    past: Frame, keys: Keys, roles: Roles, series: pl.DataFrame | None = None
+    past: pl.DataFrame, keys: Keys, roles: Roles, series: pl.DataFrame | None = None
 ) -> SortedRows:
     try:
-        return read_rows(past, keys, series, [roles.time, roles.actual])
+        return sort_rows(past, keys, series)
     except RepeatedKeyError as error:
         raise ValueError(about_repeated_actuals(error, roles.actual)) from None
 
@@ -195,8 +196,13 @@ def _history(
     seasons: Seasons,
     given: Settings,
 ) -> History:
-    every_row = past.panel.rename({roles.time: TIME, roles.actual: Y})
-    rows, times = up_to(last_target, every_row, calendar), past.times
+    rows, runs = past.rows.rename({roles.time: TIME, roles.actual: Y}), past.runs
+    with_later_rows = None
+    if (runs[LAST] > last_target).any():
+        with_later_rows = rows.with_columns(ids_of_rows(runs))
+        keep = rows.select(is_up_to(last_target, calendar)).to_series().to_numpy()
+        rows, runs = filter_rows(rows, runs, keep, TIME)
+    times = past.times
     if given.gaps == "zero" and len(past.unlisted):
         # Absent rows are 0 for as long as the table goes on, whichever series shows that.
         times = (
@@ -204,14 +210,15 @@ def _history(
         )
     return History(
         rows,
+        runs,
         past.series,
         calendar,
         times,
         seasons,
         given.gaps,
         given.trim_zeros,
-        rows.schema[Y],
-        given=None if rows is every_row else every_row,
+        rows[Y].dtype,
+        given=with_later_rows,
     )
 
 

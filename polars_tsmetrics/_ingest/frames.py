@@ -1,16 +1,27 @@
 """Taking a caller's frame, and checking the types of its columns."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import polars as pl
 
 from .._expr.arguments import unknown
-from .._expr.columns import PARSE_TIMES, column, is_all_finite, is_number, is_time
+from .._expr.columns import PARSE_TIMES, is_all_finite, is_number, is_time
 from .._expr.words import describe
 from .from_pandas import from_pandas
 
-Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
+_ARGUMENTS = (
+    "actual",
+    "time",
+    "series",
+    "cutoff",
+    "issued",
+    "horizon",
+    "fold",
+    "task",
+    "model",
+    "value",
+)
 
 
 class ArrowFrame(Protocol):
@@ -19,9 +30,11 @@ class ArrowFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-def to_polars(frame: Any, what: str, time: str = "ds", actual: str = "y") -> Frame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+def to_polars(frame: Any, what: str, time: str = "ds", actual: str = "y") -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
         return frame
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
     if hasattr(frame, "reset_index") and hasattr(frame, "iloc"):
         return from_pandas(frame, time, actual)
     if hasattr(frame, "__arrow_c_stream__"):
@@ -34,63 +47,41 @@ def to_polars(frame: Any, what: str, time: str = "ds", actual: str = "y") -> Fra
 
 def require(schema: Collection[str], name: str, role: str) -> str:
     if name not in schema:
-        settable = role in (
-            "actual",
-            "time",
-            "series",
-            "cutoff",
-            "issued",
-            "horizon",
-            "fold",
-            "task",
-            "model",
-            "value",
-        )
-        remedy = f" Name the right one with {role}=." if settable else ""
+        remedy = f" Name the right one with {role}=." if role in _ARGUMENTS else ""
         remedy += " Or take the actuals from history=." if role == "actual" else ""
         remedy += " A pandas index needs a name: .rename_axis(...)." if role == "time" else ""
         raise ValueError(unknown(f"{role} column", name, schema) + remedy)
     return str(name)
 
 
-def require_numbers(frame: Frame, name: str, role: str) -> str:
+def require_numbers(frame: pl.DataFrame, name: str, role: str) -> str:
     remedy = 'Use .cast(pl.Float64), or pl.read_csv(..., null_values="NA") for a mark like NA.'
     return _require_type(frame, name, role, is_number, f"numbers. {remedy}")
 
 
-def require_times(frame: Frame, name: str, role: str) -> str:
+def require_times(frame: pl.DataFrame, name: str, role: str) -> str:
     expected = f"dates, datetimes or step numbers. {PARSE_TIMES}"
     return _require_type(frame, name, role, is_time, expected)
 
 
-def dtype_of(frame: Frame, name: str) -> pl.DataType | None:
-    if isinstance(frame, pl.LazyFrame):
-        return frame.collect_schema().get(name)
+def dtype_of(frame: pl.DataFrame, name: str) -> pl.DataType | None:
     # A wide frame's whole schema is slow to build.
     values = frame.get_column(name, default=None)
     return None if values is None else values.dtype
 
 
 def _require_type(
-    frame: Frame, name: str, role: str, fits: Callable[[pl.DataType], bool], expected: str
+    frame: pl.DataFrame, name: str, role: str, fits: Callable[[pl.DataType], bool], expected: str
 ) -> str:
     if (dtype := dtype_of(frame, name)) is None:
-        require(frame.collect_schema(), name, role)
+        require(frame.columns, name, role)
     elif not fits(dtype):
-        example = (
-            frame.lazy().select(column(name)).drop_nulls().head(1).collect().to_series().first()
-        )
+        example = frame.get_column(name).drop_nulls().first()
         raise TypeError(
             f"{role} column {name!r} has type {dtype}, with values such as {example!r}, "
             f"but must hold {expected}"
         )
     return str(name)
-
-
-def require_rows(frame: pl.LazyFrame, what: str) -> pl.LazyFrame:
-    if frame.head(1).select(pl.len()).collect().item() == 0:
-        raise no_rows(what)
-    return frame
 
 
 def no_rows(what: str) -> ValueError:

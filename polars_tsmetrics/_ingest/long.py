@@ -11,7 +11,7 @@ from .._data.models import Model, exact, with_public_names
 from .._data.roles import Roles
 from .._expr.columns import as_list, is_number, number
 from .._expr.words import describe
-from .frames import Frame, require, require_numbers, require_rows, without_null_keys
+from .frames import no_rows, require, require_numbers, without_null_keys
 from .layouts import recognise
 
 _ROW, _SLOT, _VALUE, _DRAW = "__tsm_row", "__tsm_slot", "__tsm_value", "__tsm_draw"
@@ -27,10 +27,10 @@ class LongColumns:
     quantile: str | None
     sample: str | None
 
-    def check(self, frame: pl.LazyFrame) -> None:
+    def check(self, frame: pl.DataFrame) -> None:
         for role, name in vars(self).items():
             if name is not None:
-                require(frame.collect_schema(), name, role)
+                require(frame.schema, name, role)
         require_numbers(frame, self.value, "value")
         if self.quantile is not None and self.quantile == self.sample:
             raise ValueError(
@@ -40,11 +40,13 @@ class LongColumns:
 
 
 def widen(
-    source: Frame, roles: Roles, long: LongColumns, needed: Collection[str | None]
+    source: pl.DataFrame, roles: Roles, long: LongColumns, needed: Collection[str | None]
 ) -> tuple[pl.DataFrame, dict[str, Model], dict[str, tuple[str, str]]]:
     """The wide frame, its models and `Forecasts.reshaped`. Columns constant per target stay."""
-    rows = require_rows(source.lazy(), "the forecasts")
-    long.check(rows)
+    if source.is_empty():
+        raise no_rows("the forecasts")
+    long.check(source)
+    rows = source.lazy()
     keys = [*roles.fold_keys, roles.time]
     reshaped = {
         name: (role, f"it gives each row's {role}") for role, name in vars(long).items() if name

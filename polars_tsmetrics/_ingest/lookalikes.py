@@ -3,6 +3,7 @@
 import polars as pl
 
 from .._calendar.columns import ID
+from .._data.runs import ids_of_rows
 from .._expr.columns import is_text
 from .._expr.words import describe
 from .sorting import SortedRows
@@ -30,8 +31,8 @@ def refuse_lookalikes(forecasts: SortedRows, past: SortedRows | None, time: str)
     suspects = ids.filter(pl.col(_PLAIN).is_duplicated())
     suspects = suspects.filter(pl.col(_OURS).any().over(_PLAIN))
     for frame in filter(None, [forecasts, past]):
-        own = series.drop(ID)[frame.panel.ids()]
-        each = (own.hstack(frame.panel.read([time])), frame.unlisted)
+        own = series.drop(ID)[ids_of_rows(frame.runs)]
+        each = (own.hstack([frame.rows[time]]), frame.unlisted)
         rows = pl.concat(part.select(as_text, time) for part in each).join(suspects, keys).unique()
         together = rows.filter(pl.len().over(_PLAIN, time) > 1).select(_PLAIN)
         suspects = suspects.join(together, _PLAIN, how="anti")

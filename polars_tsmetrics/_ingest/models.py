@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from .._data.availability import finite_columns
 from .._data.columns import CUTOFF_NAME, HORIZON, KNOWN_NAME, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, Model, free_name
@@ -48,7 +47,7 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
     amounts: dict[str, str] = {}
     for name, dtype in spare.items():
         if dtype == pl.String and name and name not in (*taken, *features):
-            refuse_numbers_as_text(text := data.rows.parts[0].read([name]).to_series())
+            refuse_numbers_as_text(text := data.rows.get_column(name))
             amounts |= (
                 {name: "it holds numbers as text; cast it if it is a model"}
                 if _holds_amounts(text)
@@ -72,13 +71,9 @@ def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Foreca
     data = replace(data, models=models, all_models=data.all_models | models)
     if plain := {name: free_name(name, ()) for name in columns if is_pattern(name)}:
         offered = {name: model.renamed(plain) for name, model in data.all_models.items()}
-        models, columns = (
-            {name: offered[name] for name in models},
-            [plain.get(n, n) for n in columns],
-        )
+        models = {name: offered[name] for name in models}
         data = replace(data, rows=data.rows.rename(plain), models=models, all_models=offered)
-    unsure = [name for name in columns if name not in data.finite]
-    return replace(data, finite=data.finite | finite_columns(data.rows, unsure))
+    return data
 
 
 def spare_columns(data: Forecasts, schema: Mapping[str, pl.DataType]) -> dict[str, pl.DataType]:
@@ -141,7 +136,7 @@ def _named(schema: Collection[str], found: dict[str, Model], name: str) -> Model
 
 def _check_columns(data: Forecasts, model: Model) -> None:
     for name in model.columns:
-        dtype = data.rows.schema[require(data.rows.schema, name, "forecast")]
+        dtype = data.schema[require(data.schema, name, "forecast")]
         is_list = isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
         if model.samples == [name] and not is_list:
             raise TypeError(
@@ -149,7 +144,7 @@ def _check_columns(data: Forecasts, model: Model) -> None:
                 "row. Name a List or Array column, or a column for each draw."
             )
         if model.samples != [name] and not is_number(dtype):
-            require_numbers(data.rows.read([name]), name, "model")
+            require_numbers(data.rows, name, "model")
 
 
 def _holds_amounts(text: pl.Series) -> bool:

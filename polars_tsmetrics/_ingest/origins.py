@@ -8,18 +8,17 @@ from .._arrays import physical
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID
 from .._data.columns import CUTOFF, HORIZON, KNOWN, KNOWN_NAME, ORIGIN, RUN
-from .._data.folds import in_cutoff_order
-from .._data.panel import Panel
 from .._data.roles import Roles
+from .._data.runs import by_run, ids_of_rows, in_cutoff_order
 from .._expr.words import describe
-from .sorting import Keys, SortedRows, resorted
+from .sorting import Keys, SortedRows, sort_each_row
 from .targets import check_horizons
 
 
 def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
     if roles.fold_column is None or roles.fold_kind != "cutoff":
         return
-    folds = forecasts.panel.runs
+    folds = forecasts.runs
     early = folds[FIRST] <= folds[roles.fold_column].cast(folds[FIRST].dtype)
     if early.any():
         fold = folds.filter(early).head(1).join(forecasts.series, ID)
@@ -33,29 +32,28 @@ def refuse_early_targets(forecasts: SortedRows, roles: Roles) -> None:
 
 def with_origins(
     forecasts: SortedRows, roles: Roles, calendar: Calendar, every: str | int | None
-) -> tuple[Panel, Roles]:
-    """The rows in folds, which have `ORIGIN`, `KNOWN` and `CUTOFF`."""
-    rows, unknown_at_origin = (
-        forecasts.panel,
-        roles.fold_kind == "issued" or roles.first_horizon == 0,
-    )
+) -> tuple[pl.DataFrame, pl.DataFrame, Roles]:
+    """The rows, and their folds with `ORIGIN`, `KNOWN` and `CUTOFF`."""
+    rows, folds = forecasts.rows, forecasts.runs
+    unknown_at_origin = roles.fold_kind == "issued" or roles.first_horizon == 0
     if roles.fold_kind == "horizon":
-        unknown_at_origin = bool((physical(rows.runs[HORIZON]) <= 0).any())
-        rows, roles = _by_origin(forecasts, roles, calendar, every), replace(roles, fold_column=RUN)
+        unknown_at_origin = bool((physical(folds[HORIZON]) <= 0).any())
+        rows, folds = _by_origin(forecasts, roles, calendar, every)
+        roles = replace(roles, fold_column=RUN)
     origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
     known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
-    if rows.schema.get(KNOWN_NAME) == rows.schema[roles.time]:
-        until = rows.read([KNOWN_NAME]).to_series().gather(rows.by_run.firsts)
+    if KNOWN_NAME in rows and rows[KNOWN_NAME].dtype == rows[roles.time].dtype:
+        until = rows[KNOWN_NAME].gather(by_run(folds).firsts)
         known = pl.min_horizontal(known, calendar.position(pl.lit(until)))
     cutoff = calendar.time_at(pl.col(KNOWN))
     if roles.fold_column and roles.fold_kind == "cutoff":
         cutoff = pl.col(roles.fold_column).cast(calendar.dtype)
     folds = (
-        rows.runs.with_columns(_origin(roles, calendar).alias(ORIGIN))
+        folds.with_columns(_origin(roles, calendar).alias(ORIGIN))
         .with_columns(known.alias(KNOWN))
         .with_columns(cutoff.alias(CUTOFF))
     )
-    return in_cutoff_order(Panel(rows.parts, folds)), roles
+    return *in_cutoff_order(rows, folds), roles
 
 
 def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
@@ -71,15 +69,16 @@ def _origin(roles: Roles, calendar: Calendar) -> pl.Expr:
 
 def _by_origin(
     forecasts: SortedRows, roles: Roles, calendar: Calendar, every: str | int | None
-) -> Panel:
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """From a run per horizon to one per `RUN`: the step of horizon 0, as that column gives it."""
-    rows, horizons = forecasts.panel, forecasts.panel.runs[HORIZON]
+    horizons = forecasts.runs[HORIZON]
     time, horizon = pl.col(roles.time).cast(calendar.dtype), pl.col(HORIZON)
     if horizons.dtype == pl.Duration:
         origin = calendar.position(time - horizon)
     else:
         check_horizons(horizons, calendar, every)
         origin = calendar.position(time) - horizon.cast(pl.Int64)
-    origins = rows.read([roles.time, HORIZON]).with_columns(rows.ids()).select(origin.alias(RUN))
+    ids = ids_of_rows(forecasts.runs)
+    rows = forecasts.rows.hstack(forecasts.rows.with_columns(ids).select(origin.alias(RUN)))
     keys = Keys(roles.series, RUN, roles.time, calendar.dtype, "the forecasts")
-    return resorted(rows.with_columns(origins), keys, forecasts)
+    return sort_each_row(rows, ids.to_numpy(), keys, forecasts.series, forecasts.times)

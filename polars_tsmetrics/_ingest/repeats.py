@@ -3,8 +3,7 @@
 import polars as pl
 
 from .._data.roles import Roles
-from .._expr.columns import as_list, column, is_number, is_text
-from .frames import Frame
+from .._expr.columns import as_list, is_number, is_text
 from .sorting import RepeatedKeyError
 from .vocabulary import words_of
 
@@ -94,23 +93,15 @@ def about_repeated_actuals(error: RepeatedKeyError, actual: str) -> str:
     )
 
 
-def refuse_wide_history(source: Frame, past: Frame, roles: Roles) -> None:
+def refuse_wide_history(source: pl.DataFrame, past: pl.DataFrame, roles: Roles) -> None:
     """A history with a column for each value of one of the forecasts' text columns."""
-    schema = past.collect_schema()
-    if roles.actual in schema and all(key in schema for key in roles.series):
+    if roles.actual in past and all(key in past for key in roles.series):
         return
-    for name in (
-        name
-        for name, dtype in source.collect_schema().items()
-        if is_text(dtype) and name not in schema
-    ):
-        values = (
-            source.lazy()
-            .select(column(name).cast(pl.String).drop_nulls().unique().sort())
-            .collect()
-            .to_series()
-        )
-        if len(values) and values.is_in(list(schema)).all():
+    for name, dtype in source.schema.items():
+        if not is_text(dtype) or name in past:
+            continue
+        values = source.get_column(name).cast(pl.String).drop_nulls().unique().sort()
+        if len(values) and values.is_in(past.columns).all():
             others = [key for key in roles.series if key != name]
             raise ValueError(
                 f"the history has a column for each {name!r}, where the forecasts have rows. "

@@ -5,7 +5,9 @@ import polars as pl
 from .._calendar.calendar import Calendar
 from .._calendar.columns import ID
 from .._calendar.seasons import Seasons
+from .._data.runs import ids_of_rows
 from .._expr.arguments import whole_number
+from .._expr.columns import frame_of
 from .._expr.words import describe
 from .frames import require, require_numbers
 from .sorting import SortedRows
@@ -25,13 +27,13 @@ def read_seasons(
     if name is None:
         steps = 1 if season_length is None else whole_number("season_length", season_length)
         return Seasons.of_steps(steps, len(series))
-    rows = forecasts.panel
-    if past is not None and name not in rows.schema and name in past.panel.schema:
-        rows = past.panel
-    require([*series.columns[1:], *rows.schema], name, "season_length")
+    frame = forecasts
+    if past is not None and name not in forecasts.rows and name in past.rows:
+        frame = past
+    require([*series.columns[1:], *frame.rows.columns], name, "season_length")
     table = series
     if name not in series:
-        given = rows.read([name]).with_columns(rows.ids()).drop_nulls().unique()
+        given = frame_of([frame.rows[name], ids_of_rows(frame.runs)]).drop_nulls().unique()
         table = series.join(given, ID, how="left").sort(ID)
     season = pl.col(require_numbers(table, name, "season_length")).cast(pl.Float64)
     is_whole = (season % 1 == 0) & season.is_between(1, 2**31)

@@ -14,7 +14,7 @@ from .._data.models import Model
 from .._data.roles import FoldKind, Roles
 from .._expr.arguments import one_of, unknown, whole_number
 from .._expr.columns import IntoColumn, as_list, to_expr
-from .frames import Frame, require, require_times
+from .frames import require, require_times
 from .vocabulary import words_of
 
 ModelsArgument: TypeAlias = str | Model | pl.Expr | Sequence[str | Model] | None
@@ -69,8 +69,8 @@ class Settings:
         if self.first_horizon is not None:
             whole_number("first_horizon", self.first_horizon, least=0)
 
-    def roles(self, frame: Frame) -> Roles:
-        schema = frame.collect_schema()
+    def roles(self, frame: pl.DataFrame) -> Roles:
+        schema = frame.schema
         time = require_times(frame, self.time, "time")
         series = [require(schema, n, "series") for n in as_list(self.series) if is_given(schema, n)]
         season = self.season_length if isinstance(self.season_length, str) else None
@@ -89,9 +89,9 @@ class Settings:
             self.actual, time, tuple(series), season, name, kind, horizon, self.first_horizon
         )
 
-    def origin(self, frame: Frame) -> tuple[str | None, FoldKind | None]:
+    def origin(self, frame: pl.DataFrame) -> tuple[str | None, FoldKind | None]:
         """The column that tells folds apart, and what it holds."""
-        schema = frame.collect_schema()
+        schema = frame.schema
         named = [
             n
             for n in ("cutoff", "issued", "fold")

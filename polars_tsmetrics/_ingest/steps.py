@@ -43,7 +43,7 @@ def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) 
         steps = pl.select(data.calendar.position(pl.lit(targets))).to_series()
         if steps[-1] - steps[0] < len(steps):
             # The only steps without a row lie before the first target.
-            start = data.folds.table.select(data.calendar.time_at(pl.min(ORIGIN))).to_series()
+            start = data.folds.select(data.calendar.time_at(pl.min(ORIGIN))).to_series()
             targets = pl.concat([start, targets])
         return _choose_gaps(data, fact, targets)
     if history.fraction_absent > MOST_ABSENT:
@@ -75,7 +75,7 @@ def _share_not_targeted(data: Forecasts, targets: pl.Series) -> float:
     position = data.calendar.position
     steps = np.unique(pl.select(position(pl.lit(targets))).to_series())
     stated_gap = max((data.roles.first_horizon or 1) - 1, 0)
-    folds = data.folds.table.select(pl.col(ORIGIN) + stated_gap, position(pl.col(LAST))).unique()
+    folds = data.folds.select(pl.col(ORIGIN) + stated_gap, position(pl.col(LAST))).unique()
     origins, lasts = (ends.to_numpy() for ends in folds)
     n_targeted = np.searchsorted(steps, lasts, "right") - np.searchsorted(steps, origins, "right")
     n_steps = (lasts - origins).clip(0).sum()
@@ -84,7 +84,7 @@ def _share_not_targeted(data: Forecasts, targets: pl.Series) -> float:
 
 def _is_sales_table(history: History) -> bool:
     """Counts, in whatever unit, that often reach their least and then stop short of 0."""
-    y = history.rows.read([Y])[Y].cast(pl.Float64).drop_nans().drop_nulls()
+    y = history.rows[Y].cast(pl.Float64).drop_nans().drop_nulls()
     counts = y / y.filter(y > 0).bottom_k(1) if (y > 0).any() else y
     are_counts = ((counts - counts.round()).abs() < 1e-6).all() and (counts > 1).any()
     return are_counts and (counts == 1).sum() >= 5 and 10 * (y == 0).sum() < history.n_absent.sum()

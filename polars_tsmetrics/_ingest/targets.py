@@ -12,18 +12,18 @@ from .._calendar.units import NANOSECONDS, StepNumbers
 from .._data.columns import HORIZON
 from .._expr.arguments import whole_number
 from .._expr.columns import as_list, column, over
-from .frames import Frame, require, require_numbers, require_times
+from .frames import require, require_numbers, require_times
 from .settings import Settings, is_given
 from .steps import about_spelt_dates
 
 _ROW = "__tsm_row"
 
 
-def with_horizon(source: Frame, horizon: str | int | None) -> Frame:
+def with_horizon(source: pl.DataFrame, horizon: str | int | None) -> pl.DataFrame:
     """With the column `HORIZON`. One that has this name and is not meant gets a trailing "_"."""
     if horizon is None or horizon == HORIZON:
         return source
-    schema = source.collect_schema()
+    schema = source.schema
     if not isinstance(horizon, str):
         values = pl.lit(whole_number("horizon", horizon, least=0), pl.Int64)
     elif schema[require(schema, horizon, "horizon")] == pl.Duration:
@@ -33,9 +33,9 @@ def with_horizon(source: Frame, horizon: str | int | None) -> Frame:
     return source.rename({HORIZON: f"{HORIZON}_"}, strict=False).with_columns(values.alias(HORIZON))
 
 
-def with_targets(source: Frame, past: Frame | None, given: Settings) -> Frame:
+def with_targets(source: pl.DataFrame, past: pl.DataFrame | None, given: Settings) -> pl.DataFrame:
     """Without a time column, each target lies its horizon after the cutoff or the time of issue."""
-    schema = source.collect_schema()
+    schema = source.schema
     if given.time in schema or HORIZON not in schema:
         return source
     name, kind = given.origin(source)
@@ -79,8 +79,8 @@ def check_horizons(horizons: pl.Series, calendar: Calendar, every: str | int | N
         )
 
 
-def _distinct(frame: Frame, name: str) -> pl.Series:
-    return frame.lazy().select(column(name).drop_nulls().unique().sort()).collect().to_series()
+def _distinct(frame: pl.DataFrame, name: str) -> pl.Series:
+    return frame.get_column(name).drop_nulls().unique().sort()
 
 
 def _calendar(times: pl.Series, origins: pl.Series, given: Settings) -> Calendar:
@@ -100,9 +100,11 @@ def _calendar(times: pl.Series, origins: pl.Series, given: Settings) -> Calendar
     )
 
 
-def _with_later_rows(source: Frame, past: Frame, origin: str, given: Settings) -> Frame:
+def _with_later_rows(
+    source: pl.DataFrame, past: pl.DataFrame, origin: str, given: Settings
+) -> pl.DataFrame:
     """Under `gaps="skip"`, a target is so many rows of its series' history after its origin."""
-    schema = source.collect_schema()
+    schema = source.schema
     keys = [name for name in as_list(given.series) if is_given(schema, name)]
     rows = past.lazy().select(*keys, pl.col(given.time).cast(schema[origin])).sort(given.time)
     rows = rows.with_columns(over(pl.int_range(pl.len()), keys).alias(_ROW))
@@ -117,4 +119,4 @@ def _with_later_rows(source: Frame, past: Frame, origin: str, given: Settings) -
             'with gaps="skip" a horizon counts the rows of the history, and some lie outside it. '
             f"Add the column {given.time!r}, or drop those forecasts."
         )
-    return found.lazy() if isinstance(source, pl.LazyFrame) else found
+    return found

@@ -72,7 +72,7 @@ class Diagnosis:
         data, measure = self._found.data, allow_fallback(replace(self._found.measure, name="score"))
         found = self._shares(self._ids, len(data.series))
         table = pl.DataFrame(found, nan_to_null=True).with_row_index(ID).drop("score")
-        table = table.cast({ID: data.folds.table[ID].dtype})
+        table = table.cast({ID: data.folds[ID].dtype})
         scores = pooled_scores(data, [measure], Grouping.of(data, ID))
         scores = scores.filter(model=self.leader).select(ID, "score")
         return table.join(scores, ID, maintain_order="left").sort(
@@ -101,7 +101,7 @@ class Diagnosis:
 
     @cached_property
     def _ids(self) -> Integers:
-        return self._data.rows.ids().to_numpy().astype(np.intp)
+        return self._data.ids().astype(np.intp)
 
     def _with_best(self, table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
@@ -143,7 +143,7 @@ class Watch:
         data, leader = found.data, found.verdict.leader or ""
         if not moves_through_time(data):
             return None
-        if not data.folds.one_per_series and data.folds.table[CUTOFF].n_unique() <= SHORTEST_PAST:
+        if not data.has_one_fold_per_series and data.folds[CUTOFF].n_unique() <= SHORTEST_PAST:
             return None
         name = "wape" if data.models[leader].forecast else "wis"
         if (whole := drift(data, name, None, leader))["alarm"].count() == 0:
@@ -173,11 +173,11 @@ def revision_board(found: Evidence) -> tuple[Measure, pl.DataFrame]:
 
 
 def is_one_long_run(data: Forecasts) -> bool:
-    folds = data.folds
-    return folds.one_per_series and folds.are_long and shares_calendar(folds.table)
+    return data.has_one_fold_per_series and data.has_long_folds and shares_calendar(data.folds)
 
 
 def moves_through_time(data: Forecasts) -> bool:
     """Along one forecast, a later error is one further ahead, and no sign of a change."""
-    folds = data.folds
-    return shares_calendar(folds.table) and (not folds.one_per_series or is_one_long_run(data))
+    return shares_calendar(data.folds) and (
+        not data.has_one_fold_per_series or is_one_long_run(data)
+    )

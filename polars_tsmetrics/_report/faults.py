@@ -145,7 +145,7 @@ class Faults:
         )
 
     def _stability(self) -> Section | None:
-        if not self._data.folds.overlap:
+        if not self._data.folds_overlap:
             return None
         measure, board = revision_board(self._found)
         if not board["rank"].count():
@@ -182,9 +182,9 @@ class Faults:
             return None
         shown = Shown.of(self._content.data, None, self._ranked, lambda m: data.models[m].forecast)
         panels: list[Panel] = [Prediction(shown)]
-        if data.folds.longest_sequence >= _ENOUGH_FOR_WINDOWS:
+        if data.longest_sequence >= _ENOUGH_FOR_WINDOWS:
             panels.append(WindowedError(shown))
-        has_reference = data.direction_reference is not None or not data.folds.one_per_series
+        has_reference = data.direction_reference is not None or not data.has_one_fold_per_series
         if knows_direction(data) and has_reference:
             panels.append(Streak(shown, LAST_KNOWN if data.reference is None else None))
         linked = [found.by_series[ID][0], *found.named, *self._series_in_alarm[ID]]

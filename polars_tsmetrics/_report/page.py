@@ -63,7 +63,7 @@ def write_report(
 
 
 def _facts(data: Forecasts) -> list[str]:
-    cutoffs = counted(data.folds.table[CUTOFF].n_unique(), "cutoff")
+    cutoffs = counted(data.folds[CUTOFF].n_unique(), "cutoff")
     return [
         size_of(data),
         counted(len(data.models), "model"),

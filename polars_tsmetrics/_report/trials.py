@@ -121,7 +121,7 @@ def _ways(
 
 
 def _can_learn(data: Forecasts) -> bool:
-    return not data.steps_are_unclear and not data.folds.one_per_series
+    return not data.steps_are_unclear and not data.has_one_fold_per_series
 
 
 def conformal_coverage(data: Forecasts, model: str, level: float) -> float | None:
@@ -150,10 +150,10 @@ def winners_on_sums(found: Evidence) -> list[OnSums]:
         options=replace(data.options, baseline=None, weight=None, average=None, rows="common"),
     )
     sums: dict[tuple[str, str], tuple[list[str] | None, int | None]] = {}
-    if data.n_series > 1 and shares_calendar(data.folds.table):
+    if data.n_series > 1 and shares_calendar(data.folds):
         sums["the total of all series", "aggregate([])"] = [], None
-    if (data.roles.states_origins or not data.folds.are_long) and (
-        steps := data.folds.table[SIZE].mode().top_k(1).item()
+    if (data.roles.states_origins or not data.has_long_folds) and (
+        steps := data.folds[SIZE].mode().top_k(1).item()
     ) > 1:
         sums[f"sums over {steps} steps", f"aggregate(steps={steps})"] = None, steps
     others = []

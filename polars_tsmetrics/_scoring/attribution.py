@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Groups, changes, in_threads, quietly, sum_by
+from .._arrays import Flags, Floats, Groups, changes, quietly, sum_by
 from .._data.availability import all_of
 from .._data.forecasts import Forecasts
 from .._data.models import Model
@@ -32,10 +32,11 @@ def is_divisible(measure: Measure, formula: Formula) -> bool:
 
 def shared_rows(data: Forecasts, measure: Measure) -> Flags | None:
     """The rows that all models must have for the leaderboard to score them; None for all."""
-    read = (name for model in data.models.values() for name in measure.columns(model) or ())
-    if not data.options.common_rows or not (unsure := [n for n in read if n not in data.finite]):
+    if not data.options.common_rows:
         return None
-    return all_of(data, data.read(unsure), unsure)
+    read = [name for model in data.models.values() for name in measure.columns(model) or ()]
+    is_shared = all_of(data.read([data.roles.time, *read]), read)
+    return None if is_shared.all() else is_shared
 
 
 def on_scored_rows(data: Forecasts, measure: Measure, model: str) -> RowTerms:
@@ -62,7 +63,7 @@ def row_parts(
 
     With `cells`, a series' root is divided among them by their own roots, and not by its squares.
     """
-    ids, n = data.rows.ids().to_numpy().astype(np.intp), len(data.series)
+    ids, n = data.ids().astype(np.intp), len(data.series)
     if measure.average == "pooled":
         ids, n = np.zeros_like(ids), 1
     wholes, in_order = ids if is_after is None else ids + n * is_after, Groups.of(ids)
@@ -110,7 +111,7 @@ class Apportioned:
     @classmethod
     @quietly
     def of(cls, data: Forecasts, measure: Measure, grouping: Grouping) -> "Apportioned":
-        ids, codes = data.rows.ids().to_numpy(), grouping.per_row(data)
+        ids, codes = data.ids(), grouping.per_row(data)
         splits_series = (changes(codes) & ~changes(ids)).any()
         if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
             return cls(data, measure, {})
@@ -133,8 +134,7 @@ class Apportioned:
             return part if is_counted.all() else np.where(is_counted, part, np.nan), weight
 
         names = [name for name, model in data.models.items() if measure.columns(model)]
-        found = zip(names, in_threads(of_model, names, len(ids)), strict=True)
-        parts = {name: own for name, own in found if own is not None}
+        parts = {name: own for name in names if (own := of_model(name)) is not None}
         # An infinite score has no parts.
         return cls(data, measure, parts) if len(parts) == len(names) else undivided
 
@@ -149,9 +149,9 @@ class Apportioned:
         # All models have the same rows, so each group is one sum, with no score per series.
         codes, n = grouping.per_row(self.data).astype(np.intp), len(grouping.keys)
         parts, weights = zip(*self.parts.values(), strict=True)
-        totals = in_threads(lambda part: sum_by(codes, np.fmax(part, 0), n), parts, len(codes))
+        totals = [sum_by(codes, np.fmax(part, 0), n) for part in parts]
         scores = np.array(totals) / sum_by(codes, weights[0], n)
-        ids, codes = self.data.rows.ids().to_numpy()[is_scored[0]], codes[is_scored[0]]
+        ids, codes = self.data.ids()[is_scored[0]], codes[is_scored[0]]
         n_series = np.bincount(codes[Groups.of(ids, codes).firsts], minlength=n) + 0.0 * scores
         columns = [("n_series", np.nan_to_num(n_series)), (self.measure.name, scores)]
         return ranked(grouping.keys, list(self.parts), scores, scores, columns)

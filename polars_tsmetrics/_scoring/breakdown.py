@@ -13,11 +13,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, in_threads, quietly, sum_by
+from .._arrays import Flags, Floats, Integers, quietly, sum_by
 from .._calendar.columns import FIRST
 from .._calendar.dtypes import zone_of
 from .._calendar.periods import duration
 from .._calendar.units import NANOSECONDS
+from .._data.availability import present
 from .._data.columns import HORIZON, PRIVATE
 from .._data.forecasts import Forecasts
 from .._expr.columns import as_list, is_text
@@ -123,7 +124,7 @@ def breakdown(
         return table if len(table) > 1 else table.clear()
 
     nothing = Factor("", pl.Series([""]), pl.Series([""]), np.zeros(len(data.rows), np.uint8))
-    table = pl.concat(in_threads(of_factor, factors or [nothing], len(data.rows)))
+    table = pl.concat(map(of_factor, factors or [nothing]))
     table = table.sort("order", descending=True, nulls_last=True, maintain_order=True).drop("order")
     if not isinstance(describe, Shares):
         return Breakdown(model, measure, table.drop("n"), factors)
@@ -145,7 +146,7 @@ class Shares:
         # A bias counts on rows without a scale too, as the leaderboard's does.
         is_missing = np.isnan(self.misses)
         for name in measure.columns(data.models[model]) or ():
-            is_missing |= name not in data.finite and np.isnan(data.numbers(name))
+            is_missing |= ~present(data.read([name]).to_series())
         if (is_shared := shared_rows(data, measure)) is not None:
             is_missing |= ~is_shared
         self._volumes[is_missing] = self.misses[is_missing] = 0
@@ -254,10 +255,10 @@ def _usual_factors(data: Forecasts) -> list[str]:
         for n, t in schema.items()
         if (is_text(t) or t == pl.Boolean) and n not in taken and not n.startswith(PRIVATE)
     ]
-    has_horizons = data.has_horizons and (data.roles.states_origins or not data.folds.are_long)
+    has_horizons = data.has_horizons and (data.roles.states_origins or not data.has_long_folds)
     of_time = []
     if data.calendar.dtype.is_temporal():
-        times = data.folds.table[FIRST]
+        times = data.folds[FIRST]
         days = duration(data.calendar) / NANOSECONDS["day"]
         if data.calendar.counts_rows:
             days = Fraction(times.dtype == pl.Date)

@@ -20,7 +20,7 @@ def is_intermittent(data: Forecasts) -> bool:
 def has_scales(data: Forecasts) -> bool:
     if data.history is None or data.history.spans.is_empty():
         return False
-    return 2 * data.per_fold(SCALE).count() >= len(data.folds.table)
+    return 2 * data.per_fold(SCALE).count() >= len(data.folds)
 
 
 def default_metric(data: Forecasts) -> str:

@@ -1,30 +1,22 @@
-"""Computing the terms of several metrics for all models, with one plan and the models stacked."""
+"""Reducing rows to sufficient statistics, in one Polars query for many metrics and models."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import pairwise
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Groups, blocks
+from .._arrays import Flags, Floats, Groups
 from .._data.availability import all_of
 from .._data.columns import FOLD
 from .._data.forecasts import Forecasts
-from .._expr.columns import as_list
-from .arithmetic import Recipe, compute, recipe_of
-from .formulas import Formula, Schema, Statistic, as_floats, decompose, input_name
+from .._expr.columns import as_list, frame_of, is_all_finite
+from .formulas import Formula, Statistic, decompose, input_name
 from .measures import Measure
 from .statistics import CELL, MetricStatistics, RowInputs
 
 _TERM = "__tsm_term "
-# A query computes about so many values, which then stay in the processor's cache.
-_QUERY_VALUES = 1_000_000
-# Of one batch: for each stack of models, every measure's statistics as arrays of models by cells.
-Stacks: TypeAlias = list[tuple[list[int], list[list[Floats]]]]
 
 
 class MetricFamily:
@@ -33,151 +25,104 @@ class MetricFamily:
     def __init__(
         self, data: Forecasts, measures: Sequence[Measure], columns: Sequence[Sequence[str]]
     ) -> None:
-        self._data, self._measures, self._columns = data, measures, columns
-        self._has_columns = np.array([bool(own) for own in columns])
-        self._actual = [data.roles.actual] * any(m.needs_actuals for m in measures)
+        self._data = data
+        self._measures = measures
+        self._columns = columns
+        self._actual = [data.roles.actual] if any(m.needs_actuals for m in measures) else []
         self._common = as_list([*self._actual, *(name for m in measures for name in m.reads())])
-        self.reads = [*self._common, *itertools.chain(*columns)]
-        self._misses_rows = not all(name in data.finite for own in columns for name in own)
-
-        # Direction is judged at a forecast's own precision, so each type has its own plan.
-        types = data.types_of(self.reads)
-        self._stacks: defaultdict[tuple[pl.DataType, ...], list[int]] = defaultdict(list)
-        for model, own in enumerate(columns):
-            if own:
-                self._stacks[tuple(types[name] for name in own)].append(model)
-        common = tuple((name, types[name]) for name in self._common)
-        self._plans = {
-            own: [
-                self._formula(m, (*common, *((input_name(i), t) for i, t in enumerate(own))))
-                for m in measures
-            ]
-            for own in self._stacks or [(pl.Float64(),) * 2]
-        }
-        self.formulas = next(iter(self._plans.values()))
-        self._terms = {
-            own: [
-                term.alias(f"{_TERM}{i}")
-                for i, term in enumerate(t for f in formulas for t in f.terms)
-            ]
-            for own, formulas in self._plans.items()
-        }
-
-    @cached_property
-    def rows_per_query(self) -> int:
-        """Models are stacked up to so many rows."""
-        return _QUERY_VALUES // (1 + min(sum(len(f.terms) for f in self.formulas), 15))
-
-    def _formula(self, measure: Measure, schema: Schema) -> Formula:
-        reads = [*self._actual, *measure.reads()]
-        is_complete = not self._misses_rows and self._data.finite.issuperset(reads)
-        return decompose(measure, self._data.roles.actual, schema, is_complete=is_complete)
-
-    def present(self, rows: pl.DataFrame) -> Flags | None:
+        self._rows = data.read([*self._common, *itertools.chain(*columns)])
+        self._complete = {values.name for values in self._rows if is_all_finite(values)}
+        self.present: Flags | None = None
         """Models by rows: who has the columns there. None if all do everywhere."""
-        if not self._misses_rows:
-            return None
-        return np.array([all_of(self._data, rows, own) for own in self._columns])
+        if not self._complete.issuperset(itertools.chain(*columns)):
+            self.present = np.array([all_of(self._rows, own) for own in columns])
 
-    def reduce(self, rows: pl.DataFrame, cells: Groups) -> Stacks:
-        """The rows come cell by cell."""
-        stored, results = rows.to_dict(), []
-        for types, models in self._stacks.items():
-            for block in blocks(len(models), self.rows_per_query // len(rows)):
-                stack, merged = models[block], []
-                terms = iter(self._terms_of(stored, stack, types))
-                for formula in self._plans[types]:
-                    values = [_of_rows(s, terms, len(rows)) for s in formula.statistics]
-                    merged.append(formula.merge(values, cells))
-                results.append((stack, merged))
-        return results
+    def statistics(self, cells: Groups) -> dict[tuple[str, str], MetricStatistics]:
+        """By `Measure.key`."""
+        rows = (self._rows if cells.order is None else self._rows[cells.order]).to_dict()
+        # Direction is judged at a forecast's own precision, so each type has its own formulas.
+        by_type = defaultdict(list)
+        for model, own in enumerate(self._columns):
+            if own:
+                by_type[tuple(rows[name].dtype for name in own)].append(model)
+        parts = []
+        for types, models in by_type.items():
+            formulas = self._formulas(types)
+            parts.append((models, _reduce(self._stacked(rows, models), formulas, cells)))
+        if not parts:
+            formulas = self._formulas([pl.Float64()] * 2)
 
-    def _terms_of(
-        self, stored: Mapping[str, pl.Series], models: Sequence[int], types: tuple[pl.DataType, ...]
-    ) -> list[Floats]:
-        """Each term as an array of models by rows; of one row, if it is the same for all."""
-        common = {name: stored[name] for name in self._common}
-        inputs = enumerate(zip(*(self._columns[model] for model in models), strict=True))
-        own = {input_name(i): [stored[name] for name in names] for i, names in inputs}
-        terms = [s.term for f in self._plans[types] for s in f.statistics if s.term is not None]
-        recipes = [recipe for term in terms if (recipe := recipe_of(term)) is not None]
-        if len(recipes) == len(terms):
-            known: dict[Recipe, Floats] = {name: _as_rows([v]) for name, v in common.items()}
-            known |= {name: _as_rows(parts) for name, parts in own.items()}
-            return [compute(recipe, known) for recipe in recipes]
-        parts = {name: [values] * len(models) for name, values in common.items()} | own
-        stacked = pl.LazyFrame({name: _end_to_end(each) for name, each in parts.items()})
-        found = (
-            stacked.with_columns(self._terms[types])
-            .select(f"^{_TERM}.*$")
-            .collect(engine="in-memory")
-        )
-        return [values.to_numpy().reshape(len(models), -1) for values in found]
+        has_columns = np.array([bool(own) for own in self._columns])
+        present = None if self.present is None else self.present[:, cells.firsts]
+        found = {}
+        for i, (measure, formula) in enumerate(zip(self._measures, formulas, strict=True)):
+            if len(parts) == 1 and has_columns.all():
+                values = parts[0][1][i]
+            else:
+                shape = (len(has_columns), len(cells))
+                values = [np.full(shape, statistic.neutral) for statistic in formula.statistics]
+                for models, reduced in parts:
+                    for whole, own_values in zip(values, reduced[i], strict=True):
+                        whole[models] = own_values
+            inputs = self._row_inputs(measure, cells) if formula.needs_rows else None
+            found[measure.key] = MetricStatistics(formula, values, has_columns, present, inputs)
+        return found
 
-    def assemble(
-        self, batches: Sequence[tuple[Stacks, Flags | None]], cells: Sequence[Groups]
-    ) -> dict[tuple[str, str], MetricStatistics]:
-        """Join each batch's stacks, and who has each of its `cells`."""
-        edges = np.cumsum([0, *map(len, cells)])
-        flags = [has for _, has in batches if has is not None]
-        present = np.concatenate(flags, axis=-1) if flags else None
-        sizes = np.concatenate([own.sizes for own in cells], dtype=np.float64)[None]
-        if (sizes == sizes[0, 0]).all():
-            sizes = np.broadcast_to(sizes[0, 0], sizes.shape)
-        (models, found), *others = [stack for stacks, _ in batches for stack in stacks] or [
-            ([], [])
-        ]
+    def _formulas(self, input_types: Sequence[pl.DataType]) -> list[Formula]:
+        schema = [(name, self._rows[name].dtype) for name in self._common]
+        schema += [(input_name(i), dtype) for i, dtype in enumerate(input_types)]
+        formulas = []
+        for measure in self._measures:
+            reads = [*self._actual, *measure.reads()]
+            is_complete = self.present is None and self._complete.issuperset(reads)
+            formulas.append(decompose(measure, self._data.roles.actual, tuple(schema), is_complete))
+        return formulas
 
-        def joined(measure: int, place: int, statistic: Statistic) -> Floats:
-            if statistic.term is None and statistic.kind == "count" and self._has_columns.all():
-                return sizes
-            if not others and len(models) == len(self._columns):
-                return np.broadcast_to(found[measure][place], (len(models), edges[-1]))
-            values = np.empty((len(self._columns), edges[-1]))
-            values[~self._has_columns] = statistic.neutral
-            for (stacks, _), (start, stop) in zip(batches, pairwise(edges), strict=True):
-                for stack, merged in stacks:
-                    values[stack, start:stop] = merged[measure][place]
-            return values
+    def _stacked(self, rows: dict[str, pl.Series], models: Sequence[int]) -> pl.DataFrame:
+        """The rows once for each model, so that one plan serves any number of them."""
+        parts = {name: [rows[name]] * len(models) for name in self._common}
+        for i, names in enumerate(zip(*(self._columns[model] for model in models), strict=True)):
+            parts[input_name(i)] = [rows[name] for name in names]
+        return frame_of(pl.concat(each, rechunk=False).alias(name) for name, each in parts.items())
 
-        return {
-            measure.key: MetricStatistics(
-                formula,
-                [joined(i, place, statistic) for place, statistic in enumerate(formula.statistics)],
-                self._has_columns,
-                present,
-                self._row_inputs(measure, cells) if formula.needs_rows else None,
-            )
-            for i, (measure, formula) in enumerate(zip(self._measures, self.formulas, strict=True))
-        }
-
-    def _row_inputs(self, measure: Measure, cells: Sequence[Groups]) -> RowInputs:
-        firsts = itertools.accumulate(map(len, cells), initial=0)
-        numbers = np.concatenate(
-            [own.codes + first for own, first in zip(cells, firsts, strict=False)]
-        )
-        rows = self._data.read([FOLD, *self.reads])
+    def _row_inputs(self, measure: Measure, cells: Groups) -> RowInputs:
         own = [
-            rows.select(pl.col(name).alias(input_name(i)) for i, name in enumerate(names))
+            frame_of(self._rows[name].alias(input_name(i)) for i, name in enumerate(names))
             if names
             else None
             for names in self._columns
         ]
-        common = rows.select(as_list([FOLD, *self._common])).with_columns(pl.Series(CELL, numbers))
+        common = self._data.read([FOLD, *self._common]).with_columns(pl.Series(CELL, cells.codes))
         return RowInputs(measure.name, common, own, self._actual)
 
 
-def _end_to_end(parts: Sequence[pl.Series]) -> pl.Series:
-    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+def _reduce(
+    stacked: pl.DataFrame, formulas: Sequence[Formula], cells: Groups
+) -> list[list[Floats]]:
+    """For each formula, each of its statistics as an array of models by cells."""
+    n_rows = cells.bounds[-1]
+    shape = (len(stacked) // n_rows, len(cells))
+    by_prefix = {f"{_TERM}{i} ": formula for i, formula in enumerate(formulas)}
+    terms = [term for prefix, formula in by_prefix.items() for term in formula.terms(prefix)]
+    query = stacked.lazy().with_columns(terms)
+    if len(cells) < n_rows:
+        numbers = np.arange(shape[0] * shape[1], dtype=np.uint32)
+        cell = pl.Series(CELL, np.repeat(numbers, np.tile(cells.sizes, shape[0])))
+        totals = [
+            total for prefix, formula in by_prefix.items() for total in formula.totals(prefix)
+        ]
+        # With a sorted key, Polars adds up each cell in one go, and so always to the same digits.
+        query = query.with_columns(cell).set_sorted(CELL)
+        query = query.group_by(CELL, maintain_order=True).agg(totals)
+    table = query.select(f"^{_TERM}.*$").collect().to_dict()
 
+    def as_array(name: str, statistic: Statistic) -> Floats:
+        if name in table:
+            return table[name].to_numpy().reshape(shape)
+        # A count of all rows, or the comoment of a single one.
+        return np.broadcast_to(cells.sizes * float(statistic.kind == "count"), shape)
 
-def _as_rows(columns: Sequence[pl.Series]) -> Floats:
-    arrays = [as_floats(values) for values in columns]
-    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
-
-
-def _of_rows(statistic: Statistic, terms: Iterator[Floats], n_rows: int) -> Floats:
-    """A statistic of each model and row. `terms` gives the computed ones in turn."""
-    if statistic.term is None:
-        return np.broadcast_to(float(statistic.kind == "count"), (1, n_rows))
-    return next(terms)
+    return [
+        [as_array(f"{prefix}{i}", statistic) for i, statistic in enumerate(formula.statistics)]
+        for prefix, formula in by_prefix.items()
+    ]

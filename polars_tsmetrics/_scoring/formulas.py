@@ -8,7 +8,7 @@ import contextlib
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, Self, TypeAlias
 
@@ -16,21 +16,21 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Floats, Groups
-from .._expr.columns import all_present, is_number, number, typed
+from .._expr.columns import all_present, is_number, known_types, number
 from .._expr.inputs import needs_one_pass
 from .._expr.windows.base import Whole
-from .arithmetic import Arithmetic, Recipe, compute, recipe_of
 from .measures import Measure
 
 # An "extreme" is a maximum that only tells whether values vary, and never moves a score.
 Kind: TypeAlias = Literal["count", "sum", "comoment", "max", "extreme"]
 Schema: TypeAlias = tuple[tuple[str, pl.DataType], ...]
 _STATISTIC = "__tsm_statistic "
+_INPUT = "__tsm_input "
 
 
 def input_name(place: int) -> str:
     """What terms call a model's columns, so that one plan serves every model."""
-    return f"__tsm_input {place}"
+    return f"{_INPUT}{place}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,6 @@ class Formula:
     """The first counts the rows."""
     score: pl.Expr
     """Reads the statistics or, with `needs_rows`, reduces a group's rows."""
-    recipe: Recipe | None = None
-    """The same for arrays, if the score is plain arithmetic."""
     needs_rows: bool = False
     """For a median and the like, which have no statistics beyond the count."""
     per_fold: bool = False
@@ -73,14 +71,30 @@ class Formula:
     def is_additive(self) -> bool:
         return all(s.kind in ("count", "sum") for s in self.statistics)
 
-    @cached_property
-    def terms(self) -> list[pl.Expr]:
-        """Of the statistics that have one, as Float64 without nulls."""
+    def terms(self, prefix: str) -> list[pl.Expr]:
+        """Each statistic's value on one row, named by the prefix and its place."""
         return [
-            s.term.cast(pl.Float64).fill_null(s.neutral)
-            for s in self.statistics
+            s.term.cast(pl.Float64).fill_null(s.neutral).alias(f"{prefix}{i}")
+            for i, s in enumerate(self.statistics)
             if s.term is not None
         ]
+
+    def totals(self, prefix: str) -> list[pl.Expr]:
+        """Each statistic over a group's rows, from their `terms`. A count of all has none."""
+        values = [
+            pl.lit(1.0) if s.term is None else pl.col(f"{prefix}{i}")
+            for i, s in enumerate(self.statistics)
+        ]
+        totals = []
+        for i, statistic in enumerate(self.statistics):
+            if statistic.kind == "comoment":
+                weight, *sums = (values[j] for j in statistic.around)
+                a, b = (s / weight - s.mean() / weight.mean() for s in sums)
+                products = pl.when(weight != 0).then(weight * a * b)
+                totals.append(products.sum().alias(f"{prefix}{i}"))
+            elif statistic.term is not None:
+                totals.append(values[i].nan_max() if statistic.is_max else values[i].sum())
+        return totals
 
     @cached_property
     def _reads(self) -> list[int]:
@@ -97,10 +111,7 @@ class Formula:
     def scores(self, totals: Sequence[Floats], shape: tuple[int, ...] | None = None) -> Floats:
         """As numbers, with NaN for null."""
         shape = shape or np.broadcast_shapes(*(values.shape for values in totals))
-        if self.recipe is None:
-            return as_floats(self.evaluate(totals, shape)).reshape(shape)
-        known: dict[Recipe, Floats] = {f"{_STATISTIC}{i}": v for i, v in enumerate(totals)}
-        return np.broadcast_to(compute(self.recipe, known), shape)
+        return as_floats(self.evaluate(totals, shape)).reshape(shape)
 
     def gradient(self, totals: Sequence[Floats], sizes: Sequence[Floats]) -> dict[int, Floats]:
         """By statistic: how the scores move with it. `sizes` are the statistics' magnitudes."""
@@ -137,26 +148,23 @@ def as_floats(scores: pl.Series) -> Floats:
     return (scores if scores.dtype == pl.Float64 else scores.cast(pl.Float64)).to_numpy()
 
 
-def decompose(measure: Measure, actual: str, schema: Schema, *, is_complete: bool) -> Formula:
-    """`schema` has the columns that it reads. `is_complete`: all are in `Forecasts.finite`."""
+def decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool) -> Formula:
+    """`schema` has the columns that it reads. `is_complete`: they hold only finite numbers."""
     # A caller's function may read variables that change between calls.
     plan = _decompose if measure.is_builtin else _decompose.__wrapped__
-    return plan(measure, actual, schema, is_complete and measure.is_builtin)
+    with known_types(dict(schema)):
+        return plan(measure, actual, schema, is_complete and measure.is_builtin)
 
 
 @lru_cache(maxsize=1024)
 def _decompose(measure: Measure, actual: str, schema: Schema, is_complete: bool) -> Formula:
-    read = Arithmetic.column if is_complete else pl.col
-    columns = {name: typed(read(name), dtype, is_clean=is_complete) for name, dtype in schema}
-    inputs = [columns[name] for name in map(input_name, range(len(columns))) if name in columns]
-    options = tuple((key, columns.get(value, value)) for key, value in measure.options)
-    measure, y = replace(measure, options=options), columns.get(actual, pl.col(actual))
-    recorder = _Recorder(is_complete, keeps_nan=measure.is_builtin and measure.metric.floats)
+    y = pl.col(actual)
+    inputs = [pl.col(name) for name, _ in schema if name.startswith(_INPUT)]
+    recorder = _Recorder(is_complete)
     with contextlib.suppress(_NeedsRowsError):
         score = measure.expression(y, inputs, recorder)
         if _is_decomposed(score, recorder.statistics):
-            recipe = recipe_of(score) if recorder.keeps_nan else None
-            return Formula(tuple(recorder.statistics), score, recipe)
+            return Formula(tuple(recorder.statistics), score)
     has_all = all_present(*map(number, [y, *inputs] if measure.needs_actuals else inputs))
     count = Statistic("count", None if is_complete else has_all.fill_null(False))
     score = measure.expression(y, inputs, Whole())
@@ -178,8 +186,8 @@ class _NeedsRowsError(Exception):
 class _Recorder(Whole):
     """A window that notes what it is asked to reduce, and answers with that statistic's column."""
 
-    def __init__(self, is_complete: bool, keeps_nan: bool) -> None:
-        self.is_complete, self.keeps_nan = is_complete, keeps_nan
+    def __init__(self, is_complete: bool) -> None:
+        self.is_complete = is_complete
         self.statistics: list[Statistic] = []
         self._count = 0
 
@@ -227,4 +235,4 @@ class _Recorder(Whole):
 
 
 def _column(statistic: int) -> pl.Expr:
-    return Arithmetic.column(f"{_STATISTIC}{statistic}")
+    return pl.col(f"{_STATISTIC}{statistic}")

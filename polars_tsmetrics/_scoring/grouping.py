@@ -15,7 +15,6 @@ from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import unknown
 from .._expr.columns import as_list, column, columns_read, frame_of, to_expr
-from .._expr.inputs import needs_one_pass
 
 ByArgument: TypeAlias = str | pl.Expr | Sequence[str | pl.Expr] | None
 MODEL, GROUP = "model", "__tsm_group"
@@ -50,36 +49,19 @@ class Grouping:
         exprs = [to_expr(key) for key in given]
         reads = data.columns if any(expr.meta.has_multiple_outputs() for expr in exprs) else reads
 
-        def of_rows(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
-            columns = [values for expr in exprs for values in rows.select(expr)]
-            refuse_repeated_names([values.name for values in columns])
-            columns = [v.new_from_index(0, len(rows)) if len(v) == 1 else v for v in columns]
-            return factorize(pl.DataFrame(height=len(rows)).with_columns(columns))
-
-        if any(map(needs_one_pass, exprs)):
-            keys, codes = of_rows(data.read(reads or [ID]))
-            return cls._of_rows(data, keys, codes, reads)
-        parts = data.map(lambda batch: of_rows(batch.rows), reads)
-        keys, codes = factorize(pl.concat(own for own, _ in parts))
-        numbers = np.split(codes, np.cumsum([len(own) for own, _ in parts]))
-        codes = np.concatenate([n.take(own) for n, (_, own) in zip(numbers, parts, strict=False)])
-        return cls._of_rows(data, keys, codes, reads)
+        rows = data.read(reads or [ID])
+        columns = [values for expr in exprs for values in rows.select(expr)]
+        refuse_repeated_names([values.name for values in columns])
+        columns = [v.new_from_index(0, len(rows)) if len(v) == 1 else v for v in columns]
+        keys, codes = factorize(pl.DataFrame(height=len(rows)).with_columns(columns))
+        by_actual = data.roles.actual in reads and (changes(codes) & ~changes(data.ids())).any()
+        return cls(keys, of_rows=codes, selects_by_actual=bool(by_actual))
 
     def per_row(self, data: Forecasts) -> Integers:
         """The group of each row, however it is held."""
         if self.of_folds is not None:
-            return data.rows.by_run.broadcast(self.of_folds)
+            return data.by_fold.broadcast(self.of_folds)
         return np.zeros(len(data.rows), np.uint8) if self.of_rows is None else self.of_rows
-
-    @classmethod
-    def _of_rows(
-        cls, data: Forecasts, keys: pl.DataFrame, codes: Integers, reads: list[str]
-    ) -> "Grouping":
-        by_actual = (
-            data.roles.actual in reads
-            and (changes(codes) & ~changes(data.rows.ids().to_numpy())).any()
-        )
-        return cls(keys, of_rows=codes, selects_by_actual=bool(by_actual))
 
     @classmethod
     def _of_folds(cls, data: Forecasts, names: list[str]) -> "Grouping":
@@ -88,9 +70,9 @@ class Grouping:
             return cls(*factorize(frame_of([data.per_fold(name) for name in names])))
         # Series are numbered in the order of their keys, and numbers are faster to sort.
         if len(names) == n:
-            by_series = data.folds.by_series
+            by_series = data.folds_by_series
             return cls(
-                data.series[data.folds.table[ID].gather(by_series.firsts)].drop(ID), by_series.codes
+                data.series[data.folds[ID].gather(by_series.firsts)].drop(ID), by_series.codes
             )
         keys, codes = factorize(frame_of([data.per_fold(name) for name in (ID, *names[n:])]))
         return cls(data.series[keys[ID]].drop(ID).hstack(keys.drop(ID)), codes)

@@ -11,7 +11,6 @@ from .._calendar.columns import ID, SIZE
 from .._data.availability import all_of
 from .._data.columns import WHY
 from .._data.forecasts import Forecasts
-from .._data.panel import Batch
 from .._expr.columns import as_list
 from ..metrics.scaled import usable_scale
 from .grouping import MODEL, Grouping
@@ -71,24 +70,24 @@ def _lacking(data: Forecasts, component: Measure, among: Sequence[str]) -> dict[
         f"no {option}": value for option, value in component.options if isinstance(value, str)
     }
 
-    def count(batch: Batch) -> dict[str, Floats]:
-        rows = batch.rows.with_columns(
-            usable_scale(name).alias(name) for name in as_list(inputs.get("no scale"))
-        )
-        has = np.array([all_of(data, rows, columns) for columns in own]).reshape(-1, len(rows))
-        needs = {
-            "no actual": all_of(data, rows, actual),
-            f"no {kind}": has.any(axis=0),
-            f"no {kind} from some model": has.all(axis=0),
-            **{reason: all_of(data, rows, [name]) for reason, name in inputs.items()},
-        }
-        by_series, left, lost = Groups.of(batch.runs[ID].to_numpy()), np.ones(len(rows), bool), {}
-        for reason, met in needs.items():
-            lost[reason], left = by_series.sum(batch.by_run.sum(left & ~met)), left & met
-        return lost
-
-    parts = data.map(count, [*actual, *itertools.chain(*own), *inputs.values()])
-    return {reason: np.concatenate([part[reason] for part in parts]) for reason in parts[0]}
+    rows = data.read([ID, *actual, *itertools.chain(*own), *inputs.values()])
+    rows = rows.with_columns(
+        usable_scale(name).alias(name) for name in as_list(inputs.get("no scale"))
+    )
+    has = np.array([all_of(rows, columns) for columns in own]).reshape(-1, len(rows))
+    needs = {
+        "no actual": all_of(rows, actual),
+        f"no {kind}": has.any(axis=0),
+        f"no {kind} from some model": has.all(axis=0),
+        **{reason: all_of(rows, [name]) for reason, name in inputs.items()},
+    }
+    by_series = Groups.of(rows[ID].to_numpy())
+    left = np.ones(len(rows), bool)
+    lost = {}
+    for reason, is_met in needs.items():
+        lost[reason] = by_series.sum(left & ~is_met)
+        left &= is_met
+    return lost
 
 
 def _kind(component: Measure) -> str:

@@ -127,7 +127,7 @@ def _named(data: Forecasts, name: str, written: str, requested: bool) -> list[Me
             )
         return [Measure(name, derived, ratios=tuple(Measure(name, CATALOGUE[p]) for p in parts))]
     metric, numbers = _look_up(written)
-    if "revision" in metric.needs and data.folds.one_per_series:
+    if "revision" in metric.needs and data.has_one_fold_per_series:
         raise ValueError(f"{written} needs forecasts of one target from several cutoffs.")
     if "samples" in metric.needs and not any(model.samples for model in data.models.values()):
         raise ValueError(

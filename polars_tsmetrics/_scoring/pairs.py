@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Floats, Groups, Integers, blocks, in_threads
+from .._arrays import Floats, Groups, Integers, blocks
 from .averages import win_threshold
 from .scores import Scores
 
@@ -34,7 +34,7 @@ class Pairs:
     def in_blocks(self, function: Callable[[slice], Floats], width: int) -> Floats:
         """The function's results for all pairs, where it takes `width` values for each."""
         parts = blocks(len(self.ours), _BLOCK_VALUES // max(width, 1))
-        return np.concatenate(in_threads(function, parts), axis=-2)
+        return np.concatenate([function(part) for part in parts], axis=-2)
 
     def count_wins(self, distances: Floats, groups: Groups) -> Floats:
         """Among each group's elements: the wins, the losses, and how many could be compared."""
@@ -89,7 +89,7 @@ def for_pairs(
     is_product = not scores.measure.ratios and table.of(scores.measure).can_multiply(table.series)
     per_series = is_product and not reads_cells
     width = len(table.series if per_series else table.cells)
-    parts = in_threads(in_own_contests, blocks(len(pairs), _BLOCK_VALUES // (2 * width)))
+    parts = [in_own_contests(part) for part in blocks(len(pairs), _BLOCK_VALUES // (2 * width))]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

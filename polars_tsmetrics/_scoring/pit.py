@@ -26,7 +26,7 @@ def pit(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
         needed = everyones if data.options.common_rows else columns[model.name]
         low, high = _probability_range(model, number(data.roles.actual), columns[model.name])
         kinds = (
-            rows.filter(all_of(data, rows, [data.roles.actual, *needed]))
+            rows.filter(all_of(rows, [data.roles.actual, *needed]))
             .lazy()
             .group_by(low=low, high=high)
             .len()

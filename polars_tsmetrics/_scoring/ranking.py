@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import Floats, Integers, in_threads, quietly
+from .._arrays import Floats, Integers, quietly
 from .._data.availability import count_actuals
 from .._data.forecasts import Forecasts
 from .averages import log_ratio, ranks, ratio_of
@@ -82,12 +82,7 @@ def rank_models(first: Scores, others: Sequence[Measure], *, skill: bool = True)
             *["n_series"] * (measure.name == "n_series"),
         ]
     )
-    averages = in_threads(
-        lambda m: Scores(table, m, shown.contests).average,
-        others,
-        size=len(table.cells) * len(table.models),
-    )
-    columns |= {other.name: average for other, average in zip(others, averages, strict=True)}
+    columns |= {other.name: Scores(table, other, shown.contests).average for other in others}
     order = distances = shown.distance.reshape(shape)
     extra = {}
     if not is_common:
@@ -158,7 +153,7 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
     columns = [
         pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups)),
         pl.Series("n", in_order(n).astype(np.int64)),
-        *in_threads(column_of, each, size=n.size),
+        *map(column_of, each),
     ]
     return with_keys(table.keys, np.repeat(np.arange(n_groups), n_models), columns)
 

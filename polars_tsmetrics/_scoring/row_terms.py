@@ -7,7 +7,6 @@ import numpy as np
 from .._arrays import Floats, Groups
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
-from .._data.panel import Batch
 from .families import MetricFamily
 from .formulas import Formula
 from .measures import Measure
@@ -26,21 +25,14 @@ class RowTerms:
                 f"{measure.name} cannot be taken of the rows of {model!r}. Choose another metric."
             )
         data = with_history_columns(data, measure.reads())
-        family = MetricFamily(data, [measure], [columns])
-        if (formula := family.formulas[0]).needs_rows:
+        each_row = Groups(np.arange(len(data.rows) + 1))
+        found = MetricFamily(data, [measure], [columns]).statistics(each_row)[measure.key]
+        if found.formula.needs_rows:
             raise ValueError(
                 f"{measure.name} is not made of sums, so it cannot be split. Choose one that is, "
                 'such as "mae".'
             )
-        values = [np.empty(len(data.rows)) for _ in formula.statistics]
-
-        def fill(batch: Batch) -> None:
-            [(_, [found])] = family.reduce(batch.rows, Groups(np.arange(len(batch.rows) + 1)))
-            for whole, own in zip(values, found, strict=True):
-                whole[batch.row_range] = own[0]
-
-        data.map(fill, family.reads)
-        return cls(formula, values)
+        return cls(found.formula, [values[0] for values in found.values])
 
     def scores(self, groups: Groups) -> Floats:
         """Of each group's rows, pooled."""

@@ -88,7 +88,7 @@ def over_time(data: Forecasts, measure: Measure) -> Slices:
     rows = data.read([CUTOFF, time, AHEAD, data.roles.actual])
     cells = rows.filter(present(rows[data.roles.actual])).group_by(CUTOFF, time, AHEAD).len()
     options = {time: (cells[time].unique().sort(), 0, 0)}
-    if not data.folds.one_per_series:
+    if not data.has_one_fold_per_series:
         options = {axis: _with_usual_horizons(cells, axis) for axis in (CUTOFF, time)}
     axis = max(options, key=lambda name: options[name][1])
     periods, _, n_uneven = options[axis]

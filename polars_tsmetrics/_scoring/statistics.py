@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Groups, Integers, in_threads, physical
+from .._arrays import Flags, Floats, Groups, Integers, physical
 from .._calendar.columns import ID
 from .._data.availability import present
 from .._data.columns import FOLD
@@ -102,7 +102,7 @@ class MetricStatistics:
             (m, cells) for members, cells in zip(contests, shared, strict=True) for m in members
         ]
         score = partial(self.rows.score, self.formula, groups)
-        return pl.concat(in_threads(score, lines), how="vertical_relaxed").to_series()
+        return pl.concat(map(score, lines), how="vertical_relaxed").to_series()
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, is_clean, nan_to, not_negative
+from .._expr.columns import IntoColumn, nan_to, not_negative
 from .._expr.view import View, error, metric, null_unless, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
@@ -201,14 +201,10 @@ class Percentage(View):
 
 
 def _symmetric_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
-    if is_clean(y):
-        return _relative_error(y, f, y.abs() + f.abs())
-    # The same with fewer columns in between: where the signs differ, both are 1. So is inf / inf.
+    # This is |f - y| / (|y| + |f|) in fewer steps. Where the signs differ it is 1, as is inf / inf.
     return pl.when(f == y).then(0.0).otherwise(pl.min_horizontal(((f - y) / (f + y)).abs(), 1.0))
 
 
 def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
     # 0 / 0 is an exact forecast; inf / inf has the limit 1.
-    if is_clean(y):
-        return nan_to((f - y).abs() / size, 0.0)
     return pl.when(f == y).then(0.0).otherwise(nan_to((f - y).abs() / size, 1.0))

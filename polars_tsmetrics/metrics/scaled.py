@@ -5,7 +5,7 @@ import math
 import polars as pl
 
 from .._expr.arguments import whole_number
-from .._expr.columns import IntoColumn, is_clean, number
+from .._expr.columns import IntoColumn, number
 from .._expr.view import error, metric
 from .point import Point
 
@@ -13,7 +13,7 @@ from .point import Point
 def usable_scale(scale: IntoColumn) -> pl.Expr:
     """The scale, missing wherever it is not a positive, finite number."""
     value = number(scale)
-    return value if is_clean(value) else pl.when((value > 0) & (value < math.inf)).then(value)
+    return pl.when((value > 0) & (value < math.inf)).then(value)
 
 
 class Scaled(Point):

@@ -1,4 +1,4 @@
-"""Data in many batches, or too large for memory, gives the same answers as small data."""
+"""Large, lazy and unsorted data gives the same answers as small data."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._ingest import scans
 
 from ..checks import close
 from .frames import Source, make, shuffled
@@ -27,12 +26,6 @@ ORDERS = {
 }
 
 
-@pytest.fixture
-def little_memory(monkeypatch):
-    """No test can afford a frame that is really too large."""
-    monkeypatch.setattr(scans, "MOST_VALUES", 600)
-
-
 def answers(bt):
     frames = [
         bt.score(["mase", "r2", "mdae", "direction_accuracy"]),
@@ -50,7 +43,7 @@ def answers(bt):
 
 @pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
 @pytest.mark.parametrize("cv", [CV, CV.remove(unique_id="s3").drop("y")], ids=["all", "some"])
-def test_a_scan_that_is_read_in_parts(little_memory, order, cv):
+def test_a_scan_in_any_order(order, cv):
     options = {"weight": "value", "season_length": 2, "rows": "common"}
     parts = tsm.Backtest(order(cv).lazy(), history=order(HISTORY).lazy(), **options)
     whole = tsm.Backtest(cv, history=HISTORY, **options)
@@ -59,7 +52,7 @@ def test_a_scan_that_is_read_in_parts(little_memory, order, cv):
 
 
 @pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
-def test_faults_are_found_across_parts(little_memory, order):
+def test_faults_are_found_in_any_order(order):
     for row in (0, 200, -1):
         with pytest.raises(ValueError, match="more than one row of the forecasts"):
             tsm.Backtest(pl.concat([order(CV), CV[row]]).lazy())
@@ -69,41 +62,18 @@ def test_faults_are_found_across_parts(little_memory, order):
         tsm.Backtest(pl.concat([order(CV), CV[0].with_columns(ds=None)]).lazy())
 
 
-def test_a_large_scan_in_order_is_read_once_more_per_question(little_memory):
-    source = Source(ORDERS["by series"](CV).drop_nulls())
-    bt = tsm.Backtest(source.scan(), models=["a", "c"])
-    assert len(source.reads) == 1
-    bt.leaderboard(["mae", "smape"])
-    assert source.reads[1:] == [({"y", "a", "c"}, len(source.rows))]
-
-
-CHANGES = [
-    lambda rows: pl.concat([rows, rows.with_columns(pl.col("ds", "cutoff") + 50, y=0.0)]),
-    lambda rows: rows.with_columns(pl.col("a") + (pl.row_index() == 300)),
-    lambda rows: rows[[1, 0, *range(2, len(rows))]],
-    lambda rows: rows.head(100),
-]
-
-
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("most", [600, 10**6])
-@pytest.mark.parametrize("order", ["by series", "by time"])
-def test_a_source_that_changes_gives_the_old_answer_or_an_error(monkeypatch, order, most, change):
-    monkeypatch.setattr(scans, "MOST_VALUES", most)
-    source = Source(ORDERS[order](CV))
+def test_a_lazy_source_is_read_once_and_may_change_afterwards():
+    source = Source(CV)
     bt = tsm.Backtest(source.scan(), history=HISTORY)
-    before = bt.leaderboard("mase").collect()
-    source.rows = change(source.rows)
-    if (order, most) == ("by series", 600) and change is not CHANGES[0]:
-        with pytest.raises(ValueError, match="source of the forecasts has changed"):
-            bt.leaderboard("mase")
-    else:
-        assert_frame_equal(bt.leaderboard("mase").collect(), before)
+    source.rows = CV.head(100)
+    right = tsm.Backtest(CV, history=HISTORY).leaderboard("mase")
+    assert_frame_equal(bt.leaderboard("mase").collect(), right)
+    assert len(source.reads) == 1
 
 
 @pytest.mark.parametrize("order", ["by series", "by time", "shuffled"])
-def test_many_batches_and_many_groups(order):
-    """Enough rows for several batches, and for the horizons to be scored in turns."""
+def test_many_series_and_many_groups(order):
+    """Enough rows for the history to be taken in parts, and the horizons to be scored in turns."""
     n_series, length, horizon = 9000, 70, 28
     rng = np.random.default_rng(0)
     y = rng.uniform(50, 150, (n_series, length + horizon))

@@ -54,8 +54,6 @@ class Whole:
     prefix = ""
     is_complete = False
     """Whether it is known that no input misses a value, so that no row need be checked."""
-    keeps_nan = False
-    """Whether the caller turns a score of NaN into null itself."""
 
     def along(self, column: pl.Expr) -> Self:
         return self
@@ -107,7 +105,6 @@ class Moving(ABC):
 
     prefix: ClassVar[str]
     is_complete: ClassVar[bool] = False
-    keeps_nan: ClassVar[bool] = False
     min_samples: int
     n_rows: pl.Expr = field(default_factory=pl.len, kw_only=True)
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 import polars as pl
 
 from ..arguments import whole_number
-from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, typed, wrong_type
+from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
 from .base import MORE_THAN_ANY_COLUMN, Step, let, row_index
 from .sliding import checked
 from .trailing import Trailing
@@ -51,7 +51,7 @@ class LastPeriod(Trailing):
                 return kernel(values, time, self.period, min_samples=self.min_samples)
 
             def exact(values: pl.Expr, time: pl.Expr) -> pl.Expr:
-                window = replace(self, by=typed(time, column[1]), n_rows=pl.len())
+                window = replace(self, by=time, n_rows=pl.len())
                 # A row without a time has no window, though it has a place in the blocks.
                 return pl.when(time.is_not_null()).then(in_blocks(window, values))
 

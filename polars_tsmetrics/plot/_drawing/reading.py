@@ -45,7 +45,7 @@ def read(
 
     if not isinstance(named, pl.Expr):
         named = at_least_one(named, ())
-    frame = to_polars(source, "the frame").lazy().collect()
+    frame = to_polars(source, "the frame")
     require(frame.columns, actual, "actual")
     keys = [
         require(frame.columns, n, "series") for n in as_list(series) if is_given(frame.columns, n)

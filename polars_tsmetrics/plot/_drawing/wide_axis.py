@@ -13,7 +13,7 @@ def read_frame(
     df: pl.DataFrame | pl.LazyFrame | ArrowFrame, elapsed: str | None
 ) -> tuple[pl.DataFrame, str]:
     """The frame, with a Duration column `elapsed` in seconds, and that column's title."""
-    frame = to_polars(df, "the frame").lazy().collect()
+    frame = to_polars(df, "the frame")
     if frame.is_empty():
         raise ValueError("there are no rows in the frame. Check the filters that made it.")
     if elapsed is None or frame.schema.get(elapsed) != pl.Duration:
