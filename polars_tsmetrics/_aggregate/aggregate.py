@@ -35,6 +35,12 @@ def aggregate(
         return aggregate(data.summed.source, series, every, block * (steps or 1), season)
     if every is not None or steps is not None:
         data.require_steps()
+        if data.gaps == "zero" and data.has_filtered_steps and data.history is not None:
+            raise ValueError(
+                'with gaps="zero", the steps that a filter took would count as 0 in the forecasts, '
+                "and in full in the history. Filter the forecasts and the history before you make "
+                "the Backtest, and let the history give the actuals."
+            )
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
         raise ValueError(

@@ -10,8 +10,10 @@ from .._arrays import Groups
 from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
-from .._data.at_cutoff import with_scales
+from .._data.at_cutoff import filter_took_actuals, with_scales
+from .._data.availability import Availability
 from .._data.columns import (
+    COMPLETE,
     CUTOFF,
     CUTOFF_NAME,
     EPOCH,
@@ -61,7 +63,7 @@ def summable(data: Forecasts, extra: Iterable[str]) -> pl.LazyFrame:
     """The rows with their keys, all that adds up, and the `extra` columns."""
     roles = data.roles
     own = (c for m in data.models.values() for c in (_point_of(m), *m.samples) if c)
-    given = [name for name in (roles.actual, HORIZON, NOT_BEGUN) if name in data.schema]
+    given = [name for name in (roles.actual, HORIZON, NOT_BEGUN, COMPLETE) if name in data.schema]
     return data.read([ID, FOLD, roles.time, *given, *own, *extra]).lazy()
 
 
@@ -215,6 +217,7 @@ class Sums:
         rows, models = with_public_names(taken, rows.select(own).get_columns(), models)
         rows, folds = in_cutoff_order(rows.drop(self.keys), folds)
         reference = data.reference if data.reference == 0 else None
+        lacks_actuals = (data.summed or Summed()).lacks_actuals or filter_took_actuals(data)
         summed = replace(
             data,
             rows=rows,
@@ -227,10 +230,11 @@ class Sums:
             reference=REFERENCE if REFERENCE in rows else reference,
             models=models,
             all_models=models,
-            summed=self.summed,
+            summed=replace(self.summed, lacks_actuals=lacks_actuals),
+            actuals_before_filter=None,
         )
         try:
-            refuse_few_shared_rows(summed)
+            refuse_few_shared_rows(summed, Availability.of(summed))
         except ValueError as error:
             raise ValueError(
                 "a sum is null for a model that lacks any of its rows or draws, so "

@@ -11,7 +11,7 @@ from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST
 from .._calendar.seasons import Seasons
 from .._calendar.units import Clock, RowCounts, StepNumbers
-from .._data.columns import CUTOFF, EPOCH, FOLD, HORIZON, KNOWN, ORIGIN, REFERENCE
+from .._data.columns import COMPLETE, CUTOFF, EPOCH, FOLD, HORIZON, KNOWN, ORIGIN, REFERENCE
 from .._data.forecasts import Forecasts, Summed
 from .._data.series import list_series, series_ids
 from .._expr.columns import as_list
@@ -113,6 +113,8 @@ def _sum_forecasts(
         .with_columns(calendar.position(pl.col(time)).alias(STEP))
     )
     firsts = {name: pl.min(name) for name in (ID, time, HORIZON) if name in (ID, *data.schema)}
+    if COMPLETE in data.schema:
+        firsts[COMPLETE] = pl.max(COMPLETE)
     is_carried, keys = (membership.until > membership.since + 1).any(), [FOLD, STEP]
     if is_carried:
         until = pl.Series(_UNTIL, data.by_fold.broadcast(membership.until))

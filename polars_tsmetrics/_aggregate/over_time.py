@@ -10,7 +10,7 @@ from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.periods import period_calendar, refuse_shorter
 from .._calendar.seasons import Seasons
-from .._data.columns import CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
+from .._data.columns import COMPLETE, CUTOFF, FOLD, HORIZON, KNOWN, ORIGIN, Y
 from .._data.forecasts import Forecasts, Summed
 from .._data.history import History
 from .._expr.columns import as_list, nan_to
@@ -155,7 +155,10 @@ def _sum_forecasts(
     )
     rows = summable(data, [KNOWN]).with_columns(pl.col(KNOWN).alias(_ANCHOR))
     rows = rows.with_columns(bins.of_step(calendar.position(pl.col(time))).alias(_BIN))
-    sums, names = add_up(data, rows, [*keys, _BIN], {})
+    ends = {}
+    if calendar.counts_rows:
+        ends[COMPLETE] = pl.max(COMPLETE if COMPLETE in data.schema else time)
+    sums, names = add_up(data, rows, [*keys, _BIN], ends)
     sums = (
         sums.join(folds.join(_alive(data), ID).lazy(), keys)
         .with_columns(bins.time.alias(time))
@@ -163,7 +166,7 @@ def _sum_forecasts(
         .lazy()
     )
     values = (pl.when((data.gaps == "zero") | bins.is_full()).then(name) for name in names)
-    whole = sums.filter(bins.is_covered()).select(*keys, time, *extra, *values)
+    whole = sums.filter(bins.is_covered()).select(*keys, time, *ends, *extra, *values)
     if whole.head(1).collect().is_empty():
         raise ValueError(_nothing_whole(data))
     dropped = dropped_rows(

@@ -1,7 +1,6 @@
 """Which rows have an actual, and which models forecast them."""
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,14 +8,17 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Flags
+from .._expr.columns import is_all_finite
 from .forecasts import Forecasts
 
 
 def present(values: pl.Series) -> Flags:
     """Where a column has a value: a number other than NaN, or at least one draw."""
+    if is_all_finite(values):
+        return np.ones(len(values), bool)
     if values.dtype.is_nested():
         return (values.list.len() > 0).fill_null(False).to_numpy()
-    if values.dtype.is_float() and math.isnan(values.sum()):
+    if values.dtype.is_float():
         return np.asarray(~np.isnan(values.to_numpy()))
     return values.is_not_null().to_numpy()
 
@@ -76,6 +78,8 @@ class Availability:
         shared = has_actual & has.all(axis=0)
 
         def count_series(flags: Flags) -> int:
+            if flags.all():
+                return data.n_series
             return int(data.folds_by_series.max(data.by_fold.max(flags)).sum())
 
         def per_model(flags: Flags) -> dict[str, int]:

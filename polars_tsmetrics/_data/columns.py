@@ -30,4 +30,6 @@ RUN = "__tsm_run"
 AHEAD = "__tsm_ahead"
 # Marks a row that lies before its series' first sale.
 NOT_BEGUN = "__tsm_not_begun"
+# Where steps count rows, of a sum over a period: the time of the last row that went into it.
+COMPLETE = "__tsm_complete"
 REFERENCE = "__tsm_reference"

@@ -12,6 +12,7 @@ from .._arrays import Flags, Floats, Groups, Integers, physical
 from .._calendar.calendar import Calendar
 from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .._calendar.seasons import Seasons
+from .._calendar.units import Months
 from .._expr.arguments import one_of, unknown
 from .._expr.columns import as_list, columns_of, columns_read, frame_of
 from .._expr.view import Average
@@ -75,6 +76,8 @@ class Summed:
     """What those blocks were summed from, as long as no row or model has changed since."""
     epochs: History | None = None
     """Where a sum's members change from fold to fold: the history of each fold's `EPOCH`."""
+    lacks_actuals: bool = False
+    """Whether a filter took actuals that the folds knew, and that are in no history."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +106,10 @@ class Forecasts:
     """The columns of numbers that are no model, each with the reason."""
     steps_are_unclear: str | None = None
     """Why steps cannot be counted until the user says more, if they cannot."""
+    actuals_before_filter: History | None = None
+    """Where the history stops early: the `known_actuals`, which a filter must not change."""
+    has_filtered_steps: bool = False
+    """Whether a filter took rows from the middle of a fold."""
     summed: Summed | None = None
     timings: Mapping[str, float] = field(default_factory=dict)
     """The seconds that each model took, if it was run here."""
@@ -184,6 +191,22 @@ class Forecasts:
     def direction_reference(self) -> str | float | None:
         """What a direction is judged against, if anything."""
         return LAST_KNOWN if self.reference is None and self.history else self.reference
+
+    def cuts(self, history: History) -> pl.DataFrame:
+        """Where each fold's knowledge of a history ends, for scales, directions and baselines.
+
+        A row has the fold's `ID`, the last step `KNOWN`, and any `CUTOFF` within that step.
+        """
+        known = pl.col(KNOWN)
+        limit = pl.lit(None, self.calendar.dtype)
+        if self.roles.fold_kind == "cutoff":
+            limit = pl.col(CUTOFF)
+            if isinstance(self.calendar.unit, Months):
+                # A cutoff that names a month knows it, however the history dates that month.
+                limit = pl.when(self.calendar.time_at(known) != limit).then(limit)
+        if history.fills_zeros and len(history.times):
+            known = pl.min_horizontal(known, history.end)
+        return self.folds.select(ID, known, limit.alias(CUTOFF))
 
     def model(self, name: str) -> Model:
         if name not in self.models:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from .._arrays import Floats, Groups, Integers, physical
 from .._calendar.columns import ID
-from .._calendar.units import Months
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .history import Actuals, History
 
@@ -19,36 +18,19 @@ COARSE_FLOATS: dict[pl.DataType, float] = {pl.Float16(): 2e-3, pl.Float32(): 2.4
 _NOISE = 1e-13
 
 
-def fold_scales(history: History, folds: pl.DataFrame, *, cutoffs_are_exact: bool) -> pl.DataFrame:
-    """Per fold: `SCALE`, `SQUARED_SCALE`, `TRIMMED`, `LAST_KNOWN` and its `LAST_STEP`."""
+def fold_scales(history: History, folds: pl.DataFrame) -> pl.DataFrame:
+    """Per row of `Forecasts.cuts`: both scales, `TRIMMED`, and `LAST_KNOWN` at its `LAST_STEP`."""
     n = len(folds)
     columns: dict[str, NDArray[Any]] = {
         **{name: np.full(n, np.nan) for name in (SCALE, SQUARED_SCALE, LAST_KNOWN)},
         LAST_STEP: np.zeros(n, np.int64),
         TRIMMED: np.zeros(n, bool),
     }
-    folds = known_at_cutoffs(history, folds, cutoffs_are_exact=cutoffs_are_exact)
     for actuals in history.as_arrays():
         numbers, series = actuals.match(folds[ID].to_numpy())
         for name, values in _Scales(history, actuals, folds[numbers], series).columns().items():
             columns[name][numbers] = values
     return pl.DataFrame([pl.Series(name, v, nan_to_null=True) for name, v in columns.items()])
-
-
-def known_at_cutoffs(
-    history: History, folds: pl.DataFrame, *, cutoffs_are_exact: bool
-) -> pl.DataFrame:
-    """Per fold: its `ID`, the last step `KNOWN` of the history, and any `CUTOFF` within that."""
-    calendar, known = history.calendar, pl.col(KNOWN)
-    # A cutoff that names a step knows it, however the history names that month.
-    limit = pl.lit(None, calendar.dtype)
-    if cutoffs_are_exact and isinstance(calendar.unit, Months):
-        limit = pl.when(calendar.time_at(known) != pl.col(CUTOFF)).then(CUTOFF)
-    elif cutoffs_are_exact:
-        limit = pl.col(CUTOFF)
-    if history.fills_zeros and len(history.times):
-        known = pl.min_horizontal(known, history.end)
-    return folds.select(ID, known, limit.alias(CUTOFF))
 
 
 class _Scales:

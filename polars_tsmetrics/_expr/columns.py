@@ -1,7 +1,7 @@
 """Turn what a caller passes as a column into an expression of a checked type."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Real
@@ -49,11 +49,17 @@ def once_typed(columns: Sequence[IntoColumn], build: Callable[..., pl.Expr]) -> 
     """
     exprs = [to_expr(column) for column in columns]
     schema = _SCHEMA.get()
-    if schema and all(
-        expr.meta.is_column() and expr.meta.output_name() in schema for expr in exprs
-    ):
-        return build(*((expr, schema[expr.meta.output_name()]) for expr in exprs))
+    if schema and all(_reads_only(expr, schema) for expr in exprs):
+        empty = pl.LazyFrame(schema=schema)
+        return build(*((expr, empty.select(expr).collect_schema().dtypes()[0]) for expr in exprs))
     return pl.pipe_with_dtype(exprs, lambda pairs: build(*pairs))
+
+
+def _reads_only(expr: pl.Expr, names: Collection[str]) -> bool:
+    reads = expr.meta.root_names()
+    if not reads:
+        return expr.meta.is_literal()
+    return not expr.meta.has_multiple_outputs() and all(name in names for name in reads)
 
 
 def nan_to(values: pl.Expr, fill: float | None) -> pl.Expr:
@@ -143,7 +149,8 @@ def column(name: str) -> pl.Expr:
 
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """As `pl.DataFrame`, which would rename a column whose name is empty."""
-    return pl.DataFrame({values.name: values for values in columns})
+    distinct = list({values.name: values for values in columns}.values())
+    return pl.DataFrame(height=len(distinct[0]) if distinct else 0).hstack(distinct)
 
 
 def columns_of(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

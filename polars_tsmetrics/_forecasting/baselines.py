@@ -14,17 +14,16 @@ from .._arrays import Floats, Groups, Integers, physical, quietly, ranges
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
 from .._calendar.units import local_time
+from .._data.at_cutoff import known_actuals
 from .._data.availability import Availability
 from .._data.columns import CUTOFF, KNOWN, LAST_STEP
 from .._data.forecasts import Forecasts
 from .._data.history import Actuals, History
 from .._data.models import Model
-from .._data.scales import known_at_cutoffs
 from .._expr.arguments import unknown
 from .._expr.columns import as_list
 from .._expr.words import counted
 from .._ingest.changes import with_options
-from .actuals import known_actuals
 from .adding import with_made_models
 
 _NAME = re.compile(r"Naive|SeasonalNaive|Drift|Mean([1-9]\d*)?")
@@ -56,6 +55,11 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
     if data.summed and data.summed.block:
         raise ValueError(
             "add the baselines first, and then sum them over blocks with aggregate(steps=...)."
+        )
+    if data.summed and data.summed.lacks_actuals:
+        raise ValueError(
+            "the history stops early, and a filter took the later actuals that a baseline starts "
+            "from. Call aggregate first, and filter after it."
         )
     data.require_steps()
     if not data.knows_origins and _history_runs_on(data, data.history):
@@ -89,9 +93,7 @@ def with_baseline_forecasts(
     history = known_actuals(source)
     rows, bounds = source.read([data.roles.time]).to_series().alias(TIME), source.by_fold.bounds
     columns = {name: np.full(len(rows), np.nan) for name in names}
-    folds = known_at_cutoffs(
-        history, source.folds, cutoffs_are_exact=data.roles.fold_kind == "cutoff"
-    )
+    folds = source.cuts(history)
     seconds = dict.fromkeys(names, 0.0)
     for actuals in history.as_arrays():
         numbers, series = actuals.match(folds[ID].to_numpy())

@@ -8,13 +8,13 @@ import polars as pl
 
 from .._arrays import Flags, Floats, Integers, quietly
 from .._calendar.columns import TIME
+from .._data.at_cutoff import known_actuals
 from .._data.columns import CUTOFF, HORIZON, KNOWN, PRIVATE, SCALE, Y
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._data.scales import fold_scales
 from .._expr.arguments import level_percent
 from .._expr.columns import column
-from .actuals import known_actuals
 from .adding import with_made_models
 from .combining import Learning, point_model
 from .known import KnownActuals
@@ -72,7 +72,8 @@ def _scales(data: Forecasts, known: KnownActuals) -> Floats:
     owner[group] = ids
     if (owner[group] == ids).all():
         return np.ones(1)
-    scales = fold_scales(known_actuals(data), data.folds, cutoffs_are_exact=False)
+    actuals = known_actuals(data)
+    scales = fold_scales(actuals, data.cuts(actuals))
     return data.by_fold.broadcast(scales[SCALE].to_numpy())
 
 

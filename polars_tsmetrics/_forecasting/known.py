@@ -21,7 +21,7 @@ from .._arrays import (
     search_sorted,
     sort_within,
 )
-from .._data.columns import CUTOFF, KNOWN
+from .._data.columns import COMPLETE, CUTOFF, KNOWN
 from .._data.forecasts import Forecasts
 from .._expr.arguments import whole_number
 from .._expr.columns import column, columns_read
@@ -153,9 +153,8 @@ def _numbered(first: Integers, second: Integers) -> tuple[list[Integers], Intege
 
 def _on_one_axis(data: Forecasts) -> tuple[Integers, Integers]:
     """A number for each fold and each row. A fold knew the rows up to its own number."""
-    time = column(data.roles.time).cast(data.calendar.dtype)
-    rows = data.read([data.roles.time])
-    folds = data.folds
     if data.calendar.counts_rows:
-        return fold_times(folds[CUTOFF]), physical(rows.select(time).to_series())
-    return folds[KNOWN].to_numpy(), rows.select(data.calendar.position(time)).to_series().to_numpy()
+        times = data.rows[COMPLETE if COMPLETE in data.schema else data.roles.time]
+        return fold_times(data.folds[CUTOFF]), physical(times.cast(data.calendar.dtype))
+    steps = data.rows.select(data.calendar.position(column(data.roles.time)))
+    return data.folds[KNOWN].to_numpy(), steps.to_series().to_numpy()

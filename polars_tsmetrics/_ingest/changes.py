@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._arrays import changes
 from .._calendar.columns import ID
 from .._calendar.dtypes import common_time_type
+from .._data.at_cutoff import known_actuals
 from .._data.availability import Availability
 from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
@@ -30,13 +32,16 @@ def check_options(data: Forecasts, *, named: bool = True) -> None:
     if (weight := data.options.weight) is not None:
         _check_weights(data, require(data.schema, weight, "weight"))
     # A partition of the series may hold none that a model forecast.
-    if not (named and data.options.rows):
-        for name in (name for name, n in Availability.of(data).n_forecasts.items() if n == 0):
+    if named and data.options.rows:
+        return
+    found = Availability.of(data)
+    for name, n_forecasts in found.n_forecasts.items():
+        if n_forecasts == 0:
             raise ValueError(
                 f"model {name!r} has no forecasts: every value is null or NaN. "
                 "Drop the column, or name the models to score with models=[...]."
             )
-    refuse_few_shared_rows(data)
+    refuse_few_shared_rows(data, found)
 
 
 def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
@@ -123,11 +128,21 @@ def filtered(
     keep = rows.with_columns(passes.alias(_ROW))[_ROW].to_numpy()
     if not keep.any():
         raise ValueError("no row of the backtest passes the filter. See to_frame() for its rows.")
+    source = data.by_epoch or data
+    if source.history is not None and (known := known_actuals(source)) is not source.history:
+        data = replace(data, actuals_before_filter=known)
+    n_stretches = int((keep & (changes(keep) | changes(data.by_fold.codes))).sum())
     data = data.filter(keep).detached()
+
     ids, summed = data.folds[ID], data.summed
     if summed and summed.dropped is not None:
         summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
-    return replace(data, history=data.history and data.history.only(ids), summed=summed)
+    return replace(
+        data,
+        history=data.history and data.history.only(ids),
+        summed=summed,
+        has_filtered_steps=data.has_filtered_steps or n_stretches > len(ids),
+    )
 
 
 def _each_test(given: Any) -> list[Any]:

@@ -1,7 +1,5 @@
 """Checks for frames that would score without complaint, but not as their user means them."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import polars as pl
 
@@ -109,15 +107,14 @@ def refuse_a_copy_of_the_actual(data: Forecasts) -> None:
             )
 
 
-def refuse_few_shared_rows(
-    data: Forecasts, columns: Mapping[str, Sequence[str]] | None = None
-) -> None:
+def refuse_few_shared_rows(data: Forecasts, found: Availability) -> None:
     """Raise if nobody chose which rows to score, and the models have too few in common."""
-    n_models = len(data.models if columns is None else columns)
-    if data.options.rows is not None or n_models == 0:
+    if data.options.rows is not None:
         return
-    found = Availability.of(data, columns)
-    if n_models == 1 and (n := count_actuals(data)) - found.n_shared > _MOST_ROWS_LOST * n:
+    if (
+        len(found.n_lacking) == 1
+        and (n := count_actuals(data)) - found.n_shared > _MOST_ROWS_LOST * n
+    ):
         raise ValueError(
             f"{next(iter(found.n_lacking))!r} lacks {n - found.n_shared:,} of the {n:,} rows that "
             "have an actual, and a model can gain by skipping hard ones. Drop the rows that it "

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .._arrays import Groups, Integers, changes, pack, physical, sort_order
+from .._arrays import Groups, Integers, blocks, changes, pack, physical, sort_order
 from .._calendar.columns import FIRST, ID, LAST, SIZE
 from .._data.runs import runs_of, take_runs
 from .._data.series import list_series, series_ids
@@ -21,8 +21,10 @@ from .frames import no_rows, without_null_keys
 
 # So many rows show whether a frame keeps each series' rows together.
 _FIRST_LOOK = 5_000
+_MOST_PER_ROUND = 2_000_000
 # Placing rows on a grid of all folds and times beats sorting them, while the grid stays small.
 _GRID_PER_ROW = 4
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def _find_runs(frame: pl.DataFrame, keys: Keys) -> Groups | None:
 
     if len(frame) > _FIRST_LOOK and len(starts(frame.head(_FIRST_LOOK))) > _FIRST_LOOK / 2:
         return None
-    return Groups(np.unique(np.concatenate([[0], starts(frame), [len(frame)]])))
+    return Groups(np.concatenate([[0], starts(frame), [len(frame)]]))
 
 
 def _describe_runs(rows: pl.DataFrame, ids: Integers, bounds: Integers, keys: Keys) -> pl.DataFrame:
@@ -165,7 +167,7 @@ def _merge_runs(
 def _first_round(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """A frame sorted by time often lists the same series again and again. Else all its rows."""
     columns = [rows[key] for key in keys]
-    is_first_series = np.all([(v[1:] == v[:1]).to_numpy() for v in columns], axis=0)
+    is_first_series = np.all([(v[1:_MOST_PER_ROUND] == v[:1]).to_numpy() for v in columns], axis=0)
     if not keys or not is_first_series.any():
         return rows
     n = int(is_first_series.argmax()) + 1
@@ -189,12 +191,15 @@ def _on_grid(fold: Integers, place: Integers, n_times: int) -> tuple[Integers, I
         return None
     # Rows count from 1 here, so that an empty cell is 0.
     grid = np.zeros((n_folds, n_times), np.uint32)
-    grid.ravel()[fold * np.int64(n_times) + place] = np.arange(1, n + 1, dtype=np.uint32)
-    sizes = np.count_nonzero(grid, axis=1)
-    if sizes.sum() < n:
+    for rows in blocks(n, _ROWS_AT_ONCE):
+        cells = fold[rows] * np.int64(n_times) + place[rows]
+        grid.ravel()[cells] = np.arange(rows.start + 1, rows.start + 1 + len(cells))
+    if np.count_nonzero(grid) < n:
         return None
-    order = grid.ravel() if grid.size == n else grid[grid > 0]
-    return order - 1, sizes[sizes > 0]
+    if grid.size == n:
+        return grid.ravel() - 1, np.full(n_folds, n_times)
+    sizes = np.count_nonzero(grid, axis=1)
+    return grid[grid > 0] - 1, sizes[sizes > 0]
 
 
 def _places(values: pl.Series, distinct: pl.Series | None = None) -> Integers:

@@ -50,14 +50,13 @@ def settings_of(
     }
     for measure in measures:
         formula = table.of(measure.components[-1]).formula
-        written = (
-            [] if measure.is_builtin else [formula.score, *(s.term for s in formula.statistics)]
-        )
+        digest = None
+        if not measure.is_builtin and not formula.needs_rows:
+            # As text, an expression would show only the ends of a long list.
+            written = (expr.meta.serialize() for expr in (formula.score, *formula.terms("")))
+            digest = zlib.crc32(b"".join(written))
         facts = (measure.metric.name, measure.metric.better, measure.level, measure.quantiles)
-        settings[f"what {measure.name!r} stands for"] = (
-            *facts,
-            zlib.crc32(str([*map(str, written)]).encode()),
-        )
+        settings[f"what {measure.name!r} stands for"] = (*facts, digest)
     return settings
 
 
