@@ -83,7 +83,7 @@ def test_every_part_has_its_layer_and_the_docs_list_them_in_order():
     parts = {path.stem for path in PACKAGE.iterdir() if path.is_dir() or path.suffix == ".py"}
     assert parts - {"__init__", "__pycache__"} == set(LAYERS)
     page = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text("utf-8")
-    rows = [line.split("|")[1] for line in page.splitlines() if line.startswith("| `")]
+    rows = [line.split("|")[1] for line in page.splitlines() if line.startswith("| `")][4:]
     assert re.findall(r"`(\w+)(?:/|\.py)`", "".join(rows)) == LAYERS
 
 

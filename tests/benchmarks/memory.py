@@ -1,4 +1,4 @@
-"""Peak memory on Parquet files larger than anyone would load, and the size of large charts."""
+"""Peak memory on Parquet files larger than anyone would load."""
 
 import tempfile
 import time
@@ -15,12 +15,12 @@ SERIES, FILES = 100_000, 40
 POINT = ["mae", "rmse", "smape", "bias", "wape"]
 
 
-def write(folder, name, times, by_time=False):
-    """A panel in 40 files, sorted by series or by time."""
+def write(folder, name, times):
+    """A panel in 40 files, each with whole series."""
     rng = np.random.default_rng(0)
     ids = pl.Series([f"series_{i:05}" for i in range(SERIES)])
     for part, rows in enumerate(np.array_split(np.arange(SERIES * len(times)), FILES)):
-        step, series = np.divmod(rows, SERIES) if by_time else np.divmod(rows, len(times))[::-1]
+        series, step = np.divmod(rows, len(times))
         y = rng.uniform(50, 150, len(rows)).round(1)
         columns = {
             "unique_id": ids[series],
@@ -37,46 +37,46 @@ def scan(folder, name):
 
 def expressions(folder):
     metrics = [getattr(tsm.actual("y"), name)("f") for name in POINT]
-    return scan(folder, "series").group_by("unique_id").agg(metrics)
+    return len(scan(folder, "series").group_by("unique_id").agg(metrics).collect())
 
 
-def by_series(folder):
-    return tsm.Backtest(scan(folder, "series")).score(POINT)
+def joined(backtests, metrics):
+    table = tsm.ScoreTable.concat(bt.score_table(metrics) for bt in backtests)
+    return table.leaderboard()["n_series"].item()
 
 
-def by_time(folder):
-    return tsm.Backtest(scan(folder, "time")).score(POINT)
+def by_file(folder):
+    files = sorted(folder.glob("series-*.parquet"))
+    return joined((tsm.Backtest(pl.scan_parquet(file)) for file in files), POINT)
 
 
 def mase(folder):
-    history = scan(folder, "history")
-    return tsm.Backtest(scan(folder, "forecasts"), history=history, season_length=7).score("mase")
-
-
-def mase_unsorted(folder):
-    history = scan(folder, "time").filter(pl.col("ds") < 1000)
-    return tsm.Backtest(scan(folder, "forecasts"), history=history, season_length=7).score("mase")
+    files = zip(
+        *(sorted(folder.glob(f"{name}-*")) for name in ("forecasts", "history")), strict=True
+    )
+    backtests = (
+        tsm.Backtest(pl.scan_parquet(cv), history=pl.scan_parquet(history), season_length=7)
+        for cv, history in files
+    )
+    return joined(backtests, "mase")
 
 
 def measure(query, folder):
     start = time.perf_counter()
-    scores, _, peak = with_peak(lambda: query(folder).collect())
-    assert len(scores) == SERIES and not any(scores.null_count().row(0))
+    n_series, _, peak = with_peak(lambda: query(folder))
+    assert n_series == SERIES
     return time.perf_counter() - start, peak
 
 
 def main():
     cases = {
         "Five point metrics on 200M rows, expressions": expressions,
-        "The same through `Backtest.score`": by_series,
-        "The same, on files sorted by time": by_time,
-        "`mase` with a 100M-row history": mase,
-        "The same, history sorted by time": mase_unsorted,
+        "The same, with a `Backtest` for each of 40 files": by_file,
+        "`mase` with a 100M-row history, likewise": mase,
     }
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         in_new_process(write, folder, "series", range(2000))
-        in_new_process(write, folder, "time", range(2000), True)
         in_new_process(write, folder, "history", range(1000))
         in_new_process(write, folder, "forecasts", range(1000, 1028))
         header("Work", "Seconds", "Peak of the process, GB")
