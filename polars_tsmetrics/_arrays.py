@@ -162,13 +162,6 @@ class Groups:
     def sum(self, values: NDArray[Any]) -> Floats:
         if self._size == 1:
             return self._sorted(values).astype(np.float64, copy=False)
-        if values.strides[-1] == 0 and values.size:
-            # One value stands for all, as the count of rows does where none is missing.
-            sums = values[..., :1] * np.asarray(self._size or self.sizes, np.float64)
-            return np.broadcast_to(sums, (*values.shape[:-1], len(self)))
-        if self._is_interleaved:
-            turns = values.reshape(*values.shape[:-1], -1, len(self))
-            return np.asarray(np.ones(turns.shape[-2]) @ turns)
         values = self._sorted(values).astype(np.float64, copy=False)
         if self._size:
             # Several times as fast as `reduceat` on short groups.
@@ -205,15 +198,3 @@ class Groups:
     def _size(self) -> int | None:
         """The size of the groups, if they all have the same."""
         return int(self.sizes[0]) if len(self) and (self.sizes == self.sizes[0]).all() else None
-
-    @cached_property
-    def _is_interleaved(self) -> bool:
-        """Whether the elements go round the groups in order, as the periods of each series do."""
-        if self.order is None or not self._size:
-            return False
-        return bool(
-            (
-                self.order.reshape(len(self), -1)
-                == np.arange(len(self.order)).reshape(-1, len(self)).T
-            ).all()
-        )

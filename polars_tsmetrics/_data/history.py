@@ -50,7 +50,7 @@ class History:
     """The type that the caller's actuals have, which sets their precision."""
     stride: int = 1
     """For sums over blocks: the steps from one block to the next of the same fold."""
-    given: pl.DataFrame | None = None
+    with_later_rows: pl.DataFrame | None = None
     """As `all_rows`, if some lie after the last target."""
 
     @property
@@ -99,21 +99,27 @@ class History:
 
     def all_rows(self) -> pl.DataFrame:
         """`ID` and the other columns, also after the last target."""
-        return self.read(self.rows.columns) if self.given is None else self.given
+        return (
+            self.read(self.rows.columns) if self.with_later_rows is None else self.with_later_rows
+        )
 
     def only(self, ids: pl.Series) -> "History":
         is_kept = self.runs[ID].is_in(ids.implode())
-        if is_kept.all() and self.given is None:
+        if is_kept.all() and self.with_later_rows is None:
             return self
         rows, runs = take_runs(self.rows, self.runs, is_kept.arg_true().to_numpy())
-        given = None if self.given is None else self.given.filter(pl.col(ID).is_in(ids.implode()))
-        return replace(self, rows=rows, runs=runs, given=given)
+        given = (
+            None
+            if self.with_later_rows is None
+            else self.with_later_rows.filter(pl.col(ID).is_in(ids.implode()))
+        )
+        return replace(self, rows=rows, runs=runs, with_later_rows=given)
 
     def with_rows(self, rows: pl.DataFrame, runs: pl.DataFrame | None = None) -> "History":
         """Without their `runs`, the rows have an `ID`, and are sorted by that and `TIME`."""
         if runs is None:
             rows, runs = rows.drop(ID), runs_of_series(rows)
-        return replace(self, rows=rows, runs=runs, given=None)
+        return replace(self, rows=rows, runs=runs, with_later_rows=None)
 
     def renumbered(self, ids: pl.Series) -> "History":
         """For rows whose `ID` is a place in `ids`. `series` keeps the id at each place."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._arrays import Floats, Groups, Integers, physical
 from .._calendar.columns import ID
+from .._expr.columns import frame_of
 from .columns import CUTOFF, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TRIMMED
 from .history import Actuals, History
 
@@ -18,42 +19,50 @@ COARSE_FLOATS: dict[pl.DataType, float] = {pl.Float16(): 2e-3, pl.Float32(): 2.4
 _NOISE = 1e-13
 
 
-def fold_scales(history: History, folds: pl.DataFrame) -> pl.DataFrame:
-    """Per row of `Forecasts.cuts`: both scales, `TRIMMED`, and `LAST_KNOWN` at its `LAST_STEP`."""
-    n = len(folds)
+def fold_scales(history: History, cuts: pl.DataFrame) -> pl.DataFrame:
+    """A row per fold: `SCALE`, `SQUARED_SCALE`, `TRIMMED`, and `LAST_KNOWN` at its `LAST_STEP`.
+
+    `cuts` has each fold's series and the last step that it knew, from `Forecasts.cuts`.
+    """
+    n = len(cuts)
     columns: dict[str, NDArray[Any]] = {
         **{name: np.full(n, np.nan) for name in (SCALE, SQUARED_SCALE, LAST_KNOWN)},
         LAST_STEP: np.zeros(n, np.int64),
         TRIMMED: np.zeros(n, bool),
     }
     for actuals in history.as_arrays():
-        numbers, series = actuals.match(folds[ID].to_numpy())
-        for name, values in _Scales(history, actuals, folds[numbers], series).columns().items():
-            columns[name][numbers] = values
-    return pl.DataFrame([pl.Series(name, v, nan_to_null=True) for name, v in columns.items()])
+        folds, series = actuals.match(cuts[ID].to_numpy())
+        for name, values in _Scales(history, actuals, cuts[folds], series).columns().items():
+            columns[name][folds] = values
+    return frame_of(pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
 
 
 class _Scales:
     """For some series of the history. Arrays run along their rows, the series, or their folds."""
 
     def __init__(
-        self, history: History, actuals: Actuals, folds: pl.DataFrame, series: Integers
+        self, history: History, actuals: Actuals, cuts: pl.DataFrame, series: Integers
     ) -> None:
-        self._history, self._actuals, self._series = history, actuals, series
-        self._folds = folds
-        self._known, self._cutoffs = folds[KNOWN].to_numpy(), folds[CUTOFF]
+        self._history = history
+        self._actuals = actuals
+        self._cuts = cuts
+        self._series = series
+        """Each fold's place among the series of `actuals`."""
+        self._known = cuts[KNOWN].to_numpy()
         self._season = history.seasons.steps.to_numpy()[actuals.ids]
 
     def columns(self) -> dict[str, NDArray[Any]]:
         actuals, series, y = self._actuals, self._series, self._actuals.y
-        stop = actuals.stop_at(series, self._known, self._cutoffs)
+        # One past each fold's last known row.
+        stop = actuals.stop_at(series, self._known, self._cuts[CUTOFF])
         last, last_step = self._last_known(stop)
         noise = COARSE_FLOATS.get(self._history.actual_type, _NOISE)
         with np.errstate(all="ignore"):
             total, squares, count = self._errors(stop)
             level = np.fmax(np.abs(y.take(self._begin[series], mode="clip")), np.abs(last))
             # A series that is constant but for rounding has no scale.
-            count = np.where(squares > total * noise * level, count, np.nan)
+            typical_error = squares / total
+            count = np.where(typical_error > noise * level, count, np.nan)
             return {
                 SCALE: total / count,
                 SQUARED_SCALE: squares / count,
@@ -81,11 +90,11 @@ class _Scales:
         ends = actuals.last.copy()
         np.maximum.at(ends, self._series, self._known)
         dense = actuals.with_zeros_until(ends)
-        scales = _Scales(self._history, dense, self._folds, self._series)
+        scales = _Scales(self._history, dense, self._cuts, self._series)
         return scales._naive_errors(dense.stop_after(self._series, self._known))
 
     def _naive_errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
-        """Per fold: the seasonal naive forecast's absolute and squared errors, and their count."""
+        """Per fold: the sums of the seasonal naive's absolute and squared errors, and a count."""
         y, lag = self._actuals.y, int(self._season[0])
         is_even = (self._season == lag).all() and not self._history.seasons.by_clock
         if is_even and not self._actuals.has_gaps and self._history.stride == 1:
@@ -97,7 +106,10 @@ class _Scales:
         errors = np.where(
             before >= self._actuals.by_series.broadcast(self._begin), y - y[before], np.nan
         )
-        sums, stride = np.zeros((3, len(stop))), self._history.stride
+        # In sums over blocks of `stride` steps, a fold sees only the blocks that line up with its
+        # cutoff. Any other history has a stride of 1, and so one phase.
+        stride = self._history.stride
+        sums = np.zeros((3, len(stop)))
         for phase in np.unique(self._known % stride):
             seen = np.where(self._actuals.steps % stride == phase, errors, np.nan)
             added = self._add_up(np.append(seen, 0), self._begin, stop)

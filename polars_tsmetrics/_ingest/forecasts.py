@@ -59,7 +59,10 @@ def read_forecasts(
     given: Settings,
     models: dict[str, Model] | None = None,
 ) -> Forecasts:
-    """`models` are those of the frame, if they need not be found from its columns' names."""
+    """`source` holds the forecasts, `past` the history, and `given` the other arguments.
+
+    `models` are those of the frame, if they need not be found from its columns' names.
+    """
     source = with_horizon(source, given.horizon)
     adds_steps = _lacks_targets(source, given)
     source = with_targets(source, past, given)
@@ -74,11 +77,11 @@ def read_forecasts(
 
     if past is not None:
         refuse_wide_history(source, past, roles)
-    forecasts, earlier = _in_order(source, past, roles)
-    refuse_lookalikes(forecasts, earlier, roles.time)
-    calendar = read_calendar(forecasts, earlier, roles, given)
-    seasons = read_seasons(given.season_length, roles.season, forecasts, earlier, calendar)
-    data = in_folds(forecasts, earlier, roles, calendar, given, seasons)
+    forecasts, sorted_past = _in_order(source, past, roles)
+    refuse_lookalikes(forecasts, sorted_past, roles.time)
+    calendar = read_calendar(forecasts, sorted_past, roles, given)
+    seasons = read_seasons(given.season_length, roles.season, forecasts, sorted_past, calendar)
+    data = in_folds(forecasts, sorted_past, roles, calendar, given, seasons)
     data = replace(data, all_models=models or {})
     data = with_found_models(data, given.models, references)
     if past is None and not has_actuals and data.has_one_fold_per_series:
@@ -218,7 +221,7 @@ def _history(
         given.gaps,
         given.trim_zeros,
         rows[Y].dtype,
-        given=with_later_rows,
+        with_later_rows=with_later_rows,
     )
 
 

@@ -1,18 +1,21 @@
 """From a row per model, and per quantile or draw, to a row per target."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
 import polars as pl
 
+from .._arrays import Groups
 from .._data.models import Model, exact, with_public_names
 from .._data.roles import Roles
-from .._expr.columns import as_list, is_number, number
+from .._data.series import list_series, series_ids
+from .._expr.columns import as_list, columns_of, is_number, number
 from .._expr.words import describe
 from .frames import no_rows, require, require_numbers, without_null_keys
 from .layouts import recognise
+from .sorting import places
 
 _ROW, _SLOT, _VALUE, _DRAW = "__tsm_row", "__tsm_slot", "__tsm_value", "__tsm_draw"
 _PROBABILITY, _IS_DRAW = "__tsm_probability", "__tsm_is_draw"
@@ -43,68 +46,85 @@ def widen(
     source: pl.DataFrame, roles: Roles, long: LongColumns, needed: Collection[str | None]
 ) -> tuple[pl.DataFrame, dict[str, Model], dict[str, tuple[str, str]]]:
     """The wide frame, its models and `Forecasts.reshaped`. Columns constant per target stay."""
-    if source.is_empty():
-        raise no_rows("the forecasts")
     long.check(source)
-    rows = source.lazy()
     keys = [*roles.fold_keys, roles.time]
     reshaped = {
         name: (role, f"it gives each row's {role}") for role, name in vars(long).items() if name
     }
+    rows = without_null_keys(source, [*keys, long.model], "the forecasts")
     rows = _with_actual_rows_beside(rows, roles, long)
+    if rows.is_empty():
+        raise no_rows("the forecasts")
     rows, long, ends = _with_bounds_as_rows(rows, long, [*keys, *needed])
     reshaped |= dict.fromkeys(ends, ("value", "it gives a quantile of each row's model"))
-    schema, own = rows.collect_schema(), [name for name in vars(long).values() if name]
-    others = [n for n in schema if n not in (*keys, *own) and not schema[n].is_nested()]
-    targets = _targets(rows, keys, others)
-    kinds = as_list([long.model, *as_list(long.quantile)])
-    is_draw = pl.lit(False) if long.sample is None else pl.col(long.sample).is_not_null()
-    slots = rows.select(*kinds, is_draw.alias(_IS_DRAW)).unique().collect()
-    if slots[long.model].has_nulls() or any(targets[key].has_nulls() for key in keys):
-        with_nulls = rows.filter(pl.any_horizontal(pl.col(*keys, long.model).is_null())).collect()
-        without_null_keys(with_nulls, [*keys, long.model], "the forecasts")
-        targets, slots = targets.drop_nulls(keys), slots.drop_nulls(long.model)
-    for name in (name for name in others if targets[f"varies {name}"].any()):
-        if name in needed:
-            at = describe(targets.filter(f"varies {name}").select(keys))
-            remedy = "if it tells series apart, add it to series="
-            if name == roles.actual:
-                remedy = "if it is a forecast, drop it and pass the actuals as history="
-            raise ValueError(
-                f"column {name!r} differs among the rows of one target, at {at}. Make it the same "
-                f"for all models or, {remedy}."
-            )
-        others = [other for other in others if other != name]
-        reshaped[name] = ("set aside", "it differs among the rows of one target")
-    targets = targets.select(*keys, *others).sort(keys).with_row_index(_ROW)
-    slots = _name_slots(slots, long)
 
+    # Each target becomes a row.
+    ids = series_ids(rows, list_series(rows, roles.series)).to_numpy()
+    by_target = Groups.of(ids, *(places(rows[key]) for key in keys[len(roles.series) :]))
+    targets = columns_of(rows, keys)[by_target.firsts]
+    for values in rows:
+        if values.name in (*keys, *vars(long).values()) or values.dtype.is_nested():
+            continue
+        per_target = _one_per_group(values, by_target)
+        differs = values != per_target.gather(by_target.codes)
+        if not differs.any():
+            targets = targets.hstack([per_target])
+        elif values.name in needed:
+            _refuse_differing(values.name, rows.filter(differs).select(keys), roles)
+        else:
+            reshaped[values.name] = ("set aside", "it differs among the rows of one target")
+
+    # Each model's point forecast, each of its quantiles, and its draws become a column: a slot.
+    kinds = as_list([long.model, *as_list(long.quantile)])
     draw = pl.lit(None) if long.sample is None else pl.col(long.sample)
-    cells = (
-        rows.with_columns(is_draw.alias(_IS_DRAW))
-        .join(targets.lazy().select(_ROW, *keys), keys)
-        .join(slots.lazy().select(_SLOT, *kinds, _IS_DRAW), [*kinds, _IS_DRAW], nulls_equal=True)
-        .select(_ROW, _SLOT, _IS_DRAW, pl.col(long.value).alias(_VALUE), draw.alias(_DRAW))
-        .collect()
+    cells = rows.select(
+        *kinds,
+        pl.Series(_ROW, by_target.codes),
+        pl.col(long.value).alias(_VALUE),
+        draw.alias(_DRAW),
+        draw.is_not_null().alias(_IS_DRAW),
     )
-    single, draws = cells.remove(_IS_DRAW), cells.filter(_IS_DRAW)
+    slots = _name_slots(cells.lazy().select(*kinds, _IS_DRAW).unique().collect(), long)
+    with_slots = cells.lazy().join(slots.lazy(), [*kinds, _IS_DRAW], nulls_equal=True)
+    cells = with_slots.select(_ROW, _SLOT, _IS_DRAW, _VALUE, _DRAW).collect()
+    single = cells.remove(_IS_DRAW)
+    draws = cells.filter(_IS_DRAW)
     cell = pl.col(_SLOT).cast(pl.Int64) * len(targets) + pl.col(_ROW)
     for part, key in ((single, cell), (draws, pl.struct(cell, _DRAW))):
         if part.select(key.n_unique()).item() < len(part):
-            twice = part.filter(key.is_duplicated()).head(1)
-            twice = (
-                twice.join(targets, _ROW).join(slots, _SLOT).rename({_DRAW: long.sample or _DRAW})
+            twice = part.filter(key.is_duplicated()).head(1).join(slots, _SLOT)
+            at = targets.select(keys)[twice[_ROW]].hstack(twice.select(kinds))
+            _refuse_repeats(
+                rows, at.hstack([twice[_DRAW].alias(n) for n in as_list(long.sample)]), long
             )
-            _refuse_repeats(rows, twice.select(*keys, *kinds, *as_list(long.sample)), long)
 
-    columns = _spread(single, slots, len(targets)) + _gather(draws, targets)
-    return *with_public_names(targets.drop(_ROW), columns, _models(slots, long)), reshaped
+    columns = _spread(single, slots, len(targets)) + _gather(draws, len(targets))
+    return *with_public_names(targets, columns, _models(slots, long)), reshaped
 
 
-def _with_actual_rows_beside(rows: pl.LazyFrame, roles: Roles, long: LongColumns) -> pl.LazyFrame:
+def _one_per_group(values: pl.Series, groups: Groups) -> pl.Series:
+    """A value of each group that is not null, if it has one."""
+    rows = groups.firsts.copy()
+    if values.has_nulls():
+        present = values.is_not_null().arg_true().to_numpy()
+        rows[groups.codes[present]] = present
+    return values.gather(rows)
+
+
+def _refuse_differing(name: str, at: pl.DataFrame, roles: Roles) -> NoReturn:
+    remedy = "if it tells series apart, add it to series="
+    if name == roles.actual:
+        remedy = "if it is a forecast, drop it and pass the actuals as history="
+    raise ValueError(
+        f"column {name!r} differs among the rows of one target, at {describe(at)}. Make it the "
+        f"same for all models or, {remedy}."
+    )
+
+
+def _with_actual_rows_beside(rows: pl.DataFrame, roles: Roles, long: LongColumns) -> pl.DataFrame:
     """The actuals may be rows under a name in the model column."""
-    is_actual = pl.col(long.model).cast(pl.String).eq_missing(roles.actual)
-    if roles.actual in rows.collect_schema() or rows.filter(is_actual).head(1).collect().is_empty():
+    is_actual = pl.col(long.model).cast(pl.String) == roles.actual
+    if roles.actual in rows or not rows.select(is_actual.any()).item():
         return rows
     keys = [*roles.series, roles.time]
     actuals = rows.filter(is_actual).select(*keys, pl.col(long.value).alias(roles.actual)).unique()
@@ -112,10 +132,10 @@ def _with_actual_rows_beside(rows: pl.LazyFrame, roles: Roles, long: LongColumns
 
 
 def _with_bounds_as_rows(
-    rows: pl.LazyFrame, long: LongColumns, taken: Collection[str | None]
-) -> tuple[pl.LazyFrame, LongColumns, list[str]]:
+    rows: pl.DataFrame, long: LongColumns, taken: Collection[str | None]
+) -> tuple[pl.DataFrame, LongColumns, list[str]]:
     """Intervals and quantiles may be columns beside the value. Those come last."""
-    schema = rows.collect_schema()
+    schema = rows.schema
     names = [
         n
         for n, dtype in schema.items()
@@ -135,15 +155,6 @@ def _with_bounds_as_rows(
         pl.col(_QUANTILE).is_null() | pl.col(long.value).is_not_null()
     )
     return stacked.drop(*ends), replace(long, quantile=_QUANTILE), list(ends)
-
-
-def _targets(rows: pl.LazyFrame, keys: Sequence[str], others: Sequence[str]) -> pl.DataFrame:
-    def varies(name: str) -> pl.Expr:
-        digest = pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash())
-        return (digest.min() != digest.max()).alias(f"varies {name}")
-
-    firsts = (pl.col(name).first(ignore_nulls=True) for name in others)
-    return rows.group_by(keys).agg(*firsts, *map(varies, others)).collect()
 
 
 def _name_slots(slots: pl.DataFrame, long: LongColumns) -> pl.DataFrame:
@@ -178,7 +189,7 @@ def _spread(cells: pl.DataFrame, slots: pl.DataFrame, n_rows: int) -> list[pl.Se
     return [pl.Series(_column(slot), table[slot], nan_to_null=True) for slot in filled]
 
 
-def _gather(draws: pl.DataFrame, targets: pl.DataFrame) -> list[pl.Series]:
+def _gather(draws: pl.DataFrame, n_rows: int) -> list[pl.Series]:
     """Each model's draws as a list per target, in the order of their ids."""
     if draws[_DRAW].dtype == pl.String:
         as_numbers = draws[_DRAW].cast(pl.Float64, strict=False)
@@ -187,6 +198,7 @@ def _gather(draws: pl.DataFrame, targets: pl.DataFrame) -> list[pl.Series]:
         raise ValueError(
             "the ids of the draws all lie between 0 and 1, as quantiles do. Use quantile=."
         )
+    targets = pl.DataFrame({_ROW: np.arange(n_rows)})
     lists = draws.group_by(_SLOT, _ROW).agg(pl.col(_VALUE).cast(pl.Float64).sort_by(_DRAW))
     return [
         targets.join(part, _ROW, how="left", maintain_order="left")[_VALUE].alias(_column(slot))
@@ -208,9 +220,9 @@ def _models(slots: pl.DataFrame, long: LongColumns) -> dict[str, Model]:
     return models
 
 
-def _refuse_repeats(rows: pl.LazyFrame, at: pl.DataFrame, long: LongColumns) -> NoReturn:
-    alike = rows.join(at.lazy(), at.columns, how="semi", nulls_equal=True).drop(long.value)
-    telling = [values.name for values in alike.collect() if values.n_unique() > 1]
+def _refuse_repeats(rows: pl.DataFrame, at: pl.DataFrame, long: LongColumns) -> NoReturn:
+    alike = rows.join(at, at.columns, how="semi", nulls_equal=True).drop(long.value)
+    telling = [values.name for values in alike if values.n_unique() > 1]
     remedy = "Drop repeated rows with .unique()."
     if telling:
         remedy = (

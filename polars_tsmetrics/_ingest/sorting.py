@@ -103,8 +103,8 @@ def sort_each_row(
     rows: pl.DataFrame, ids: Integers, keys: Keys, series: pl.DataFrame, times: pl.Series
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The sorted rows and their runs. `ids` has each row's series, and `times` are distinct."""
-    fold = ids if keys.run is None else pack(ids, _places(rows[keys.run]))
-    place = _places(rows[keys.time].cast(keys.time_type), times)
+    fold = ids if keys.run is None else pack(ids, places(rows[keys.run]))
+    place = places(rows[keys.time].cast(keys.time_type), times)
     on_grid = _on_grid(fold, place, len(times))
     if on_grid is not None:
         order, sizes = on_grid
@@ -129,7 +129,7 @@ def _find_runs(frame: pl.DataFrame, keys: Keys) -> Groups | None:
         is_start = time[1:] <= time[:-1]
         for key in keys.fold_keys:
             is_start |= rows[key][1:] != rows[key][:-1]
-        return np.flatnonzero(is_start.to_numpy()) + 1
+        return is_start.arg_true().to_numpy().astype(np.int64) + 1
 
     if len(frame) > _FIRST_LOOK and len(starts(frame.head(_FIRST_LOOK))) > _FIRST_LOOK / 2:
         return None
@@ -147,7 +147,7 @@ def _merge_runs(
     rows: pl.DataFrame, runs: pl.DataFrame, keys: Keys
 ) -> tuple[pl.DataFrame, pl.DataFrame] | None:
     """Put the runs in order, and join those of one fold; None if those overlap in time."""
-    fold = pack(runs[ID].to_numpy(), *(_places(runs[name]) for name in as_list(keys.run)))
+    fold = pack(runs[ID].to_numpy(), *(places(runs[name]) for name in as_list(keys.run)))
     if (fold[1:] > fold[:-1]).all():
         return rows, runs
     order = sort_order(pack(fold, physical(runs[FIRST])))
@@ -202,7 +202,7 @@ def _on_grid(fold: Integers, place: Integers, n_times: int) -> tuple[Integers, I
     return grid[grid > 0] - 1, sizes[sizes > 0]
 
 
-def _places(values: pl.Series, distinct: pl.Series | None = None) -> Integers:
+def places(values: pl.Series, distinct: pl.Series | None = None) -> Integers:
     """Each value's place among the `distinct` ones."""
     if distinct is None:
         distinct = values.unique().sort()

@@ -1,4 +1,7 @@
-"""Reducing rows to sufficient statistics, in one Polars query for many metrics and models."""
+"""Reducing rows to sufficient statistics, in one Polars query for many metrics and models.
+
+`tabulate` chooses the cells and calls this. `Scores` merges the cells and applies the formulas.
+"""
 
 import itertools
 from collections import defaultdict

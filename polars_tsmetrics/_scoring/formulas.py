@@ -1,7 +1,9 @@
 """A metric taken apart into its sufficient statistics, and the formula that finishes it.
 
-The metric's own method is run on a window that records what it is asked to reduce, so no metric
-needs code here. Statistics can be merged over series or periods without the rows.
+A metric leaves its reductions to a window: `rows.mean(x)` calls the `mean` of a whole column, or
+of a rolling stretch. Here the metric's own method is run on a window that records what it is asked
+to reduce, so no metric needs code here. For `mase` it records a count and a sum, and the score is
+their ratio. Statistics can be merged over series or periods without the rows.
 """
 
 import contextlib

@@ -128,7 +128,7 @@ def _concat_metric(
                 f"the tables differ in which models have the columns for {name}. Give all "
                 "partitions the same columns."
             )
-        values.append([np.broadcast_to(v, shape)[order] for v in statistics.values])
+        values.append([v[order] for v in statistics.values])
         present.append(
             np.ones(shape, bool) if statistics.present is None else statistics.present[order]
         )

@@ -31,7 +31,7 @@ class MetricStatistics:
 
     formula: Formula
     values: Sequence[Floats]
-    """One for each of the formula's statistics. One that all models share has a single row."""
+    """One for each of the formula's statistics."""
     has_columns: Flags
     """Per model: whether it makes the kind of forecast that the metric scores."""
     present: Flags | None
@@ -41,10 +41,7 @@ class MetricStatistics:
     def on_shared_cells(self, contests: Integers) -> list[Floats]:
         """Arrays of contests by members by cells, with only the cells that all members have."""
         is_all = contests.ravel().tolist() == list(range(len(self.has_columns)))
-        values = [
-            v[None] if len(v) == 1 else v.reshape(*contests.shape, -1) if is_all else v[contests]
-            for v in self.values
-        ]
+        values = [v.reshape(*contests.shape, -1) if is_all else v[contests] for v in self.values]
         if self.present is None or contests.shape[1] == 1:
             return values
         shared = self.present[contests].all(axis=1, keepdims=True)
