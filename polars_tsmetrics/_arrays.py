@@ -49,12 +49,14 @@ def fold_times(times: pl.Series) -> Integers:
 
 def pack(*keys: Integers) -> Integers:
     """One integer per element, which sorts as its keys do, the first key first."""
-    packed, capacity = None, 1
+    packed = None
+    capacity = 1
     for key in keys:
         low, high = (key.min().item(), key.max().item()) if len(key) else (0, 0)
         if not isinstance(low, int) or capacity * (high - low + 1) >= 2**62 or high >= 2**63:
             distinct, key = np.unique(key, return_inverse=True)
-            low, high = 0, len(distinct) - 1
+            low = 0
+            high = len(distinct) - 1
         offsets = np.subtract(key, low, dtype=np.int64, casting="unsafe")
         packed = offsets if packed is None else packed * (high - low + 1) + offsets
         capacity *= high - low + 1

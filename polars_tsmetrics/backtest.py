@@ -177,7 +177,8 @@ class Backtest(Generic[Result]):
             >>> Backtest.from_long(long).score("mae").rows()
             [('a', 1, 1.0), ('b', 1, 5.0)]
         """
-        given, long = Settings.of(**settings), LongColumns(model, value, quantile, sample)
+        given = Settings.of(**settings)
+        long = LongColumns(model, value, quantile, sample)
         past = None if history is None else to_polars(history, "history", given.time, given.actual)
         read = partial(read_long, to_polars(forecasts, "forecasts", given.time), past, long)
         is_lazy = isinstance(forecasts, pl.LazyFrame)
@@ -510,7 +511,8 @@ class Backtest(Generic[Result]):
             and `periods_won` by a. If either lacks rows that have an actual, `missing_a` and
             `missing_b` count them.
         """
-        data, answer = self._data, partial(compare, a=a, b=b)
+        data = self._data
+        answer = partial(compare, a=a, b=b)
         return without_zero_missing(
             within_groups(data, one_measure(data, metric), Grouping.of(data, by), across, answer)
         )

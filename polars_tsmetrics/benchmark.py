@@ -51,7 +51,9 @@ class Benchmark:
         one_of("missing", missing, Missing)
         if clip is not None and not (len(clip) == 2 and 0 < clip[0] <= 1 <= clip[1]):
             raise ValueError(f"clip bounds ratios around 1, as (0.01, 100) does. Got {clip!r}.")
-        self._baseline, self._missing, self._clip = baseline, missing, clip
+        self._baseline = baseline
+        self._missing = missing
+        self._clip = clip
         self._tasks: ScoredTasks | BacktestTasks
         if not isinstance(scores, Mapping):
             self._tasks = ScoredTasks.of(to_polars(scores, "scores"), task, model, baseline)
@@ -63,10 +65,8 @@ class Benchmark:
             raise TypeError("scores is a frame, or a mapping of each task's name to its Backtest.")
 
     def __repr__(self) -> str:
-        models, tasks = (
-            counted(len(self._tasks.models), "model"),
-            counted(len(self._tasks.names), "task"),
-        )
+        models = counted(len(self._tasks.models), "model")
+        tasks = counted(len(self._tasks.names), "task")
         return f"Benchmark of {models} on {tasks}, against {self._baseline}"
 
     def leaderboard(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
@@ -97,7 +97,8 @@ class Benchmark:
 
     def _ratios(self, metric: MetricsArgument | None) -> Ratios:
         label, ratios = self._tasks.ratios(metric)
-        models, is_missing = self._tasks.models, np.isnan(ratios)
+        models = self._tasks.models
+        is_missing = np.isnan(ratios)
         if self._clip:
             ratios = ratios.clip(*self._clip)
         for model, task in np.argwhere(np.isinf(ratios))[:1]:

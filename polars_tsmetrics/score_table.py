@@ -50,8 +50,11 @@ class ScoreTable:
         settings: Mapping[str, object],
         reaches: Sequence[tuple[Any, Any] | None],
     ) -> None:
-        self._table, self._measures = table, {measure.name: measure for measure in measures}
-        self._series, self._settings, self._reaches = series, settings, reaches
+        self._table = table
+        self._measures = {measure.name: measure for measure in measures}
+        self._series = series
+        self._settings = settings
+        self._reaches = reaches
 
     @classmethod
     def _of(cls, data: Forecasts, measures: Sequence[Measure]) -> "ScoreTable":
@@ -167,7 +170,8 @@ class ScoreTable:
         return found
 
     def _by(self, by: str | Sequence[str] | None) -> SufficientStatistics:
-        table, names = self._table, as_list(by)
+        table = self._table
+        names = as_list(by)
         if not names:
             return table
         offered = (
@@ -175,18 +179,20 @@ class ScoreTable:
             .drop(ID)
             .with_columns(table.cells[CUTOFF].alias(CUTOFF_NAME))
         )
-        for name in (name for name in names if name not in offered):
-            raise ValueError(
-                f"grouping by {name!r} needs the rows: a table has only {listed(offered.columns)}. "
-                f"{_NEEDS_ROWS}"
-            )
+        for name in names:
+            if name not in offered:
+                raise ValueError(
+                    f"grouping by {name!r} needs the rows: a table has only "
+                    f"{listed(offered.columns)}. {_NEEDS_ROWS}"
+                )
         keys, codes = factorize(offered.select(names))
         return replace(table, cells=table.cells.with_columns(pl.Series(GROUP, codes)), keys=keys)
 
     def _to_test(
         self, metric: str | None, by: str | Sequence[str] | None, across: Across | None
     ) -> tuple[Scores, Axis]:
-        table, measure = self._by(by), only_one(self._find(metric or self.metrics[0]))
+        table = self._by(by)
+        measure = only_one(self._find(metric or self.metrics[0]))
         axis = choose_axis(table.cells, self._series.columns[1:], table.keys.columns, across)
         if axis == "time" and ERRORS.key not in table.metrics:
             raise ValueError(

@@ -61,7 +61,8 @@ def aggregate(
     if season is None:
         return data
     seasons = Seasons.of_steps(season, len(data.series))
-    history, summed = data.history and replace(data.history, seasons=seasons), data.summed
+    history = data.history and replace(data.history, seasons=seasons)
+    summed = data.summed
     if summed and (epochs := summed.epochs):
         summed = replace(
             summed, epochs=replace(epochs, seasons=seasons.of_series(epochs.series[ID]))

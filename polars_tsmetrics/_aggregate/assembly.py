@@ -136,7 +136,8 @@ def _add_paths(rows: pl.LazyFrame, keys: Sequence[str], model: Model) -> pl.Lazy
 
 def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     """Per series, by `ID`: its keys, its weight, and the other columns that never change in it."""
-    roles, weight = data.roles, as_list(data.options.weight)
+    roles = data.roles
+    weight = as_list(data.options.weight)
     used = {
         roles.actual,
         roles.time,
@@ -197,17 +198,20 @@ class Sums:
 
     def as_forecasts(self, data: Forecasts) -> Forecasts:
         roles = replace(data.roles, series=tuple(self.keys), season=None, horizon=HORIZON)
-        run, series = as_list(roles.fold_column), self.series.select(ID, *self.keys).sort(ID)
+        run = as_list(roles.fold_column)
+        series = self.series.select(ID, *self.keys).sort(ID)
         others = self.series.drop(self.keys).lazy()
         rows = self.rows.sort(FOLD, roles.time).join(others, ID, maintain_order="left").collect()
         bounds = Groups.of(rows[FOLD].to_numpy()).bounds
-        heads, times = rows[bounds[:-1]], rows[roles.time].cast(self.calendar.dtype)
+        heads = rows[bounds[:-1]]
+        times = rows[roles.time].cast(self.calendar.dtype)
         origins = self.origins.select(
             pl.selectors.by_name(*run, ORIGIN, KNOWN, CUTOFF, EPOCH, require_all=False)
         )
         folds = runs_of(heads[ID].to_numpy(), times, bounds).hstack(origins[heads[FOLD]])
         rows = rows.hstack([folds[name].gather(Groups(bounds).codes) for name in run])
-        known, cutoff = self.calendar.time_at(pl.col(KNOWN)), self.calendar.position(pl.col(CUTOFF))
+        known = self.calendar.time_at(pl.col(KNOWN))
+        cutoff = self.calendar.position(pl.col(CUTOFF))
         if folds.select((cutoff > pl.col(KNOWN)).any()).item():
             rows = rows.hstack(folds.select(known.alias(KNOWN_NAME))[Groups(bounds).codes])
         models = summed_models(data)

@@ -55,7 +55,8 @@ def sum_histories(data: Forecasts, history: History, epochs: Epochs, axis: Calen
     counts = grid.coverage(ids[is_dense], low[is_dense], high[is_dense])
     totals, n_missing, n_nonzero = np.zeros((3, grid.size))
     for actuals in history.as_arrays():
-        piece, y = actuals.by_series, actuals.y
+        piece = actuals.by_series
+        y = actuals.y
         ids, low, high = spanned_by(actuals.spans)
         if (has_gaps := high - low != piece.sizes).any():
             places = np.searchsorted(
@@ -92,17 +93,19 @@ class _Grid:
     """
 
     def __init__(self, epochs: Epochs, ids: Integers, low: Integers, high: Integers) -> None:
-        self._epochs, self._sums = epochs, Groups.of(epochs.owner)
-        owner, n = self._sums.codes[epochs.since[ids]], len(self._sums)
-        start, stop = np.full(n, high.max(initial=0)), np.zeros(n, int)
+        self._epochs = epochs
+        self._sums = Groups.of(epochs.owner)
+        owner = self._sums.codes[epochs.since[ids]]
+        n = len(self._sums)
+        start = np.full(n, high.max(initial=0))
+        stop = np.zeros(n, int)
         np.minimum.at(start, owner, low)
         np.maximum.at(stop, owner, high)
-        self._starts, self.widths = (
-            self._sums.broadcast(start),
-            self._sums.broadcast(np.maximum(stop - start, 0)),
-        )
+        self._starts = self._sums.broadcast(start)
+        self.widths = self._sums.broadcast(np.maximum(stop - start, 0))
         self.offsets = np.cumsum(self.widths) - self.widths - self._starts
-        self.size, self.has_changes = int(self.widths.sum()), n < len(epochs.owner)
+        self.size = int(self.widths.sum())
+        self.has_changes = n < len(epochs.owner)
         self._leaves = ~np.append(changes(epochs.owner), True)[epochs.until]
 
     def add(
@@ -116,7 +119,8 @@ class _Grid:
 
     def coverage(self, ids: Integers, low: Integers, high: Integers) -> Integers:
         """How many of the series span each cell."""
-        edges, leaves = np.zeros(self.size + 1, np.int32), self._leaves[ids]
+        edges = np.zeros(self.size + 1, np.int32)
+        leaves = self._leaves[ids]
         for lines, some, sign in (
             (self._epochs.since, slice(None), 1),
             (self._epochs.until, leaves, -1),
@@ -133,7 +137,8 @@ class _Grid:
 
     def accumulate(self, *arrays: NDArray[Any]) -> None:
         for first, n in zip(self._sums.firsts, self._sums.sizes, strict=True):
-            begin, width = self.offsets[first] + self._starts[first], self.widths[first]
+            begin = self.offsets[first] + self._starts[first]
+            width = self.widths[first]
             for values in arrays if n > 1 else ():
                 lines = values[begin : begin + n * width].reshape(n, width)
                 np.cumsum(lines, axis=0, out=lines)

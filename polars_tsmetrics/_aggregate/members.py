@@ -68,8 +68,10 @@ class Membership:
     @cached_property
     def reach(self) -> Integers:
         """Per fold of a sum: the last step that all its members from other cutoffs still cover."""
-        n, last = len(self.rounds), self.folds[LAST].to_numpy()
-        reach, spent = np.full(n, _NO_LIMIT), np.minimum(self._spent, self.until)
+        n = len(self.rounds)
+        last = self.folds[LAST].to_numpy()
+        reach = np.full(n, _NO_LIMIT)
+        spent = np.minimum(self._spent, self.until)
         alike = Groups.of(self.since, spent)
         start = self.since[alike.firsts] + 1
         sizes = spent[alike.firsts] - start

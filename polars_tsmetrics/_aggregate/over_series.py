@@ -39,7 +39,8 @@ def sum_series(
     )
     weight = [pl.when(pl.col(w).count() > 0).then(pl.sum(w)) for w in as_list(data.options.weight)]
     others = [name for name in members.columns if name not in (ID, data.options.weight)]
-    calendar, seasons = _calendar(data, group), _seasons(data, group, season)
+    calendar = _calendar(data, group)
+    seasons = _seasons(data, group, season)
     folds = _in_steps_of(calendar, data, group)
     membership = Membership(folds, data.roles.states_origins)
     rows, incomplete = _sum_forecasts(data, calendar, membership, group)
@@ -52,7 +53,8 @@ def sum_series(
         .agg(pl.min(ID, KNOWN), when(ORIGIN, CUTOFF, *run))
         .sort(FOLD)
     )
-    history, by_epoch = data.history, None
+    history = data.history
+    by_epoch = None
     if history is not None:
         everyone = Epochs.one_per_sum(group.fill_null(0).to_numpy(), len(series))
         past = sum_histories(data, history.only(known[ID]), everyone, _axis(data))
@@ -80,7 +82,8 @@ def sum_series(
 
 def _in_steps_of(calendar: Calendar, data: Forecasts, group: pl.Series) -> pl.DataFrame:
     """The members' folds, with the `ID` of their sum and on its calendar."""
-    table, known = data.folds, pl.col(KNOWN)
+    table = data.folds
+    known = pl.col(KNOWN)
     if data.calendar.counts_rows:
         known = pl.coalesce(calendar.position(pl.col(CUTOFF)), calendar.position(pl.col(FIRST)) - 1)
     table = table.with_columns(table[ID].alias(MEMBER), group.gather(table[ID]))
@@ -95,10 +98,8 @@ def _sum_forecasts(
     data: Forecasts, calendar: Calendar, membership: Membership, group: pl.Series
 ) -> tuple[pl.LazyFrame, pl.DataFrame]:
     """A row per `FOLD` of a sum and target; then the targets that no fold has all members for."""
-    time, reference = (
-        data.roles.time,
-        as_list(data.reference if isinstance(data.reference, str) else None),
-    )
+    time = data.roles.time
+    reference = as_list(data.reference if isinstance(data.reference, str) else None)
 
     def by_fold(values: Integers) -> pl.Expr:
         return pl.lit(pl.Series(values)).gather(pl.col(FOLD))
@@ -115,11 +116,13 @@ def _sum_forecasts(
     firsts = {name: pl.min(name) for name in (ID, time, HORIZON) if name in (ID, *data.schema)}
     if COMPLETE in data.schema:
         firsts[COMPLETE] = pl.max(COMPLETE)
-    is_carried, keys = (membership.until > membership.since + 1).any(), [FOLD, STEP]
+    is_carried = (membership.until > membership.since + 1).any()
+    keys = [FOLD, STEP]
     if is_carried:
         until = pl.Series(_UNTIL, data.by_fold.broadcast(membership.until))
-        rows, keys = rows.with_columns(until), [*keys, _UNTIL]
-    sums, names = add_up(data, rows, keys, firsts, [REFERENCE] * bool(reference))
+        rows = rows.with_columns(until)
+        keys = [*keys, _UNTIL]
+    sums, names = add_up(data, rows, keys, firsts, [REFERENCE] if reference else [])
     if is_carried:
         # Forecasts that serve several cutoffs are summed first, and only then repeated.
         table = sums.collect()
@@ -144,7 +147,8 @@ def _sum_forecasts(
             pl.when(pl.col(COUNT) >= pl.col(DUE)).then(name) for name in names
         ).drop(DUE)
     is_whole = pl.col(STEP) <= by_fold(membership.reach)
-    whole, others = table.filter(is_whole), table.remove(is_whole)
+    whole = table.filter(is_whole)
+    others = table.remove(is_whole)
     lost = others.join(whole, [ID, STEP], how="anti") if len(others) else others
     return whole.drop(STEP).lazy(), dropped_rows(lost, time, "only some members of the sum")
 
@@ -153,7 +157,8 @@ def _epochs(source: Forecasts, membership: Membership) -> tuple[Epochs, Integers
     """For the histories of `source`, which has the members' folds. Then each sum's fold's epoch."""
     series = source.folds_by_series
     ids = source.folds[ID].to_numpy()[series.firsts]
-    since, until = membership.since[series.firsts], series.max(membership.until)
+    since = membership.since[series.firsts]
+    until = series.max(membership.until)
     opens = np.append(changes(membership.owner), True)
     opens[since] = opens[until] = True
     epoch = np.cumsum(opens) - 1

@@ -42,7 +42,8 @@ class _Bins:
 
 
 def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forecasts:
-    old, table = data.calendar, data.folds
+    old = data.calendar
+    table = data.folds
     periods = period_calendar(every, old.dtype, table[FIRST].head(1))
     refuse_shorter(periods, old)
 
@@ -52,7 +53,8 @@ def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forec
         )
 
     rows, dropped = _sum_forecasts(data, _periods(old, periods))
-    history, calendar = past(data), periods
+    history = past(data)
+    calendar = periods
     if old.counts_rows:
         marks = [rows.select(ID, pl.col(data.roles.time).alias(TIME)).collect()]
         if history is not None:
@@ -145,7 +147,9 @@ def _sum_forecasts(
     data: Forecasts, bins: _Bins, *extra: pl.Expr
 ) -> tuple[pl.LazyFrame, pl.DataFrame]:
     """The sums of the bins that their fold covers whole, and the others as `Summed.dropped`."""
-    calendar, time, keys = data.calendar, data.roles.time, [ID, FOLD]
+    calendar = data.calendar
+    time = data.roles.time
+    keys = [ID, FOLD]
     # Series that share a cutoff share a fold, even if one starts late or ends early.
     together = [*as_list(data.roles.fold_column), CUTOFF]
     folds = data.folds.with_row_index(FOLD).select(
@@ -180,9 +184,9 @@ def _sum_forecasts(
 
 def _nothing_whole(data: Forecasts) -> str:
     first, last, size = data.folds.top_k(1, by=SIZE).select(FIRST, LAST, SIZE).row(0)
-    across = " To sum across folds that follow one another, drop their column." * bool(
-        data.roles.fold_column
-    )
+    across = ""
+    if data.roles.fold_column:
+        across = " To sum across folds that follow one another, drop their column."
     return (
         f"no fold covers a whole period or block: the longest has {counted(size, 'row')}, from "
         f"{time_text(first)} to {time_text(last)}. Choose a shorter one; periods follow the times' "
@@ -196,7 +200,8 @@ def _sum_history(
     """With `fill`, bins without a row, which lie so many steps apart, are written out as 0."""
     if data.history is None:
         return None
-    history, calendar = data.history, data.calendar
+    history = data.history
+    calendar = data.calendar
     ends = (pl.lit(end).first() for end in (history.times.head(1), history.times.tail(1)))
     series = anchors.join(_alive(data), ID).with_columns(_covering(calendar, *ends))
     keys = anchors.columns

@@ -59,7 +59,8 @@ def split_period(every: object, argument: str = "every") -> tuple[int, str]:
             f"cannot use {argument}={every!r} on dates. Write a count and one unit, such as "
             '"15m", "1h", "1d", "1w", "1mo", "1q" or "1y".'
         )
-    count, unit = int(period[1]), period[2]
+    count = int(period[1])
+    unit = period[2]
     return (count * _MONTHS[unit], "month") if unit in _MONTHS else (count, _UNITS[unit])
 
 
@@ -91,7 +92,8 @@ def _find_unit(times: pl.Series, spans: pl.DataFrame) -> TimeUnit:
 
 
 def _find_fractions(times: NDArray[np.float64]) -> Fractions:
-    start, span = float(times[0]), float(times[-1] - times[0])
+    start = float(times[0])
+    span = float(times[-1] - times[0])
     if (times % 1 == 0).all():
         return Fractions(0.0, 1.0)
     gaps = np.diff(times)
@@ -107,7 +109,8 @@ def _find_fractions(times: NDArray[np.float64]) -> Fractions:
 
 def _find_clock(times: pl.Series) -> Clock:
     """Six-hourly data may follow the local clock, or keep its pace when the clocks change."""
-    passing, wall = Clock(times.dtype, wall=False), Clock(times.dtype, wall=True)
+    passing = Clock(times.dtype, wall=False)
+    wall = Clock(times.dtype, wall=True)
     gaps, wall_gaps = (np.diff(readings(clock, times)) for clock in (passing, wall))
     is_local = (wall_gaps > 0).all() and np.gcd.reduce(wall_gaps) > np.gcd.reduce(gaps)
     return wall if is_local else passing
@@ -116,7 +119,8 @@ def _find_clock(times: pl.Series) -> Clock:
 def _find_days(times: pl.Series) -> Days | None:
     """Days, if each has one time, at the same hour but for daylight saving."""
     clock = Clock(times.dtype, wall=True)
-    day, ticks = clock.ticks("day"), readings(clock, times)
+    day = clock.ticks("day")
+    ticks = readings(clock, times)
     offsets = (ticks % day - ticks[0] % day + day // 2) % day - day // 2
     days = Days(times.dtype, int(ticks[0] + offsets.min()) % day)
     fits = np.ptp(offsets) <= clock.ticks("hour") and (np.diff(readings(days, times)) > 0).all()
@@ -131,7 +135,8 @@ def _find_months(days: Days, times: pl.Series, spans: pl.DataFrame) -> Months | 
 def _name_months(days: Days, times: pl.Series) -> Months | None:
     """Months by the day that names them in these times; None if they keep to no such day."""
     day = days.date_of(pl.lit(times))
-    start, end = day.dt.month_start(), day.dt.month_end()
+    start = day.dt.month_start()
+    end = day.dt.month_end()
     dates = pl.select(
         day=day.dt.day(),
         to_end=(end - day).dt.total_days(),
@@ -145,7 +150,8 @@ def _name_months(days: Days, times: pl.Series) -> Months | None:
 
     if at_edge(dates["before_end"]):
         return Months(days, -1 - max(3, *dates["to_end"]))
-    first, last = min(dates["day"]), max(dates["day"])
+    first = min(dates["day"])
+    last = max(dates["day"])
     if first == last and last <= 28:
         return Months(days, first)
     if first >= 28:

@@ -16,7 +16,8 @@ from .units import (
     StepNumbers,
 )
 
-_DAY, _MONTHS = NANOSECONDS["day"], {"month": 1, "year": 12}
+_DAY = NANOSECONDS["day"]
+_MONTHS = {"month": 1, "year": 12}
 # Not a whole number of days or hours, so no season is divided by it.
 MONTH = Fraction(3_652_425, 120_000) * _DAY + Fraction(1, 7)
 
@@ -33,7 +34,8 @@ def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> 
     if unit in ("week", "day"):
         days = count * NANOSECONDS[unit] // _DAY
         return Calendar(dtype, Days(dtype), days, 0 if days % 7 else A_MONDAY)
-    passing, wall = Clock(dtype, wall=False), Clock(dtype, wall=True)
+    passing = Clock(dtype, wall=False)
+    wall = Clock(dtype, wall=True)
     ticks = count * wall.ticks(unit)
     if not ticks:
         raise ValueError(

@@ -38,15 +38,18 @@ class Seasons:
         if calendar.counts_rows:
             if not is_whole_days:
                 return None
-            steps, by_clock = 1, True
+            steps = 1
+            by_clock = True
         elif length % step == 0:
             # A day has 23 or 25 hours when the clocks change.
             unit = calendar.unit
             has_changes = isinstance(unit, Clock) and not unit.wall and bool(zone_of(unit.dtype))
-            steps, by_clock = int(length / step), has_changes and is_whole_days
+            steps = int(length / step)
+            by_clock = has_changes and is_whole_days
         elif name == "month" and not isinstance(calendar.unit, Months) and length > step:
             # Each month has the same date and hour, but no week begins there: take the nearest.
-            steps, by_clock = round(length / step), _DAY % step == 0
+            steps = round(length / step)
+            by_clock = _DAY % step == 0
         else:
             return None
         return replace(cls.of_steps(steps, n_series), period=period, by_clock=by_clock)

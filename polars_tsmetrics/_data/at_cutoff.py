@@ -41,7 +41,8 @@ def known_actuals(data: Forecasts) -> History:
     """The history and, where that stops early or is lacking, the actuals of the folds."""
     if data.actuals_before_filter is not None:
         return data.actuals_before_filter
-    actual, history = data.roles.actual, data.history
+    actual = data.roles.actual
+    history = data.history
     ends = pl.DataFrame(schema={ID: pl.UInt32, LAST_STEP: pl.Int64})
     if history is not None:
         if data.has_one_fold_per_series or actual not in data.schema:

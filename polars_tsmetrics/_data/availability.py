@@ -68,7 +68,8 @@ class Availability:
         cls, data: Forecasts, columns: Mapping[str, Sequence[str]] | None = None
     ) -> "Availability":
         """`columns` are what each model must have for a row; by default its point forecast."""
-        own, actual = columns or point_columns(data), data.roles.actual
+        own = columns or point_columns(data)
+        actual = data.roles.actual
         rows = data.read(itertools.chain(*own.values()))
         has = np.array([all_of(rows, names) for names in own.values()])
         has_actual = (

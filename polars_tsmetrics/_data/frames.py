@@ -59,7 +59,8 @@ def history_frame(data: Forecasts) -> pl.DataFrame | None:
 
 
 def folds_frame(data: Forecasts) -> pl.DataFrame:
-    folds, columns = data.folds, {"scale": SCALE, "last_known": LAST_KNOWN}
+    folds = data.folds
+    columns = {"scale": SCALE, "last_known": LAST_KNOWN}
     keys = [
         *data.roles.series,
         *(name for name in as_list(data.roles.fold_column) if name in data.columns),
@@ -78,7 +79,8 @@ def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
 
     One that never changes within a series also holds where the history has no row.
     """
-    history, time = data.history, data.roles.time
+    history = data.history
+    time = data.roles.time
     if history is None or not (
         wanted := [
             n for n in as_list(names) if n in history.other_columns and n not in data.columns
@@ -93,7 +95,8 @@ def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
     )
     columns = []
     for name in wanted:
-        values, per_series = rows[name], past.select(ID, name).unique()
+        values = rows[name]
+        per_series = past.select(ID, name).unique()
         if rows[_FOUND].has_nulls() and not per_series[ID].is_duplicated().any():
             values = rows.select(ID).join(per_series, ID, how="left", maintain_order="left")[name]
         columns.append(values)

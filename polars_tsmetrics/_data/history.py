@@ -132,12 +132,14 @@ class History:
 
     def look_up(self, ids: Integers, steps: Integers) -> tuple[Floats, Flags]:
         """The actual of each series and step, and whether it has a row. `ids` must be sorted."""
-        values, has_row = np.full(len(ids), np.nan), np.zeros(len(ids), bool)
+        values = np.full(len(ids), np.nan)
+        has_row = np.zeros(len(ids), bool)
         for actuals in self.as_arrays():
             at, series = actuals.match(ids)
             row = actuals.stop_after(series, steps[at]) - 1
             found = (row >= actuals.starts[series]) & (actuals.step_of(series, row) == steps[at])
-            values[at[found]], has_row[at[found]] = actuals.y[row[found]], True
+            values[at[found]] = actuals.y[row[found]]
+            has_row[at[found]] = True
         return values, has_row
 
 
@@ -152,7 +154,8 @@ class Actuals:
         self.ids, self.first, self.last = (
             spans[name].to_numpy() for name in (ID, FIRST_STEP, LAST_STEP)
         )
-        self.starts, self.stops = self.by_series.bounds[:-1], self.by_series.bounds[1:]
+        self.starts = self.by_series.bounds[:-1]
+        self.stops = self.by_series.bounds[1:]
         self.y: Floats = rows[Y].cast(pl.Float64).to_numpy()
         """NaN where missing."""
         self.has_gaps = bool((self.last - self.first + 1 != self.by_series.sizes).any())
@@ -184,7 +187,8 @@ class Actuals:
         """The row after each series' last one at or before the step."""
         if self.has_gaps:
             return search_sorted([self.by_series.codes, self.steps], [series, step], "right")
-        low, high = self.starts[series], self.stops[series]
+        low = self.starts[series]
+        high = self.stops[series]
         return np.asarray(np.minimum(np.maximum(low + step - self.first[series] + 1, low), high))
 
     def stop_at(self, series: Integers, step: Integers, cutoffs: pl.Series) -> Integers:
@@ -200,7 +204,8 @@ class Actuals:
         both = pack(
             np.concatenate([self.by_series.codes, series]), np.concatenate([places, wanted])
         )
-        key, sought = both[: len(places)], both[len(places) :]
+        key = both[: len(places)]
+        sought = both[len(places) :]
         # The local clock runs backwards once a year.
         order = sort_order(key)
         rows = np.searchsorted(key, sought, sorter=order).clip(max=len(key) - 1)
@@ -209,5 +214,6 @@ class Actuals:
 
     def match(self, ids: Integers) -> tuple[Integers, Integers]:
         """The places in the sorted `ids` of these series, and the series at each."""
-        low, high = np.searchsorted(ids, self.ids, "left"), np.searchsorted(ids, self.ids, "right")
+        low = np.searchsorted(ids, self.ids, "left")
+        high = np.searchsorted(ids, self.ids, "right")
         return ranges(low, high - low), np.repeat(np.arange(len(low)), high - low)

@@ -14,7 +14,8 @@ from .columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 _Columns = TypeVar("_Columns")
 MEDIAN = 0.5
 # What samples give where no model says otherwise.
-_SAMPLE_LEVELS, _SAMPLE_PROBABILITIES = [80.0, 95.0], [tenths / 10 for tenths in range(1, 10)]
+_SAMPLE_LEVELS = [80.0, 95.0]
+_SAMPLE_PROBABILITIES = [tenths / 10 for tenths in range(1, 10)]
 
 
 @dataclass(init=False)
@@ -56,7 +57,9 @@ class Model:
             if isinstance(ends, str) or len(ends) != 2:
                 raise ValueError('an interval takes two columns, as in {80: ("low", "high")}.')
             pairs += zip(ends_of(level_percent(level)), ends, strict=True)
-        self.point, self.quantiles, self.samples = point, dict(sorted(pairs)), as_list(samples)
+        self.point = point
+        self.quantiles = dict(sorted(pairs))
+        self.samples = as_list(samples)
         if len(self.quantiles) < len(set(pairs)):
             raise ValueError("two columns are given for one quantile. Keep one of them.")
         if not self.columns:
@@ -88,7 +91,9 @@ class Model:
     @property
     def probabilities(self) -> list[float]:
         """Those of the quantiles that it has columns for."""
-        return sorted({*self.quantiles, *[MEDIAN] * bool(self.quantiles and self.forecast)})
+        if self.quantiles and self.forecast:
+            return sorted({*self.quantiles, MEDIAN})
+        return sorted(self.quantiles)
 
     @property
     def levels(self) -> list[float]:

@@ -52,7 +52,9 @@ class _Scales:
         self._season = history.seasons.steps.to_numpy()[actuals.ids]
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        actuals, series, y = self._actuals, self._series, self._actuals.y
+        actuals = self._actuals
+        series = self._series
+        y = self._actuals.y
         # One past each fold's last known row.
         stop = actuals.stop_at(series, self._known, self._cuts[CUTOFF])
         last, last_step = self._last_known(stop)
@@ -95,7 +97,8 @@ class _Scales:
 
     def _naive_errors(self, stop: Integers) -> tuple[Floats, Floats, Floats]:
         """Per fold: the sums of the seasonal naive's absolute and squared errors, and a count."""
-        y, lag = self._actuals.y, int(self._season[0])
+        y = self._actuals.y
+        lag = int(self._season[0])
         is_even = (self._season == lag).all() and not self._history.seasons.by_clock
         if is_even and not self._actuals.has_gaps and self._history.stride == 1:
             errors = np.empty(len(y) + 1)
@@ -122,7 +125,9 @@ class _Scales:
         Two zeros give no error. So errors arise at each row, and a season after it if that step
         has no row: with a season of 1, the sales `5 _ _ 2` have the errors 5, 0 and 2.
         """
-        actuals, y, series = self._actuals, self._actuals.y, self._series
+        actuals = self._actuals
+        y = self._actuals.y
+        series = self._series
         lags = actuals.by_series.broadcast(self._season)
         before, after = (
             self._rows_at(actuals.steps, actuals.steps + way * lags) for way in (-1, 1)
@@ -137,12 +142,14 @@ class _Scales:
             self._add_up(np.append(at_absent_rows, 0), self._begin, earlier_stop),
         )
         n_added = sum(np.maximum(end - self._begin[series], 0) for end in (stop, earlier_stop))
-        n_steps, n_null = self._known - first_step[series] + 1, n_added - n_valid
+        n_steps = self._known - first_step[series] + 1
+        n_null = n_added - n_valid
         return total, squares, n_steps - n_null
 
     def _rows_a_season_before(self) -> Integers:
         """For each row; -1 where there is none."""
-        actuals, seasons = self._actuals, self._history.seasons
+        actuals = self._actuals
+        seasons = self._history.seasons
         if seasons.by_clock:
             local = actuals.local_times()
             return self._rows_at(physical(local), physical(seasons.earlier(local, 1)))
@@ -175,7 +182,8 @@ class _Scales:
         if np.isnan(total := parts(sizes)).any():
             missing = np.isnan(sizes)
             sizes[missing] = 0
-            total, count = parts(sizes), count - parts(missing.astype(float))
+            total = parts(sizes)
+            count = count - parts(missing.astype(float))
         np.square(sizes, out=sizes)
         squares = parts(sizes)
         if continues.any():
@@ -184,7 +192,9 @@ class _Scales:
 
     def _last_known(self, stop: Integers) -> tuple[Floats, Integers]:
         """Per fold: the last actual, or NaN, and its step."""
-        y, series, row = self._actuals.y, self._series, stop - 1
+        y = self._actuals.y
+        series = self._series
+        row = stop - 1
         starts = self._actuals.starts[series]
         if np.isnan(y[row]).any():
             present = np.where(np.isnan(y), -1, np.arange(len(y)))

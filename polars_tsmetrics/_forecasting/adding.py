@@ -17,11 +17,12 @@ def with_made_models(
     seconds: Mapping[str, float],
 ) -> Forecasts:
     """The models name their `columns` as they like. Those get public names here."""
-    for name in (name for name in models if name in (*data.all_models, *data.columns)):
-        raise ValueError(
-            f"the backtest has a model or a column {name!r} already. Give the new model another "
-            "name."
-        )
+    for name in models:
+        if name in (*data.all_models, *data.columns):
+            raise ValueError(
+                f"the backtest has a model or a column {name!r} already. Give the new model "
+                "another name."
+            )
     made = [
         v.alias(n) if isinstance(v, pl.Series) else pl.Series(n, v, nan_to_null=True)
         for n, v in columns.items()

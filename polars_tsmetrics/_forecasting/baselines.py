@@ -36,11 +36,12 @@ def is_baseline(name: str | None) -> bool:
 
 def baseline_names(names: Names, seasons: Seasons) -> list[str]:
     if names is None:
-        return ["Naive", *["SeasonalNaive"] * seasons.any]
-    for name in (name for name in as_list(names) if not is_baseline(name)):
-        raise ValueError(
-            unknown("baseline", name, ["Naive", "SeasonalNaive", "Drift", "Mean", "Mean28"])
-        )
+        return ["Naive", "SeasonalNaive"] if seasons.any else ["Naive"]
+    for name in as_list(names):
+        if not is_baseline(name):
+            raise ValueError(
+                unknown("baseline", name, ["Naive", "SeasonalNaive", "Drift", "Mean", "Mean28"])
+            )
     if "SeasonalNaive" in as_list(names) and not seasons.any:
         raise ValueError(
             'SeasonalNaive needs a season: give Backtest season_length=, as 7 or "1w".'
@@ -91,7 +92,8 @@ def with_baseline_forecasts(
     if not names or source.history is None:
         return data
     history = known_actuals(source)
-    rows, bounds = source.read([data.roles.time]).to_series().alias(TIME), source.by_fold.bounds
+    rows = source.read([data.roles.time]).to_series().alias(TIME)
+    bounds = source.by_fold.bounds
     columns = {name: np.full(len(rows), np.nan) for name in names}
     folds = source.cuts(history)
     seconds = dict.fromkeys(names, 0.0)
@@ -125,12 +127,14 @@ class _Past:
         series: Integers,
         window: int | None,
     ) -> None:
-        self._series, self._known = series, folds[KNOWN].to_numpy()
+        self._series = series
+        self._known = folds[KNOWN].to_numpy()
         if history.fills_zeros:
             ends = actuals.last.copy()
             np.maximum.at(ends, series, self._known)
             actuals = actuals.with_zeros_until(ends)
-        self._actuals, self._seasons = actuals, history.seasons
+        self._actuals = actuals
+        self._seasons = history.seasons
         self._has_value = np.isfinite(actuals.y)
         self._n_before = np.concatenate([[0], np.cumsum(self._has_value)])
         self._stop = actuals.stop_at(series, self._known, folds[CUTOFF])
@@ -165,15 +169,14 @@ class _Past:
     @cached_property
     def _ends(self) -> tuple[Integers, Integers]:
         """Per fold: the first and the last row with a value; -1 if it sees none."""
-        rows, low, high = (
-            np.append(np.flatnonzero(self._has_value), -1),
-            self._n_before[self._start],
-            self._n_before[self._stop],
-        )
+        rows = np.append(np.flatnonzero(self._has_value), -1)
+        low = self._n_before[self._start]
+        high = self._n_before[self._stop]
         return np.where(low < high, rows[low], -1), np.where(low < high, rows[high - 1], -1)
 
     def _mean(self, n_steps: int | None) -> Floats:
-        actuals, start = self._actuals, self._start
+        actuals = self._actuals
+        start = self._start
         if n_steps is not None:
             start = np.maximum(start, actuals.stop_after(self._series, self._known - n_steps))
         sums = actuals.by_series.cumsum(np.where(self._has_value, actuals.y, 0))

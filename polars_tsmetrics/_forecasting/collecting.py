@@ -33,7 +33,8 @@ class RunError(ValueError):
 class Collector:
     def __init__(self, data: Forecasts, runs: Integers) -> None:
         """`runs` has the `RUN` of each of the folds."""
-        self._data, self._of_rows = data, data.by_fold.broadcast(runs)
+        self._data = data
+        self._of_rows = data.by_fold.broadcast(runs)
         self._outputs: dict[str, dict[int, Output]] = {}
         self._first: dict[str, Output] = {}
         self._waiting: deque[tuple[str, int, Future[Output]]] = deque()
@@ -56,10 +57,11 @@ class Collector:
                 *self._data.all_models,
                 *(m for own in self._first.values() for m in own.models),
             ]
-            for model in (model for model in output.models if model in taken):
-                raise ValueError(
-                    f"it returned a model {model!r}, and the backtest has one already. Rename it."
-                )
+            for model in output.models:
+                if model in taken:
+                    raise ValueError(
+                        f"it returned a model {model!r}, and the backtest has one. Rename it."
+                    )
         if output.models != (first := self._first.setdefault(name, output)).models:
             raise ValueError(
                 f"it returned the columns {output.columns.columns}, and before "
@@ -69,12 +71,14 @@ class Collector:
 
     def as_forecasts(self) -> Forecasts:
         """With nulls for the folds that a function has not finished."""
-        data, by_run = self._data, Groups.of(self._of_rows)
+        data = self._data
+        by_run = Groups.of(self._of_rows)
         order = np.arange(len(self._of_rows)) if by_run.order is None else by_run.order
         numbers = self._of_rows[by_run.firsts].tolist()
         rows_of = dict(zip(numbers, np.split(order, by_run.bounds[1:-1]), strict=True))
         for name, outputs in self._outputs.items():
-            first, rows = self._first[name], np.concatenate([rows_of[number] for number in outputs])
+            first = self._first[name]
+            rows = np.concatenate([rows_of[number] for number in outputs])
             source = pl.repeat(None, len(order), dtype=pl.UInt32, eager=True)
             source.scatter(rows, np.arange(len(rows), dtype=np.uint32))
             parts = (columns_of(own.columns, first.columns.columns) for own in outputs.values())

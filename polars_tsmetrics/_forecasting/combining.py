@@ -46,7 +46,8 @@ def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> 
     members = _members(data, models)
     forecasts = [data.numbers(model.forecast or "") for model in members]
     if how == "fitted":
-        known, y = learning.known(data), data.numbers(data.roles.actual)
+        known = learning.known(data)
+        y = data.numbers(data.roles.actual)
         blend = _weighted(
             forecasts, _fitted_weights(known, [f - y for f in forecasts]), known.moment
         )
@@ -67,7 +68,8 @@ def with_best(
     models: Names,
     learning: Learning,
 ) -> Forecasts:
-    members, known = _members(data, models), learning.known(data)
+    members = _members(data, models)
+    known = learning.known(data)
     choices: list[tuple[MetricsArgument | None, Any]] = [(metric, True)]
     if metric is None:
         # The usual metric depends on the zeros among the actuals, so only known ones may decide.
@@ -96,7 +98,8 @@ def with_best(
 
 @quietly
 def with_debiased(data: Forecasts, model: str, learning: Learning) -> Forecasts:
-    members, known = _members(data, model), learning.known(data)
+    members = _members(data, model)
+    known = learning.known(data)
     forecast = data.numbers(members[0].forecast or "")
     bias = np.nan_to_num(known.mean(forecast - data.numbers(data.roles.actual)))
     return _with_learnt(
@@ -191,7 +194,8 @@ def _leaders(
 
 def _fitted_weights(known: KnownActuals, errors: Sequence[Floats]) -> Floats:
     """Models by moments: the weights, of 0 or more, with the least squared error so far."""
-    has, n = np.isfinite(sum(errors, np.zeros(1))), len(errors)
+    has = np.isfinite(sum(errors, np.zeros(1)))
+    n = len(errors)
     errors = [np.where(has, own, 0) for own in errors]
     rows, columns = np.triu_indices(n)
     count, *products = known.sums(
@@ -215,13 +219,12 @@ def _nonnegative_solutions(gram: Floats) -> Floats:
     guess which entries are above 0, solve for those, and swap the guesses that were wrong.
     """
     n = gram.shape[-1]
-    solutions, is_free, left = (
-        np.zeros(gram.shape[:2]),
-        np.ones(gram.shape[:2], bool),
-        np.arange(len(gram)),
-    )
+    solutions = np.zeros(gram.shape[:2])
+    is_free = np.ones(gram.shape[:2], bool)
+    left = np.arange(len(gram))
     for turn in range(_FULL_SWAPS + 10 * n):
-        free, own = is_free[left], gram[left]
+        free = is_free[left]
+        own = gram[left]
         system = np.where(free[:, :, None] & free[:, None, :], own, np.eye(n))
         solutions[left] = found = np.linalg.solve(system, free[..., None].astype(float))[..., 0]
         is_wrong = np.where(free, found < 0, np.einsum("kij,kj->ki", own, found) < 1 - 1e-6)

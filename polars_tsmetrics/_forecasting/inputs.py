@@ -29,7 +29,8 @@ def fold_calls(
     known: Sequence[str],
     window: int | None,
 ) -> Iterator[FoldCall]:
-    roles, past = data.roles, history_frame(data)
+    roles = data.roles
+    past = history_frame(data)
     assert data.history is not None and past is not None
     future = _future(data, data.history, known)
     ids = data.history.all_rows()[ID]
@@ -45,10 +46,8 @@ def fold_calls(
             is_seen &= (
                 data.calendar.position(pl.col(TIME)) > data.calendar.position(cutoff) - window
             )
-        train, ahead = (
-            past.filter(marks.select(is_seen).to_series()),
-            future.filter(of_rows == number),
-        )
+        train = past.filter(marks.select(is_seen).to_series())
+        ahead = future.filter(of_rows == number)
         for name, function in functions.items():
             yield name, number, partial(call, function, name, train, ahead, roles)
 
@@ -67,10 +66,11 @@ def _future(data: Forecasts, history: History, known: Sequence[str]) -> pl.DataF
             ID, data.calendar.position(pl.nth(1)).alias(TIME)
         )
         _, has_row = history.look_up(rows[ID].to_numpy(), rows[TIME].to_numpy())
-        for name in (name for name in names if future[name].filter(~has_row).has_nulls()):
-            raise ValueError(
-                f"the history has {name!r} only where it has a row, so its nulls would tell the "
-                "models when nothing "
-                "is sold. Give the history a row for every step, with its zeros."
-            )
+        for name in names:
+            if future[name].filter(~has_row).has_nulls():
+                raise ValueError(
+                    f"the history has {name!r} only where it has a row, so its nulls would tell "
+                    "the models when nothing is sold. Give the history a row for every step, with "
+                    "its zeros."
+                )
     return future

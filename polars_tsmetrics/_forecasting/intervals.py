@@ -68,7 +68,8 @@ def _scales(data: Forecasts, known: KnownActuals) -> Floats:
     if data.history is not None and not data.history.spans.is_empty():
         return data.by_fold.broadcast(data.per_fold(SCALE).to_numpy())
     owner = np.zeros(len(known.groups), int)
-    group, ids = known.groups.codes[known.moment], data.ids()
+    group = known.groups.codes[known.moment]
+    ids = data.ids()
     owner[group] = ids
     if (owner[group] == ids).all():
         return np.ones(1)

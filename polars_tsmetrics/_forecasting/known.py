@@ -62,34 +62,34 @@ class KnownActuals:
                 "from. Give "
                 "Backtest a cutoff column, or horizon=1 if each row was forecast one step ahead."
             )
-        grouping, by_fold = Grouping.of(data, by), data.by_fold
+        grouping = Grouping.of(data, by)
+        by_fold = data.by_fold
         cutoffs, targets = _on_one_axis(data)
         cutoffs, place = np.unique(cutoffs, return_inverse=True)
         group = np.zeros(len(place), int) if grouping.of_folds is None else grouping.of_folds
         if grouping.of_rows is None:
             keys, moment = _numbered(group, place)
-            group, moment = by_fold.broadcast(group), by_fold.broadcast(moment)
+            group = by_fold.broadcast(group)
+            moment = by_fold.broadcast(moment)
         else:
             keys, moment = _numbered(group := grouping.of_rows, by_fold.broadcast(place))
         arrives = np.searchsorted(cutoffs, targets)
         # Without a window, rows that arrive together are alike, whichever cutoff they are from.
         (owner, arrives), cohort = _numbered(group if window is None else moment, arrives)
-        groups, own_group = Groups.of(keys[0]), owner if window is None else keys[0][owner]
-        enters, leaves = (
-            search_sorted(keys, [own_group, arrives], "left"),
-            groups.bounds[1:][own_group],
-        )
+        groups = Groups.of(keys[0])
+        own_group = owner if window is None else keys[0][owner]
+        enters = search_sorted(keys, [own_group, arrives], "left")
+        leaves = groups.bounds[1:][own_group]
         if window is not None:
             leaves = np.clip(owner + 1 + whole_number("window", window), enters, leaves)
         return cls(groups, moment, cohort, enters, leaves)
 
     def totals(self, of_cohorts: Floats) -> Floats:
         """Per moment, along the last axis: the sum over the cohorts that it knows."""
-        n, ends = self.groups.bounds[-1], np.append(changes(self.groups.codes), True)
-        counts, expires = (
-            self.enters < self.leaves,
-            (self.enters < self.leaves) & ~ends[self.leaves],
-        )
+        n = self.groups.bounds[-1]
+        ends = np.append(changes(self.groups.codes), True)
+        counts = self.enters < self.leaves
+        expires = (self.enters < self.leaves) & ~ends[self.leaves]
         lines = [
             np.bincount(self.enters[counts], line[counts], n)
             - np.bincount(self.leaves[expires], line[expires], n)
@@ -116,12 +116,15 @@ class KnownActuals:
         once, into buckets. Running counts find a rank's bucket, and only that is looked through.
         """
         rows = np.flatnonzero(np.isfinite(values) & (self.enters < self.leaves)[self.cohort])
-        values, cohort = values[rows], self.cohort[rows]
+        values = values[rows]
+        cohort = self.cohort[rows]
         group = self.groups.codes.take(self.enters, mode="clip")[cohort]
         order = sort_within(group, values)
-        values, cohort = values[order], cohort[order]
+        values = values[order]
+        cohort = cohort[order]
         members = Groups.of_sizes(np.bincount(group, minlength=len(self.groups)))
-        size, n = math.isqrt(int(members.sizes.max())) + 1, self.groups.bounds[-1]
+        size = math.isqrt(int(members.sizes.max())) + 1
+        n = self.groups.bounds[-1]
         bucket = ranges(0 * members.sizes, members.sizes) // size
         enters, leaves = (np.append(own[cohort], [0] * size) for own in (self.enters, self.leaves))
         came, went = (
@@ -134,7 +137,8 @@ class KnownActuals:
         line, moment = np.nonzero((ranks >= 1) & (ranks <= upto[:, -1]))
 
         for block in blocks(len(moment), _BLOCK_VALUES // size):
-            at, rank = moment[block], ranks[line[block], moment[block]]
+            at = moment[block]
+            rank = ranks[line[block], moment[block]]
             own = (upto[at] < rank[:, None]).sum(axis=1)
             rank = rank - np.where(own > 0, upto[at, own - 1], 0)
             places = (members.bounds[self.groups.codes[at]] + own * size)[:, None] + np.arange(size)

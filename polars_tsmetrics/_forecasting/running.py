@@ -48,7 +48,8 @@ def run(
             'models maps names to functions, as {"mine": lambda train, future: ...} does.'
         )
     data, cutoffs, runs = _folds(source, schedule, given)
-    baseline, wanted = given.options.baseline, baseline_names(baselines, data.seasons)
+    baseline = given.options.baseline
+    wanted = baseline_names(baselines, data.seasons)
     extra = (
         baseline_names(baseline, data.seasons)
         if is_baseline(baseline) and baseline not in functions
@@ -57,14 +58,18 @@ def run(
     names = [name for name in as_list([*wanted, *extra]) if name not in functions]
     if not names and not functions:
         raise ValueError("there is nothing to run. Pass models=, or some baselines=.")
-    for name in (name for name in functions if name in data.columns):
-        raise ValueError(f"a model cannot be named {name!r}, as a column is. Give it another name.")
+    for name in functions:
+        if name in data.columns:
+            raise ValueError(
+                f"a model cannot be named {name!r}, as a column is. Give it another name."
+            )
     data = with_baseline_forecasts(data, names, schedule.window)
     options = {"baseline": baseline or (wanted[-1] if wanted else None)}
     if not functions:
         return with_options(data, options)
 
-    collector, n_calls = Collector(data, runs), len(np.unique(runs)) * len(functions)
+    collector = Collector(data, runs)
+    n_calls = len(np.unique(runs)) * len(functions)
     calls = fold_calls(data, cutoffs, runs, functions, known=known, window=schedule.window)
     with tqdm(
         desc="Backtest", total=n_calls, leave=False, delay=_QUIET_SECONDS, disable=None
@@ -73,7 +78,8 @@ def run(
             try:
                 collector.add(name, number, result())
             except Exception as error:
-                at, cause = _when(cutoffs, number), f"{type(error).__name__}: {error}"
+                at = _when(cutoffs, number)
+                cause = f"{type(error).__name__}: {error}"
                 raise collector.failure(f"model {name!r} failed at {at}: {cause}") from error
             bar.update()
     try:

@@ -42,7 +42,8 @@ class Schedule:
 
         `least` is how many steps the first fold must know.
         """
-        spans, times = past.runs, past.times
+        spans = past.runs
+        times = past.times
         if (
             self.align is None
             and not times.dtype.is_temporal()
@@ -53,7 +54,8 @@ class Schedule:
                 "one calendar, "
                 'or align="end" if each series counts its own, to cut its folds from its own end.'
             )
-        axis, ends = calendar, spans
+        axis = calendar
+        ends = spans
         if self.align != "end":
             ends = pl.DataFrame({ID: 0, FIRST: times[:1], LAST: times[-1:]})
             if calendar.counts_rows:
@@ -82,7 +84,8 @@ class Schedule:
         """Every step of each fold, and each fold's `RUN`. Which have a row is not known ahead."""
         ahead = np.arange(self.first_horizon, self.first_horizon + self.horizon)
         known = cutoffs.select(calendar.position(pl.col(CUTOFF))).to_series().to_numpy()
-        steps, sizes = (known[:, None] + ahead).ravel(), np.full(len(known), self.horizon)
+        steps = (known[:, None] + ahead).ravel()
+        sizes = np.full(len(known), self.horizon)
         if calendar.counts_rows or np.ptp(steps) > len(steps):
             rows = pl.DataFrame({ID: np.repeat(cutoffs[ID].to_numpy(), self.horizon), TIME: steps})
             times = rows.select(calendar.time_among(past.times, pl.col(TIME))).to_series()
@@ -93,11 +96,10 @@ class Schedule:
             table = pl.select(
                 calendar.time_among(past.times, pl.int_range(low, int(steps.max()) + 1))
             ).to_series()
-            times, distinct = (
-                table.gather(steps - low),
-                table.gather(np.unique(np.unique(known)[:, None] + ahead) - low),
-            )
-        cutoffs, folds = cutoffs.filter(sizes > 0), Groups.of_sizes(sizes[sizes > 0])
+            times = table.gather(steps - low)
+            distinct = table.gather(np.unique(np.unique(known)[:, None] + ahead) - low)
+        cutoffs = cutoffs.filter(sizes > 0)
+        folds = Groups.of_sizes(sizes[sizes > 0])
         runs = runs_of(cutoffs[ID].to_numpy(), times, folds.bounds).with_columns(
             cutoffs[CUTOFF].alias(CUTOFF_NAME)
         )
@@ -105,12 +107,14 @@ class Schedule:
         return replace(past, rows=rows, runs=runs, times=distinct), cutoffs[RUN].to_numpy()
 
     def _count(self, lengths: Integers, least: int) -> int:
-        reach, step = self.first_horizon + self.horizon - 1, self.step or self.horizon
+        reach = self.first_horizon + self.horizon - 1
+        step = self.step or self.horizon
 
         def fitting(length: int, before: int) -> int:
             return max((length - before - reach) // step + 1, 0)
 
-        longest, usual = int(lengths.max()), int(np.median(lengths))
+        longest = int(lengths.max())
+        usual = int(np.median(lengths))
         most = fitting(longest, least)
         if most < (self.folds or 1):
             raise ValueError(

@@ -52,7 +52,8 @@ def find_shifts(streams: Floats, per_year: float, *, rises_only: bool) -> Shifts
 def onsets(streams: Floats, signs: Floats) -> Integers:
     """For each stream: how many of its last values fit best as shifted that way."""
     z, has = _clipped(streams)
-    n, lengths = has.sum(axis=1, keepdims=True), np.arange(1, min(2 * WINDOWS[-1], z.shape[1]) + 1)
+    n = has.sum(axis=1, keepdims=True)
+    lengths = np.arange(1, min(2 * WINDOWS[-1], z.shape[1]) + 1)
     excess = (
         z[:, ::-1][:, : len(lengths)].cumsum(axis=1) - lengths * z.sum(axis=1, keepdims=True) / n
     )
@@ -63,7 +64,8 @@ def onsets(streams: Floats, signs: Floats) -> Integers:
 def _clipped(streams: Floats) -> tuple[Floats, Flags]:
     """In standard deviations from the mean, both without the last days; 0 for no value."""
     has = ~np.isnan(streams)
-    values, past = np.where(has, streams, 0), slice(0, -WINDOWS[0])
+    values = np.where(has, streams, 0)
+    past = slice(0, -WINDOWS[0])
     n = has[:, past].sum(axis=1, keepdims=True)
     mean = values[:, past].sum(axis=1, keepdims=True) / n
     z = (values - mean) * has
@@ -88,7 +90,8 @@ def _statistics(streams: Floats, spells: float) -> tuple[Floats, Integers]:
         return np.asarray(np.cumsum(parts, axis=0)[::-1].T)
 
     total = past_sums(z)
-    mean, square = total / m, past_sums(z, z) / m
+    mean = total / m
+    square = past_sums(z, z) / m
     variance = np.maximum(square - mean**2, 1e-4)
     skew = (past_sums(z, z, z) / m - 3 * mean * square + 2 * mean**3) / variance**1.5
 

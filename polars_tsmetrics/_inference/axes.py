@@ -58,7 +58,8 @@ def periods_of(table: SufficientStatistics, axis: Axis) -> Integers:
 def _merged(cutoffs: Integers, nexts: Integers) -> Integers:
     """Cutoffs between which no series took a step are one period, under the latest of them."""
     pairs = pl.DataFrame({CUTOFF: cutoffs, NEXT: nexts}).group_by(CUTOFF).min().sort(CUTOFF)
-    distinct, limits = pairs[CUTOFF].to_numpy(), pairs[NEXT].to_numpy(writable=True)
+    distinct = pairs[CUTOFF].to_numpy()
+    limits = pairs[NEXT].to_numpy(writable=True)
     if (distinct[1:] >= limits[:-1]).all():
         return cutoffs
     opens = np.ones(len(distinct), bool)

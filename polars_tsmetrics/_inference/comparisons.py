@@ -49,7 +49,8 @@ def axis_of(data: Forecasts, grouping: Grouping, across: Across | None) -> Axis:
 
 def measures_to_test(measures: Sequence[Measure], axis: Axis) -> list[Measure]:
     """All that a table must hold for these measures to be ranked and tested."""
-    return [*measures, *(measure.loss for measure in measures), *[ERRORS] * (axis == "time")]
+    needed = [*measures, *(measure.loss for measure in measures)]
+    return [*needed, ERRORS] if axis == "time" else needed
 
 
 def scores_to_test(
@@ -101,8 +102,9 @@ def gaps_by_group(
 
 
 def places_of(models: list[str], a: str, b: str) -> tuple[int, int]:
-    for name in (name for name in (a, b) if name not in models):
-        raise ValueError(unknown("model", name, models))
+    for name in (a, b):
+        if name not in models:
+            raise ValueError(unknown("model", name, models))
     if a == b:
         raise ValueError(f"cannot compare {a!r} with itself. Name two different models.")
     return models.index(a), models.index(b)
@@ -149,7 +151,8 @@ def pair_gaps(
             }
         return found
 
-    n_groups, models = len(scores.table.keys), pl.Series(scores.table.models)
+    n_groups = len(scores.table.keys)
+    models = pl.Series(scores.table.models)
     found = {
         name: values.T.ravel()
         for name, values in for_pairs(scores, pairs, answer, reads_cells=True).items()

@@ -21,7 +21,8 @@ from .._scoring.row_terms import RowTerms
 from .alarms import find_shifts, onsets
 from .streams import Periods, PeriodStatistics, SeriesPeriods
 
-_BIAS, _MAE = Measure("bias", CATALOGUE["bias"]), Measure("mae", CATALOGUE["mae"])
+_BIAS = Measure("bias", CATALOGUE["bias"])
+_MAE = Measure("mae", CATALOGUE["mae"])
 # A group that has been silent for more of its periods than this has ended.
 _LONGEST_SILENCE = 7
 
@@ -33,10 +34,12 @@ def drift(
     by: ByArgument,
     models: Names,
 ) -> pl.DataFrame:
-    measure, grouping = one_measure(data, metric), Grouping.of(data, by)
+    measure = one_measure(data, metric)
+    grouping = Grouping.of(data, by)
     require_ranking(data, measure)
     periods = Periods.of(data)
-    cells, n_groups = SeriesPeriods.of(data, grouping, periods), len(grouping.keys)
+    cells = SeriesPeriods.of(data, grouping, periods)
+    n_groups = len(grouping.keys)
 
     def of_model(model: str) -> pl.DataFrame:
         kinds = _kinds(data, measure, model).items()
@@ -72,7 +75,8 @@ def _of_kind(
         if measure.loss is measure
         else PeriodStatistics.of(RowTerms.of(data, measure.loss, model), cells)
     )
-    strength, since = np.full(n_groups, np.nan), np.zeros(n_groups, np.int64)
+    strength = np.full(n_groups, np.nan)
+    since = np.zeros(n_groups, np.int64)
     if not watched.formula.is_additive:
         raise ValueError(
             f'{measure.name} has no value for a single period. Watch an error, such as "mae".'
@@ -89,7 +93,8 @@ def _of_kind(
         strength[numbers], since[numbers] = _judge(
             values, groups, period, periods, rises_only=kind == "error"
         )
-        first, last = period[groups.firsts].astype(int), period[groups.bounds[1:] - 1].astype(int)
+        first = period[groups.firsts].astype(int)
+        last = period[groups.bounds[1:] - 1].astype(int)
         silence = max(last.max(), _latest_period(data, model, watched.formula, cells)) - last
         strength[numbers[silence > _LONGEST_SILENCE * (last - first + 1) / groups.sizes]] = np.nan
     totals = shown.sides(since)
@@ -144,7 +149,8 @@ def _judge(
     values: Floats, groups: Groups, period: Integers, periods: Periods, *, rises_only: bool
 ) -> tuple[Floats, Integers]:
     """Per group: the strength of a shift, and the period from which it is measured."""
-    width, ends = int(groups.sizes.max()), groups.bounds[1:]
+    width = int(groups.sizes.max())
+    ends = groups.bounds[1:]
     if len(values) == width * len(groups):
         streams = values.reshape(len(groups), width)
     else:
@@ -157,7 +163,8 @@ def _judge(
         )
         streams = streams.clip(-largest, largest)
     shifts = find_shifts(streams, periods.per_year, rises_only=rises_only)
-    lengths, is_shifted = np.minimum(shifts.window, groups.sizes), np.abs(shifts.strength) > 1
+    lengths = np.minimum(shifts.window, groups.sizes)
+    is_shifted = np.abs(shifts.strength) > 1
     if is_shifted.any():
         lengths[is_shifted] = onsets(streams[is_shifted], np.sign(shifts.strength[is_shifted]))
     return shifts.strength, period[ends - lengths]
@@ -169,7 +176,8 @@ def windowed(
 ) -> pl.DataFrame:
     """One group's `TIME`, and its `error` and `bias` over the last `size` periods up to each."""
     periods = Periods.of(data)
-    cells, columns = SeriesPeriods.of(data, grouping, periods), []
+    cells = SeriesPeriods.of(data, grouping, periods)
+    columns = []
     for kind, own in _kinds(data, measure, model).items():
         watch = PeriodStatistics.of(RowTerms.of(data, own, model), cells)
         keep = watch.group == group

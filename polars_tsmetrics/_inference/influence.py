@@ -34,7 +34,8 @@ class Influence:
 
 
 def influence_of(scores: Scores, axis: Axis) -> Influence:
-    table, labels = scores.table, periods_of(scores.table, axis)
+    table = scores.table
+    labels = periods_of(scores.table, axis)
     units = Groups.of(table.column(GROUP), labels)
     groups = Groups.of(table.column(GROUP)[units.firsts])
     if not _is_smooth(scores, axis):
@@ -48,7 +49,8 @@ def influence_of(scores: Scores, axis: Axis) -> Influence:
         weights, influences = zip(
             *(_of_component(component, units, axis) for component in scores.components), strict=True
         )
-        weight, influence = weights[-1], _through_formula(scores, influences, groups)
+        weight = weights[-1]
+        influence = _through_formula(scores, influences, groups)
     return Influence(units, groups, _shared(weight, groups), influence)
 
 
@@ -68,7 +70,8 @@ def _shared(weight: Floats, groups: Groups) -> Floats:
 
 def _through_formula(scores: Scores, influences: Sequence[Floats], groups: Groups) -> Floats:
     """The chain rule, from the components' averages to the distance from perfect."""
-    measure, influence = scores.measure, influences[0]
+    measure = scores.measure
+    influence = influences[0]
     if measure.ratios:
         averages = (groups.broadcast(component.average) for component in scores.components)
         each = [
@@ -88,7 +91,8 @@ def _of_component(component: ComponentScores, units: Groups, axis: Axis) -> tupl
     """Each unit's weight, and its influence on the component's average."""
     if component.measure.average == "pooled":
         return _of_pool(component, units, axis)
-    table, in_logs = component.table, component.measure.average == "geometric"
+    table = component.table
+    in_logs = component.measure.average == "geometric"
     weight, influence = _of_mean(
         table, np.log(component.of_series) if in_logs else component.of_series
     )
@@ -105,11 +109,13 @@ def _of_component(component: ComponentScores, units: Groups, axis: Axis) -> tupl
             influence=influence,
             slope=slope,
         )
-        weight, influence = units.sum(weight), units.sum(influence)
+        weight = units.sum(weight)
+        influence = units.sum(influence)
     if not in_logs:
         return weight, influence
     group = table.column(GROUP)[units.firsts]
-    is_pooled, pooled = component.is_pooled[..., group], _of_pool(component, units, axis)
+    is_pooled = component.is_pooled[..., group]
+    pooled = _of_pool(component, units, axis)
     return np.where(is_pooled, pooled[0], weight), np.where(
         is_pooled, pooled[1], influence * component.average[..., group]
     )
@@ -117,7 +123,8 @@ def _of_component(component: ComponentScores, units: Groups, axis: Axis) -> tupl
 
 def _of_mean(table: SufficientStatistics, values: Floats) -> tuple[Floats, Floats]:
     """Per series: its weight in the mean of the values, and its influence on that mean."""
-    groups, weight = table.groups_of_series, counted_weights(values, table.weights)
+    groups = table.groups_of_series
+    weight = counted_weights(values, table.weights)
     weight = np.where(weight > 0, weight / groups.broadcast(groups.sum(weight)), 0)
     mean = groups.broadcast(weighted_mean(values, table.weights, groups))
     return weight, np.where(weight > 0, weight * (values - mean), 0)
@@ -132,7 +139,8 @@ def _to_units(
 
 
 def _of_pool(component: ComponentScores, units: Groups, axis: Axis) -> tuple[Floats, Floats]:
-    cells, totals = component.weighted_cells, component.group_totals
+    cells = component.weighted_cells
+    totals = component.group_totals
     whole = np.ones((1, 1, len(component.table.keys)))
     weight, influence = _to_cells(
         component,
@@ -164,7 +172,9 @@ def _to_cells(
     `p * influence + slope * sum(gradient[k] * (cell[k] - p * totals[k]))` over the statistics `k`.
     `slope` is how the average moves with the whole's score.
     """
-    formula, n_rows, is_counted = scores.statistics.formula, totals[0], weight > 0
+    formula = scores.statistics.formula
+    n_rows = totals[0]
+    is_counted = weight > 0
     values = formula.contributions(cells, wholes)
     sizes = [
         np.abs(total) if (own >= 0).all() else wholes.sum(np.abs(own))

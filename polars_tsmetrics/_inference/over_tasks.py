@@ -42,7 +42,9 @@ class Ratios:
         if len(self.models) < 2:
             raise ValueError("pairwise needs two models or more, and there is one.")
         a, b = np.nonzero(~np.eye(len(self.models), dtype=bool))
-        names, ours, theirs = pl.Series(self.models), self.values[a], self.values[b]
+        names = pl.Series(self.models)
+        ours = self.values[a]
+        theirs = self.values[b]
         columns = {
             MODEL: names.gather(a),
             "rival": names.gather(b),
@@ -107,7 +109,8 @@ class Ratios:
         """Paired t-tests. Ranks are coarse: no p-value is below the least of a sign test."""
         from scipy import special
 
-        gaps, n = self._win_rates[a] - self._win_rates[b], self.values.shape[1]
+        gaps = self._win_rates[a] - self._win_rates[b]
+        n = self.values.shape[1]
         mean = gaps.mean(axis=1)
         error = np.sqrt(((gaps - mean[:, None]) ** 2).sum(axis=1) / (n - 1) / n)
         reach = special.stdtrit(n - 1, 0.975) * error

@@ -36,7 +36,8 @@ def gap_tests(
     """
     from scipy import special
 
-    scores, contest = pairs.scores, pairs.contest
+    scores = pairs.scores
+    contest = pairs.contest
     found = influence_of(scores, axis)
     variance = (
         over_series(found)
@@ -45,7 +46,8 @@ def gap_tests(
     )
     ours, theirs = pairs.sides(scores.distance)
     allowance = 1 + margin * np.sign(theirs)
-    excess, noise = ours - allowance * theirs, _NOISE * np.maximum(np.abs(ours), np.abs(theirs))
+    excess = ours - allowance * theirs
+    noise = _NOISE * np.maximum(np.abs(ours), np.abs(theirs))
 
     def contrast(our_slope: Floats, their_slope: Floats) -> Floats:
         """The standard error of a weighted difference of the two distances."""
@@ -54,10 +56,8 @@ def gap_tests(
         def squared(block: slice) -> Floats:
             a, b = pairs.sides(variance.projections, block)
             if not is_plain:
-                a, b = (
-                    a * variance.groups.broadcast(our_slope[block]),
-                    b * variance.groups.broadcast(their_slope[block]),
-                )
+                a = a * variance.groups.broadcast(our_slope[block])
+                b = b * variance.groups.broadcast(their_slope[block])
             return variance.groups.sum((a - b) ** 2)
 
         return np.sqrt(pairs.in_blocks(squared, variance.projections.shape[-1]))
@@ -65,7 +65,8 @@ def gap_tests(
     distinct, place = np.unique(variance.df[:, 0], return_inverse=True)
     # An axis for the intervals comes first.
     quantiles = special.stdtrit(distinct, 1 - np.array([[0.025], [tail]]))
-    quantile, one = quantiles[:, place.reshape(len(variance.df), -1)[contest]], np.ones(ours.shape)
+    quantile = quantiles[:, place.reshape(len(variance.df), -1)[contest]]
+    one = np.ones(ours.shape)
     # A gap counts only as far as both the whole and its blocks show it.
     centres = (ours, theirs) if found.centre is None else pairs.sides(found.centre)
     gap = _Estimate(excess, centres[0] - allowance * centres[1], contrast(one, allowance))
@@ -82,12 +83,14 @@ def gap_tests(
             for a in (lower, upper)
             for b in total.interval(quantile)
         ]
-        lower, upper = np.min(corners, axis=0), np.max(corners, axis=0)
+        lower = np.min(corners, axis=0)
+        upper = np.max(corners, axis=0)
         statistic = np.fmin(statistic, total.statistic)
         error = np.where(np.abs(excess) > noise, np.maximum(error, total.error), error)
     elif scores.measure.is_in_logs and found.centre is None:
         # Each series' size moves both geometric means by one factor, which a ratio leaves out.
-        logs, has_logs = np.log(ours / (allowance * theirs)), (ours > 0) & (theirs > 0)
+        logs = np.log(ours / (allowance * theirs))
+        has_logs = (ours > 0) & (theirs > 0)
         ratio = _Estimate(logs, logs, contrast(1 / ours, 1 / theirs))
         ends = [allowance * theirs * np.expm1(end) for end in ratio.interval(quantile)]
         lower, upper = np.where(has_logs, ends, [lower, upper])
@@ -132,7 +135,8 @@ class _Estimate:
     error: Floats
 
     def interval(self, quantile: Floats) -> tuple[Floats, Floats]:
-        both, reach = (self.of_whole, self.of_blocks), quantile * self.error
+        both = (self.of_whole, self.of_blocks)
+        reach = quantile * self.error
         return np.minimum(*both) - reach, np.maximum(*both) + reach
 
     @property
@@ -145,7 +149,8 @@ def _overlap(table: SufficientStatistics, found: Influence, axis: Axis) -> Float
     """The most units that any one reaches over: from its cutoff to before its last target."""
     if axis != "cutoff":
         return np.ones(1)
-    cutoffs, ends = periods_of(table, axis)[found.units.firsts], found.units.max(table.column(LAST))
+    cutoffs = periods_of(table, axis)[found.units.firsts]
+    ends = found.units.max(table.column(LAST))
     reached = search_sorted([found.groups.codes, cutoffs], [found.groups.codes, ends], "left")
 
     def within(values: Floats) -> Floats:
@@ -153,7 +158,8 @@ def _overlap(table: SufficientStatistics, found: Influence, axis: Axis) -> Float
         return np.asarray(before[..., reached] - before[..., :-1])
 
     # A cutoff of a few stray series counts by its weight, not as a whole period.
-    weight, squares = within(found.weight), within(found.weight**2)
+    weight = within(found.weight)
+    squares = within(found.weight**2)
     periods = found.groups.broadcast(1 / found.groups.sum(found.weight**2))
     count = np.where(found.weight > 0, np.minimum(weight**2 / squares, weight * periods), 0)
     return np.asarray(np.maximum(np.round(found.groups.max(np.nan_to_num(count))), 1))

@@ -66,7 +66,9 @@ def _n_cosines(weight: Floats, groups: Groups, overlap: Floats) -> Floats:
 def _cosine_transform(values: Floats, weight: Floats, groups: Groups, count: Floats) -> Floats:
     """Each group's first `count` terms on a new last axis. Scaled for a mean of squares."""
     first = np.cos(np.pi * (groups.cumsum(weight) - weight / 2))
-    before, cosine, terms = np.ones(1), first, []
+    before = np.ones(1)
+    cosine = first
+    terms = []
     for j in range(1, max(int(count.max()), 1) + 1):
         terms.append(groups.sum(cosine * values) * np.where(j <= count, np.sqrt(2 / count), 0))
         # Chebyshev's recurrence gives the next cosine.

@@ -27,7 +27,8 @@ class Periods:
 
     @classmethod
     def of(cls, data: Forecasts) -> "Periods":
-        by_target, dtype = data.has_one_fold_per_series, data.calendar.dtype
+        by_target = data.has_one_fold_per_series
+        dtype = data.calendar.dtype
         if by_target:
             times = data.read([data.roles.time])
         else:
@@ -35,7 +36,8 @@ class Periods:
         keys, codes = factorize(
             times.select(pl.first().dt.date()) if dtype.is_temporal() else times
         )
-        starts, per_year = keys.to_series(), float(_DAYS_A_YEAR)
+        starts = keys.to_series()
+        per_year = float(_DAYS_A_YEAR)
         if dtype.is_temporal() and len(starts) > 1:
             per_year /= float(np.median(np.diff(physical(starts))))
         return cls(starts, codes if by_target else data.by_fold.broadcast(codes), per_year)
@@ -53,7 +55,8 @@ class SeriesPeriods:
 
     @classmethod
     def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "SeriesPeriods":
-        ids, group = data.ids(), grouping.per_row(data)
+        ids = data.ids()
+        group = grouping.per_row(data)
         opens = changes(ids)
         if (changes(group) & ~opens).any() or (
             (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]
@@ -80,12 +83,10 @@ class PeriodStatistics:
 
     @classmethod
     def of(cls, terms: RowTerms, cells: SeriesPeriods) -> "PeriodStatistics":
-        values, series, group, period = (
-            terms.formula.merge(terms.values, cells.rows),
-            cells.series,
-            cells.group,
-            cells.period,
-        )
+        values = terms.formula.merge(terms.values, cells.rows)
+        series = cells.series
+        group = cells.group
+        period = cells.period
         if (n := values[0]).min() < n.max() or n.max() == 0:
             by_series = Groups.of(series)
             usual = np.round(by_series.sum(n) / by_series.sum(n > 0))
@@ -94,12 +95,10 @@ class PeriodStatistics:
                 np.where((n > 0) & (n >= by_series.broadcast(usual)), period.astype(np.int32), -1)
             )
             keep = (n > 0) & (period <= by_series.broadcast(last))
-            values, series, group, period = (
-                [v[keep] for v in values],
-                series[keep],
-                group[keep],
-                period[keep],
-            )
+            values = [v[keep] for v in values]
+            series = series[keep]
+            group = group[keep]
+            period = period[keep]
         return cls(terms.formula, values, Groups.of(series), group, period)
 
     def stream(self, of_cells: Floats) -> tuple[Floats, Groups, Integers, Integers]:
@@ -108,7 +107,8 @@ class PeriodStatistics:
         if (group[1:] > group[:-1]).all():
             return of_cells, self.series, group, self.period
         # Each series counts by its own usual errors, so one that starts or ends moves nothing.
-        series, has = self.series, np.isfinite(of_cells)
+        series = self.series
+        has = np.isfinite(of_cells)
         n = series.sum(has)
         z = np.where(
             has, of_cells - series.broadcast(series.sum(np.where(has, of_cells, 0)) / n), 0

@@ -82,11 +82,12 @@ class BacktestTasks:
     @classmethod
     def of(cls, backtests: Mapping[str, Forecasts], baseline: str) -> "BacktestTasks":
         names = sorted(backtests)
-        for name in (name for name in names if baseline not in backtests[name].models):
-            raise ValueError(
-                f"in the task {name!r}: {unknown('baseline', baseline, backtests[name].models)} It "
-                "must have one name in all tasks."
-            )
+        for name in names:
+            if baseline not in backtests[name].models:
+                problem = unknown("baseline", baseline, backtests[name].models)
+                raise ValueError(
+                    f"in the task {name!r}: {problem} It must have one name in all tasks."
+                )
         each = [
             replace(backtests[n], options=replace(backtests[n].options, baseline=baseline))
             for n in names
@@ -102,7 +103,8 @@ class BacktestTasks:
             raise ValueError(f"name the metric to rank by: the tasks would choose {listed(usual)}.")
         ours, theirs = np.full((2, len(self.models), len(self.names)), np.nan)
         for task, data in enumerate(self.backtests):
-            measure, places = one_measure(data, metric), np.arange(len(data.models))
+            measure = one_measure(data, metric)
+            places = np.arange(len(data.models))
             require_ranking(data, measure)
             scores = Scores(tabulate(data, [measure, measure.loss], Grouping(), "series"), measure)
             pairs = np.column_stack(

@@ -46,7 +46,8 @@ def check_options(data: Forecasts, *, named: bool = True) -> None:
 
 def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
     """`changed` holds fields of `Options`, and perhaps `models`."""
-    summed, given = data.summed, dict(changed)
+    summed = data.summed
+    given = dict(changed)
     options = replace(data.options, **{k: v for k, v in changed.items() if k != "models"})
     if summed and options.weight not in (None, data.options.weight):
         raise ValueError(
@@ -134,7 +135,8 @@ def filtered(
     n_stretches = int((keep & (changes(keep) | changes(data.by_fold.codes))).sum())
     data = data.filter(keep).detached()
 
-    ids, summed = data.folds[ID], data.summed
+    ids = data.folds[ID]
+    summed = data.summed
     if summed and summed.dropped is not None:
         summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
     return replace(
@@ -167,7 +169,8 @@ def _check_weights(data: Forecasts, weight: str) -> None:
 def _joined(earlier: Model | None, model: Model) -> Model:
     if earlier is None:
         return model
-    quantiles, samples = earlier.quantiles | model.quantiles, model.samples or earlier.samples
+    quantiles = earlier.quantiles | model.quantiles
+    samples = model.samples or earlier.samples
     return Model(
         earlier.point or model.point, name=model.name, quantiles=quantiles, samples=samples
     )
@@ -221,14 +224,13 @@ def _aligned(data: Forecasts, frame: pl.DataFrame) -> list[pl.Series]:
         )
     keys = [roles.time, *runs]
     frame = without_null_keys(frame, [*roles.series, *keys], "the frame")
-    theirs, ours = (
-        frame.select(keys).with_columns(series_ids(frame, data.series)),
-        data.read([ID, *keys]),
-    )
+    theirs = frame.select(keys).with_columns(series_ids(frame, data.series))
+    ours = data.read([ID, *keys])
     for name in (name for name in keys if theirs[name].dtype != ours[name].dtype):
         types = {f"{name!r} in the backtest": ours[name].dtype, "in the frame": theirs[name].dtype}
         dtype = pl.String() if is_text(ours[name].dtype) else common_time_type(types)
-        theirs, ours = theirs.cast({name: dtype}), ours.cast({name: dtype})
+        theirs = theirs.cast({name: dtype})
+        ours = ours.cast({name: dtype})
     places = ours.join(theirs.with_row_index(_ROW), [ID, *keys], how="left", maintain_order="left")
     if len(places) > len(ours):
         twice = frame[places.filter(pl.struct(ID, *keys).is_duplicated())[_ROW]]

@@ -120,9 +120,12 @@ def refuse_few_shared_rows(data: Forecasts, found: Availability) -> None:
             "have an actual, and a model can gain by skipping hard ones. Drop the rows that it "
             'was not meant to forecast, or pass rows="own" to score it on the others.'
         )
-    lost, offered, what = found.n_scorable - found.n_shared, found.n_scorable, "rows"
+    lost = found.n_scorable - found.n_shared
+    offered = found.n_scorable
+    what = "rows"
     if lost <= _MOST_ROWS_LOST * offered:
-        offered, what = found.n_series_scorable, "series"
+        offered = found.n_series_scorable
+        what = "series"
         lost = offered - found.n_series_shared
         if lost <= _MOST_SERIES_LOST * offered:
             return

@@ -38,7 +38,7 @@ def column_roles(data: Forecasts) -> pl.DataFrame:
         found |= dict.fromkeys(
             as_list(model.point), ("model", f"it is the point forecast of {name!r}")
         )
-    gives = ", and gives the cutoffs" * (roles.fold_kind == "horizon")
+    gives = ", and gives the cutoffs" if roles.fold_kind == "horizon" else ""
     found[HORIZON] = ("horizon", f"it tells how far ahead each forecast is{gives}")
     found[roles.horizon] = found[HORIZON]
     if roles.fold_column and roles.fold_kind in _RUNS:

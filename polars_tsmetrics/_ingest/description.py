@@ -72,11 +72,14 @@ def _kind(model: Model) -> str:
     kinds = ["point"] if model.point is not None else []
     levels = [f"{level:g}%" for level in model.levels]
     if levels and len(levels) <= 3 and len(model.quantiles) <= 2 * len(levels) + 1:
-        kinds += ["median"] * (MEDIAN in model.quantiles)
-        kinds.append(f"{listed(levels)} interval" + "s" * (len(levels) > 1))
+        if MEDIAN in model.quantiles:
+            kinds.append("median")
+        kinds.append(f"{listed(levels)} {'intervals' if len(levels) > 1 else 'interval'}")
     elif model.quantiles:
         kinds.append(counted(len(model.quantiles), "quantile"))
-    return ", ".join([*kinds, *["samples"] * bool(model.samples)])
+    if model.samples:
+        kinds.append("samples")
+    return ", ".join(kinds)
 
 
 def _by_series(words: Iterable[str]) -> str:

@@ -36,7 +36,7 @@ def read_long(
     source: pl.DataFrame, past: pl.DataFrame | None, long: LongColumns, given: Settings
 ) -> Forecasts:
     source = with_horizon(source, given.horizon)
-    adds_steps = _lacks_targets(source, given)
+    adds_steps = _adds_unstated_steps(source, given)
     source = with_targets(source, past, given)
     roles = given.roles(source)
     needed = [
@@ -64,12 +64,14 @@ def read_forecasts(
     `models` are those of the frame, if they need not be found from its columns' names.
     """
     source = with_horizon(source, given.horizon)
-    adds_steps = _lacks_targets(source, given)
+    adds_steps = _adds_unstated_steps(source, given)
     source = with_targets(source, past, given)
     source = events_as_numbers(source, given.actual)
     past = None if past is None else events_as_numbers(past, given.actual)
-    roles, schema = given.roles(source), source.schema
-    has_actuals, references = roles.actual in schema, given.reference_columns(schema)
+    roles = given.roles(source)
+    schema = source.schema
+    has_actuals = roles.actual in schema
+    references = given.reference_columns(schema)
     if past is not None and has_actuals and schema[roles.actual] == pl.String:
         _refuse_text_actuals(source, roles.actual)
     if has_actuals or (past is None and roles.fold_column is None):
@@ -141,7 +143,7 @@ def completed(data: Forecasts, given: Settings) -> Forecasts:
     return with_scales(data)
 
 
-def _lacks_targets(source: pl.DataFrame, given: Settings) -> bool:
+def _adds_unstated_steps(source: pl.DataFrame, given: Settings) -> bool:
     """Whether the targets are found by adding steps, whose length nobody stated, to the cutoffs."""
     is_stated = given.every is not None or dtype_of(source, HORIZON) == pl.Duration
     return dtype_of(source, given.time) is None and not is_stated
@@ -199,7 +201,8 @@ def _history(
     seasons: Seasons,
     given: Settings,
 ) -> History:
-    rows, runs = past.rows.rename({roles.time: TIME, roles.actual: Y}), past.runs
+    rows = past.rows.rename({roles.time: TIME, roles.actual: Y})
+    runs = past.runs
     with_later_rows = None
     if (runs[LAST] > last_target).any():
         with_later_rows = rows.with_columns(ids_of_rows(runs))
@@ -229,7 +232,8 @@ def _with_reference(data: Forecasts, reference: IntoColumn | None) -> Forecasts:
     if reference is None or isinstance(reference, str | int | float):
         return replace(data, reference=reference)
     reference = to_expr(reference)
-    time, reads = data.roles.time, reference.meta.root_names()
+    time = data.roles.time
+    reads = reference.meta.root_names()
     # Named after the expression, so that partitions with other references can be told apart.
     name = f"{REFERENCE} {reference}"
     # A shift must not reach into another fold or, where rows come by horizon, another horizon.

@@ -94,9 +94,10 @@ def without_null_keys(rows: pl.DataFrame, keys: Sequence[str], what: str) -> pl.
         return rows
     rows = rows.remove(pl.all_horizontal(pl.all().is_null()))
     row = rows.select(keys).fill_nan(None).filter(pl.any_horizontal(pl.all().is_null())).head(1)
-    for name in (name for name in row.columns if row[name].has_nulls()):
-        raise ValueError(
-            f"key column {name!r} of {what} has a null, at {describe(row)}. "
-            f"Fill it in, or drop such rows with .drop_nulls({name!r})."
-        )
+    for name in row.columns:
+        if row[name].has_nulls():
+            raise ValueError(
+                f"key column {name!r} of {what} has a null, at {describe(row)}. "
+                f"Fill it in, or drop such rows with .drop_nulls({name!r})."
+            )
     return rows

@@ -11,7 +11,8 @@ def from_pandas(frame: Any, time: str, actual: str) -> pl.DataFrame:
     if frame.ndim == 1:
         frame = frame.to_frame(actual)
     columns = [(_flat(name), frame.iloc[:, i]) for i, name in enumerate(frame.columns)]
-    names, index = [name for name, _ in columns], []
+    names = [name for name, _ in columns]
+    index = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         name = time if name is None and hasattr(values, "year") else name

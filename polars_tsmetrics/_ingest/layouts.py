@@ -114,10 +114,8 @@ def _quantiles(names: Sequence[str]) -> Iterator[tuple[str, float, str]]:
     """Each quantile column's model, probability and name."""
     either = [found for name in names if (found := _PROBABILITY_OR_PERCENT.fullmatch(name))]
     for found in either:
-        numbers, value = (
-            {float(other[2]) for other in either if other[1] == found[1]},
-            float(found[2]),
-        )
+        numbers = {float(other[2]) for other in either if other[1] == found[1]}
+        value = float(found[2])
         # Beside percentages, 0.1 may be 10 once more.
         is_percent = max(numbers) >= 1 and not (
             0 < value < 1 and exact(100 * value) in numbers and 100 - value not in numbers

@@ -34,13 +34,15 @@ def with_origins(
     forecasts: SortedRows, roles: Roles, calendar: Calendar, every: str | int | None
 ) -> tuple[pl.DataFrame, pl.DataFrame, Roles]:
     """The rows, and their folds with `ORIGIN`, `KNOWN` and `CUTOFF`."""
-    rows, folds = forecasts.rows, forecasts.runs
+    rows = forecasts.rows
+    folds = forecasts.runs
     unknown_at_origin = roles.fold_kind == "issued" or roles.first_horizon == 0
     if roles.fold_kind == "horizon":
         unknown_at_origin = bool((physical(folds[HORIZON]) <= 0).any())
         rows, folds = _by_origin(forecasts, roles, calendar, every)
         roles = replace(roles, fold_column=RUN)
-    origin, first = pl.col(ORIGIN), calendar.position(pl.col(FIRST))
+    origin = pl.col(ORIGIN)
+    first = calendar.position(pl.col(FIRST))
     known = pl.min_horizontal(origin, first) - 1 if unknown_at_origin else origin
     if KNOWN_NAME in rows and rows[KNOWN_NAME].dtype == rows[roles.time].dtype:
         until = rows[KNOWN_NAME].gather(by_run(folds).firsts)
@@ -72,7 +74,8 @@ def _by_origin(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """From a run per horizon to one per `RUN`: the step of horizon 0, as that column gives it."""
     horizons = forecasts.runs[HORIZON]
-    time, horizon = pl.col(roles.time).cast(calendar.dtype), pl.col(HORIZON)
+    time = pl.col(roles.time).cast(calendar.dtype)
+    horizon = pl.col(HORIZON)
     if horizons.dtype == pl.Duration:
         origin = calendar.position(time - horizon)
     else:

@@ -18,7 +18,8 @@ def about_repeated_forecasts(error: RepeatedKeyError, actual: str) -> str:
     texts = [values.name for values in varied if is_text(values.dtype)]
     time = error.rows[error.keys.time]
     for values in varied:
-        name, words = values.name, set(words_of(values.name))
+        name = values.name
+        words = set(words_of(values.name))
         if words & _DRAW_WORDS and values.dtype.is_integer():
             same = [v.name for v in error.rows if v.n_unique() == 1 and not v.dtype.is_float()]
             keys = as_list([*same, *([actual] if actual in error.rows else [])])

@@ -60,8 +60,9 @@ class Settings:
         """From the arguments as `Backtest` takes them."""
         options = {f.name: arguments.pop(f.name) for f in fields(Options) if f.name in arguments}
         known = [f.name for f in (*fields(cls), *fields(Options)) if f.name != "options"]
-        for name in (name for name in arguments if name not in known):
-            raise TypeError(unknown("argument", name, known))
+        for name in arguments:
+            if name not in known:
+                raise TypeError(unknown("argument", name, known))
         return cls(**arguments, options=Options(**options))
 
     def __post_init__(self) -> None:

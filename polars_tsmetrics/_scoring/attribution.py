@@ -63,10 +63,13 @@ def row_parts(
 
     With `cells`, a series' root is divided among them by their own roots, and not by its squares.
     """
-    ids, n = data.ids().astype(np.intp), len(data.series)
+    ids = data.ids().astype(np.intp)
+    n = len(data.series)
     if measure.average == "pooled":
-        ids, n = np.zeros_like(ids), 1
-    wholes, in_order = ids if is_after is None else ids + n * is_after, Groups.of(ids)
+        ids = np.zeros_like(ids)
+        n = 1
+    wholes = ids if is_after is None else ids + n * is_after
+    in_order = Groups.of(ids)
 
     def totals_of(values: Floats) -> Floats:
         if is_after is None and n == len(in_order):
@@ -83,7 +86,8 @@ def row_parts(
     importance /= importance.sum(axis=1, keepdims=True)
     # The first sum is the error. A second is what a ratio divides by, and else rows count alike.
     error, *divisor = (i for i, own in enumerate(terms.formula.statistics) if own.kind == "sum")
-    size, errors = divisor[-1] if divisor else 0, terms.values[error]
+    size = divisor[-1] if divisor else 0
+    errors = terms.values[error]
     if cells is not None:
         roots = np.sqrt(cells.sum(errors) / cells.sum(terms.values[size]))
         errors = errors * cells.broadcast(np.where(roots > 0, 1 / roots, 0))
@@ -111,7 +115,8 @@ class Apportioned:
     @classmethod
     @quietly
     def of(cls, data: Forecasts, measure: Measure, grouping: Grouping) -> "Apportioned":
-        ids, codes = data.ids(), grouping.per_row(data)
+        ids = data.ids()
+        codes = grouping.per_row(data)
         splits_series = (changes(codes) & ~changes(ids)).any()
         if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
             return cls(data, measure, {})
@@ -147,11 +152,13 @@ class Apportioned:
             data, measure = self.as_forecasts
             return leaderboard(data, [measure], grouping, skill=False)
         # All models have the same rows, so each group is one sum, with no score per series.
-        codes, n = grouping.per_row(self.data).astype(np.intp), len(grouping.keys)
+        codes = grouping.per_row(self.data).astype(np.intp)
+        n = len(grouping.keys)
         parts, weights = zip(*self.parts.values(), strict=True)
         totals = [sum_by(codes, np.fmax(part, 0), n) for part in parts]
         scores = np.array(totals) / sum_by(codes, weights[0], n)
-        ids, codes = self.data.ids()[is_scored[0]], codes[is_scored[0]]
+        ids = self.data.ids()[is_scored[0]]
+        codes = codes[is_scored[0]]
         n_series = np.bincount(codes[Groups.of(ids, codes).firsts], minlength=n) + 0.0 * scores
         columns = [("n_series", np.nan_to_num(n_series)), (self.measure.name, scores)]
         return ranked(grouping.keys, list(self.parts), scores, scores, columns)

@@ -27,7 +27,8 @@ def geometric_mean(scores: Floats, weights: Floats | None, groups: Groups) -> Fl
 
 def weighted_median(scores: Floats, weights: Floats | None, groups: Groups) -> Floats:
     order = np.lexsort((scores, np.broadcast_to(groups.codes, scores.shape)))
-    ascending, groups = np.take_along_axis(scores, order, -1), Groups(groups.bounds)
+    ascending = np.take_along_axis(scores, order, -1)
+    groups = Groups(groups.bounds)
     weights = np.take_along_axis(counted_weights(scores, weights), order, -1)
     total = groups.sum(weights)
     so_far = groups.cumsum(weights) / groups.broadcast(total)

@@ -142,7 +142,8 @@ class Shares:
         self.parts, _ = row_parts(data, measure, self._terms)
         forecast = data.models[model].forecast
         y, f = (data.numbers(name) for name in (data.roles.actual, forecast or data.roles.actual))
-        self._volumes, self.misses = np.abs(y), f - y
+        self._volumes = np.abs(y)
+        self.misses = f - y
         # A bias counts on rows without a scale too, as the leaderboard's does.
         is_missing = np.isnan(self.misses)
         for name in measure.columns(data.models[model]) or ():
@@ -177,7 +178,8 @@ class Shares:
 
 class _Changes:
     def __init__(self, data: Forecasts, measure: Measure, terms: RowTerms, since: object) -> None:
-        self._terms, self._is_after = terms, _is_from(data, since)
+        self._terms = terms
+        self._is_after = _is_from(data, since)
         if len(np.unique(self._is_after[terms.values[0] > 0])) < 2:
             raise ValueError(
                 f"since={since!r} leaves no scored row on one side. Give a time among the targets."
@@ -192,11 +194,9 @@ class _Changes:
         )
         before, after = np.where(totals[0] > 0, self._terms.formula.scores(totals), np.nan)
         # More weight on a segment matters as far as its error differs from the usual one.
-        usual, gained, rates = (
-            part.sum() / 2,
-            weight[1] - weight[0],
-            np.where(weight > 0, part / weight, 0),
-        )
+        usual = part.sum() / 2
+        gained = weight[1] - weight[0]
+        rates = np.where(weight > 0, part / weight, 0)
         mix = np.nan_to_num(gained * (rates.sum(axis=0) / (weight > 0).sum(axis=0) - usual))
         change = part[1] - part[0] - gained * usual
         return {
@@ -217,7 +217,8 @@ def _is_from(data: Forecasts, since: object) -> Flags:
             f"since takes a time like those of {data.roles.time!r}, which are {dtype}. Got "
             f"{since!r}."
         )
-    times, start = data.read([data.roles.time]).to_series(), pl.lit(since)
+    times = data.read([data.roles.time]).to_series()
+    start = pl.lit(since)
     if zone_of(times.dtype) and isinstance(since, datetime) and since.tzinfo:
         start = start.dt.convert_time_zone(zone_of(times.dtype) or "")
     elif zone_of(times.dtype):

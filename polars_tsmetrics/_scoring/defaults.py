@@ -9,7 +9,8 @@ from .._data.models import MEDIAN
 from .measures import Measure
 from .names import MetricsArgument, measures, shared_quantiles
 
-MANY_ZEROS, _USUAL_LEVEL = 1 / 3, 80
+MANY_ZEROS = 1 / 3
+_USUAL_LEVEL = 80
 
 
 def is_intermittent(data: Forecasts) -> bool:

@@ -117,7 +117,8 @@ class Formula:
 
     def gradient(self, totals: Sequence[Floats], sizes: Sequence[Floats]) -> dict[int, Floats]:
         """By statistic: how the scores move with it. `sizes` are the statistics' magnitudes."""
-        scores, slopes = self.scores(totals), {}
+        scores = self.scores(totals)
+        slopes = {}
         for i in (i for i in self._reads if self.statistics[i].kind in ("sum", "comoment")):
             nudge = 1e-6 * np.where(sizes[i] > 0, sizes[i], 1)
             moved = self.scores([*totals[:i], totals[i] + nudge, *totals[i + 1 :]])

@@ -134,11 +134,12 @@ def with_keys(keys: pl.DataFrame, groups: Integers, columns: Sequence[pl.Series]
 
 
 def refuse_repeated_names(names: Sequence[str]) -> None:
-    for name in (name for name in names if names.count(name) > 1):
-        raise ValueError(
-            f"the result would have two columns named {name!r}. Rename that column of the "
-            "forecasts or that metric, or give the expression an .alias(...)."
-        )
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(
+                f"the result would have two columns named {name!r}. Rename that column of the "
+                "forecasts or that metric, or give the expression an .alias(...)."
+            )
 
 
 def _check_name(data: Forecasts, name: str) -> None:
@@ -148,11 +149,11 @@ def _check_name(data: Forecasts, name: str) -> None:
             "Name the real models with Backtest(..., models=[...])."
         )
     if name not in (*data.columns, ID):
-        kept = (
-            " A sum keeps only the columns that are constant within it: to keep another, add it "
-            "to those that you sum to."
-        )
         others = data.history.other_columns if data.history else []
-        raise ValueError(
-            unknown("by column", name, [*data.columns, *others]) + kept * bool(data.summed)
-        )
+        message = unknown("by column", name, [*data.columns, *others])
+        if data.summed:
+            message += (
+                " A sum keeps only the columns that are constant within it: to keep another, add "
+                "it to those that you sum to."
+            )
+        raise ValueError(message)

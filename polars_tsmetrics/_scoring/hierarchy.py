@@ -30,7 +30,8 @@ def hierarchy(
     for label, sums in zip(labels, at_levels(data, keys), strict=True):
         chosen = measures(sums, metrics)
         boards.append(leaderboard(sums, chosen, skill=False).with_columns(level=pl.lit(label)))
-    first, names = chosen[0], [measure.name for measure in chosen]
+    first = chosen[0]
+    names = [measure.name for measure in chosen]
     refuse_repeated_names([_LEVEL, *names])
 
     def of_levels(name: str) -> Floats:

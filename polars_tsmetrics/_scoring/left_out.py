@@ -31,14 +31,14 @@ _SCHEMA = {
 @quietly
 def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
     """`reason`, `rows`, `series`, and how many of those series are lost `whole`."""
-    table, component = (
-        tabulate(data, [measure, measure.loss], Grouping(), "series"),
-        measure.components[-1],
-    )
-    is_common, names = data.options.common_rows, list(data.models)
+    table = tabulate(data, [measure, measure.loss], Grouping(), "series")
+    component = measure.components[-1]
+    is_common = data.options.common_rows
+    names = list(data.models)
     scores = Scores(table, measure, None if is_common else own_contests(table))
     n_scored = scores.of_contestants(scores.components[-1].n_rows).max(axis=1)
-    sizes, lines = table.series.sum(table.column(SIZE)), []
+    sizes = table.series.sum(table.column(SIZE))
+    lines = []
     for contest, members in enumerate(scores.members):
         lost = _lacking(data, component, as_list(names[member] for member in members))
         lost["skipped by the metric"] = sizes - sum(lost.values()) - n_scored[contest]
@@ -65,7 +65,8 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
 def _lacking(data: Forecasts, component: Measure, among: Sequence[str]) -> dict[str, Floats]:
     """Per reason and series: the rows for which that is the first thing missing."""
     own = [columns for name in among if (columns := component.columns(data.models[name]))]
-    actual, kind = [data.roles.actual] * component.needs_actuals, _kind(component)
+    actual = [data.roles.actual] if component.needs_actuals else []
+    kind = _kind(component)
     inputs = {
         f"no {option}": value for option, value in component.options if isinstance(value, str)
     }

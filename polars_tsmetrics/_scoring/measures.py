@@ -96,7 +96,8 @@ class Measure:
     def deviation(self, scores: Floats) -> Floats:
         """The distance, with a sign where a score can miss its ideal on either side."""
         self.require_direction()
-        metric, ideal = self.metric, self.ideal or 0
+        metric = self.metric
+        ideal = self.ideal or 0
         if metric.better == "nearer":
             return np.log(scores / ideal) if metric.in_logs else scores - ideal
         return scores if metric.better == "lower" else ideal - scores
@@ -178,7 +179,8 @@ class Measure:
             _refuse_other_series(data, self.metric.needs)
         options = dict(self.options)
         for need in (need for need in self.metric.needs if need in known and self.is_builtin):
-            option, (value, wanted) = need.removeprefix("squared_"), known[need]
+            option = need.removeprefix("squared_")
+            (value, wanted) = known[need]
             if options.setdefault(option, value) is None:
                 raise ValueError(
                     f"{self.name} needs more input: give Backtest {wanted}. "

@@ -196,13 +196,13 @@ def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested:
         data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
     ):
         kind = "intervals" if "interval" in metric.needs else "quantiles"
-        function = f" Pass a function for a point forecast: lambda y, f: y.{metric.name}(...)."
-        raise ValueError(
+        message = (
             f'{written} needs {kind}, and no model has any. Add columns such as "{first}-lo-80" '
             f'and "{first}-hi-80", or name yours with models=[tsm.Model(...)].'
-            + function
-            * ("quantile" in metric.needs)
         )
+        if "quantile" in metric.needs:
+            message += f" Pass a function for a point forecast: lambda y, f: y.{metric.name}(...)."
+        raise ValueError(message)
 
 
 def _require_a_model(data: Forecasts, written: str, measure: Measure) -> Measure:

@@ -38,15 +38,15 @@ class Pairs:
 
     def count_wins(self, distances: Floats, groups: Groups) -> Floats:
         """Among each group's elements: the wins, the losses, and how many could be compared."""
-        limits, has = win_threshold(distances), ~np.isnan(distances)
+        limits = win_threshold(distances)
+        has = ~np.isnan(distances)
         has_all = has.all()
 
         def count(block: slice) -> Floats:
-            (ours, theirs), (our_limit, their_limit) = (
-                self.sides(distances, block),
-                self.sides(limits, block),
-            )
-            wins, losses = groups.sum(ours < their_limit), groups.sum(theirs < our_limit)
+            (ours, theirs) = self.sides(distances, block)
+            (our_limit, their_limit) = self.sides(limits, block)
+            wins = groups.sum(ours < their_limit)
+            losses = groups.sum(theirs < our_limit)
             n = groups.sizes if has_all else groups.sum(np.logical_and(*self.sides(has, block)))
             return np.stack(np.broadcast_arrays(wins, losses, n))
 
@@ -83,7 +83,8 @@ def for_pairs(
         return answer(Pairs(scores, np.zeros(len(pairs), int), pairs[:, 0], pairs[:, 1]))
 
     def in_own_contests(block: slice) -> dict[str, NDArray[Any]]:
-        own, n = Scores(table, scores.measure, pairs[block]), len(pairs[block])
+        own = Scores(table, scores.measure, pairs[block])
+        n = len(pairs[block])
         return answer(Pairs(own, np.arange(n), np.zeros(n, int), np.ones(n, int)))
 
     is_product = not scores.measure.ratios and table.of(scores.measure).can_multiply(table.series)

@@ -19,7 +19,8 @@ from .statistics import MetricStatistics, SufficientStatistics
 
 
 def backtest_settings(data: Forecasts) -> dict[str, object]:
-    history, seasons = data.history, data.seasons.steps
+    history = data.history
+    seasons = data.seasons.steps
     return {
         "models": sorted(data.models),
         **vars(data.options),
@@ -111,18 +112,18 @@ def concat_statistics(
 def _concat_metric(
     name: str, parts: Sequence[tuple[MetricStatistics, SufficientStatistics]]
 ) -> MetricStatistics:
-    first, models = parts[0][0], parts[0][1].models
+    first = parts[0][0]
+    models = parts[0][1].models
     if first.formula.needs_rows:
         raise ValueError(
             f"{name} needs the rows, which tables do not join: it is no function of sums. "
             "Leave it out of the tables, and stack each partition's score(...) for it."
         )
-    values, present = [], []
+    values = []
+    present = []
     for statistics, table in parts:
-        order, shape = (
-            [table.models.index(model) for model in models],
-            (len(models), len(table.cells)),
-        )
+        order = [table.models.index(model) for model in models]
+        shape = (len(models), len(table.cells))
         if (statistics.has_columns[order] != first.has_columns).any():
             raise ValueError(
                 f"the tables differ in which models have the columns for {name}. Give all "

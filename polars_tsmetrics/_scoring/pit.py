@@ -21,7 +21,8 @@ def pit(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
         m.name: [m.draws] if m.draws else [m.at(q) or "" for q in m.probabilities] for m in models
     }
     everyones = [name for own in columns.values() for name in own]
-    rows, tables = data.read([data.roles.actual, *everyones]), []
+    rows = data.read([data.roles.actual, *everyones])
+    tables = []
     for model in models:
         needed = everyones if data.options.common_rows else columns[model.name]
         low, high = _probability_range(model, number(data.roles.actual), columns[model.name])
@@ -44,7 +45,8 @@ def pit(data: Forecasts, names: Sequence[str]) -> pl.DataFrame:
 def _probability_range(model: Model, y: pl.Expr, columns: Sequence[str]) -> tuple[pl.Expr, pl.Expr]:
     """The probabilities between which the actual lies. A tie, as of zeros, spans its range."""
     if model.draws:
-        gaps, places = pl.col(model.draws) - y, pl.col(model.draws).list.len() + 1
+        gaps = pl.col(model.draws) - y
+        places = pl.col(model.draws).list.len() + 1
         below, through = (
             gaps.list.eval(test).list.sum() for test in (pl.element() < 0, pl.element() <= 0)
         )

@@ -21,7 +21,8 @@ from .tabulation import by_groups
 
 # In logs, beyond any finite ratio: one infinite ratio must not hide all the others.
 _FARTHEST = 1500
-MISSING, MISSING_BY_SIDE = "missing", ("missing_a", "missing_b")
+MISSING = "missing"
+MISSING_BY_SIDE = ("missing_a", "missing_b")
 
 
 def leaderboard(
@@ -35,7 +36,8 @@ def leaderboard(
     first = measures[0]
     require_ranking(data, first)
     needs_loss = [m for m in measures if m.average == "rank"]
-    needs_loss += [first] * (skill and data.options.baseline is not None)
+    if skill and data.options.baseline is not None:
+        needs_loss.append(first)
     board = by_groups(
         data,
         [*measures, *(measure.loss for measure in needs_loss)],
@@ -68,20 +70,14 @@ def require_ranking(data: Forecasts, measure: Measure) -> None:
 @quietly
 def rank_models(first: Scores, others: Sequence[Measure], *, skill: bool = True) -> pl.DataFrame:
     """The leaderboard. `first` holds all models in one contest, and decides their order."""
-    table, measure = first.table, first.measure
+    table = first.table
+    measure = first.measure
     measure.require_direction()
-    is_common, shape = table.options.common_rows, (len(table.models), len(table.keys))
+    is_common = table.options.common_rows
+    shape = (len(table.models), len(table.keys))
     shown = first if is_common else Scores(table, measure, own_contests(table))
     columns = {"n_series": shown.n_series, measure.name: shown.average}
-    refuse_repeated_names(
-        [
-            MODEL,
-            "rank",
-            *columns,
-            *(m.name for m in others),
-            *["n_series"] * (measure.name == "n_series"),
-        ]
-    )
+    refuse_repeated_names([MODEL, "rank", "n_series", *(m.name for m in (measure, *others))])
     columns |= {other.name: Scores(table, other, shown.contests).average for other in others}
     order = distances = shown.distance.reshape(shape)
     extra = {}
@@ -131,14 +127,17 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
     """One row per group and model, sorted: the keys, `model`, `n` and the measures."""
     table = replace(table, options=replace(table.options, weight=None))
     contests = None if table.options.common_rows else own_contests(table)
-    n_models, n_groups, by_name = len(table.models), len(table.keys), np.argsort(table.models)
+    n_models = len(table.models)
+    n_groups = len(table.keys)
+    by_name = np.argsort(table.models)
     each = [Scores(table, measure, contests) for measure in measures]
 
     def in_order(values: NDArray[Any]) -> NDArray[Any]:
         return values.reshape(n_models, n_groups)[by_name].T.ravel()
 
     def column_of(scores: Scores) -> pl.Series:
-        measure, component = scores.measure, scores.components[0]
+        measure = scores.measure
+        component = scores.components[0]
         if measure.is_builtin and measure.metric.floats:
             return as_column(
                 measure.name, in_order(scores.combine([own.pooled for own in scores.components]))
@@ -174,7 +173,8 @@ def _against_the_field(scores: Scores, own: Floats) -> tuple[Floats, Floats]:
     logs[np.diag_indices(n_models)] = np.where(np.isnan(own), np.nan, 0)
     if len(pairs := all_pairs(n_models)):
         found = for_pairs(scores, pairs, lambda p: {"log": log_ratio(*p.sides(p.scores.distance))})
-        logs[pairs[:, 0], pairs[:, 1]], logs[pairs[:, 1], pairs[:, 0]] = found["log"], -found["log"]
+        logs[pairs[:, 0], pairs[:, 1]] = found["log"]
+        logs[pairs[:, 1], pairs[:, 0]] = -found["log"]
     n = (~np.isnan(logs)).sum(axis=1)
     has_rivals = scores.components[-1].statistics.has_columns.sum() > 1
     n = np.where(n > int(has_rivals), n, np.nan)

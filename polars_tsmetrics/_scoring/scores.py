@@ -25,7 +25,8 @@ class Scores:
         self, table: SufficientStatistics, measure: Measure, contests: Integers | None = None
     ) -> None:
         """`contests` holds the members' places among the table's models. By default all are one."""
-        self.table, self.measure = table, measure
+        self.table = table
+        self.measure = measure
         self.contests = np.arange(len(table.models))[None] if contests is None else contests
         self.members = self.contests
         """As `contests`, with the baseline added last if the measure is relative to it."""
@@ -58,7 +59,8 @@ class Scores:
     def series_ranks(self) -> Floats:
         """Per series: each model's place, from how it fares against each rival on shared rows."""
         has_columns = self.components[-1].statistics.has_columns
-        own, n_rivals = self.series_distance, int(has_columns[self.contests[0]].sum()) - 1
+        own = self.series_distance
+        n_rivals = int(has_columns[self.contests[0]].sum()) - 1
         if self.contests.shape[1] == 1 and has_columns.sum() > 1:
             n_rivals = int(has_columns.sum()) - 1
             wins = np.stack(
@@ -83,7 +85,8 @@ class Scores:
 
     @property
     def n_series(self) -> Floats:
-        groups, counted = self.table.groups_of_series, self.counted
+        groups = self.table.groups_of_series
+        counted = self.counted
         return (
             np.broadcast_to(groups.sizes, (*counted.shape[:2], len(groups)))
             if counted.all()
@@ -103,7 +106,8 @@ class Scores:
     @cached_property
     def n_missing(self) -> Floats | None:
         """Models by groups: the rows with an actual that lack the forecast. None if none can."""
-        present, table = self.components[-1].statistics.present, self.table
+        present = self.components[-1].statistics.present
+        table = self.table
         if present is None or not self.measure.needs_actuals:
             return None
         return table.groups_of_cells.sum(~present * table.column(N_ACTUALS))
@@ -139,7 +143,9 @@ class ComponentScores:
     """The scores of a measure that is computed from rows, and not from other measures."""
 
     def __init__(self, table: SufficientStatistics, component: Measure, members: Integers) -> None:
-        self.table, self.measure, self.members = table, component, members
+        self.table = table
+        self.measure = component
+        self.members = members
         self.statistics = table.of(component)
 
     @cached_property
@@ -158,7 +164,8 @@ class ComponentScores:
     @cached_property
     def of_series(self) -> Floats:
         """NaN for all members if it is for one, so that none gains by evading a hard series."""
-        scores, groups = self._unadjusted, self.table.groups_of_series
+        scores = self._unadjusted
+        groups = self.table.groups_of_series
         if self.members.shape[1] == 1 or not (missing := np.isnan(scores)).any():
             return scores
         evaded = missing & groups.broadcast(groups.max(~missing))
@@ -196,7 +203,8 @@ class ComponentScores:
 
     @cached_property
     def average(self) -> Floats:
-        table, component = self.table, self.measure
+        table = self.table
+        component = self.measure
         if component.average == "pooled":
             return self.pooled
         combine = _AVERAGES.get(component.average, weighted_mean)

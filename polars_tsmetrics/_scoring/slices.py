@@ -119,10 +119,12 @@ def _with_usual_horizons(cells: pl.DataFrame, axis: str) -> tuple[pl.Series, int
 
 
 def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
-    grouping, is_relative = Grouping.of(data, key.alias(TIME)), is_shown_relative(data, measure)
+    grouping = Grouping.of(data, key.alias(TIME))
+    is_relative = is_shown_relative(data, measure)
     measure = replace(measure, name="value", average_is_explicit=False)
     found = Apportioned.of(data, measure, grouping)
-    board, measure = found.leaderboard(grouping), found.measure
+    board = found.leaderboard(grouping)
+    measure = found.measure
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
     table = (
         board.sort(TIME, MODEL)

@@ -61,9 +61,11 @@ class MetricStatistics:
         if groups not in self._padded:
             arrays = (np.asarray(v) for v in (self.present, *self.values))
             self._padded[groups] = [groups.padded(v).transpose(1, 2, 0).copy() for v in arrays]
-        (present, *values), results = self._padded[groups], []
+        (present, *values) = self._padded[groups]
+        results = []
         firsts, place = np.unique(pairs[:, 0], return_inverse=True)
-        low, high = pairs[:, 1].min(), pairs[:, 1].max() + 1
+        low = pairs[:, 1].min()
+        high = pairs[:, 1].max() + 1
         for own in values:
             both = np.empty((len(pairs), 2, len(groups)))
             for member, (first, second) in enumerate([(own, present), (present, own)]):
@@ -118,14 +120,16 @@ class RowInputs:
         model, shared = line
         if (own := self.own[model]) is None:
             return pl.select(score=pl.repeat(None, len(groups)))
-        cells, inputs = self.common[CELL].to_numpy(), [*self.actual, *own.columns]
+        cells = self.common[CELL].to_numpy()
+        inputs = [*self.actual, *own.columns]
         rows = self.common.hstack([*own, pl.Series(GROUP, groups.codes[cells])])
         keep = shared[cells] & np.all([present(rows[name]) for name in inputs], axis=0)
         if not keep.all():
             rows = rows.with_columns(
                 pl.when(pl.Series(keep)).then(name).alias(name) for name in inputs
             )
-        scores = rows.group_by(GROUP, *[FOLD] * formula.per_fold).agg(score=formula.score)
+        keys = [GROUP, FOLD] if formula.per_fold else [GROUP]
+        scores = rows.group_by(keys).agg(score=formula.score)
         if scores["score"].dtype == pl.List:
             raise ValueError(
                 f"metric {self.name!r} gives a value per row. Reduce it, as with .mean()."
@@ -156,7 +160,9 @@ class SufficientStatistics:
     @cached_property
     def series(self) -> Groups:
         """The cells of each series within each group."""
-        return Groups.of(self.column(ID), *[self.column(GROUP)] * (len(self.keys) > 1))
+        if len(self.keys) == 1:
+            return Groups.of(self.column(ID))
+        return Groups.of(self.column(ID), self.column(GROUP))
 
     @cached_property
     def groups_of_series(self) -> Groups:

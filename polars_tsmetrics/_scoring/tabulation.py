@@ -34,7 +34,8 @@ def by_groups(
     answer: Callable[[SufficientStatistics], pl.DataFrame],
 ) -> pl.DataFrame:
     """The answer for every group, in bounded memory. It must treat each group on its own."""
-    codes, n_groups = grouping.of_rows, len(grouping.keys)
+    codes = grouping.of_rows
+    n_groups = len(grouping.keys)
     n_cells = min(len(data.rows), n_groups * len(data.folds))
     n_turns = min(n_groups, n_cells * len(data.models) * len(measures) // MOST_SCORES)
     if codes is None or n_turns < 2:
