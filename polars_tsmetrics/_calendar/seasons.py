@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import numpy as np
 import polars as pl
 
 from .calendar import Calendar
@@ -26,7 +27,7 @@ class Seasons:
 
     @classmethod
     def of_steps(cls, steps: int, n_series: int) -> "Seasons":
-        return cls(pl.repeat(steps, n_series, dtype=pl.Int64, eager=True))
+        return cls(pl.Series(np.full(n_series, steps, np.int64)))
 
     @classmethod
     def of_period(cls, period: str, calendar: Calendar, n_series: int) -> "Seasons | None":

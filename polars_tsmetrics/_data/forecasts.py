@@ -279,7 +279,7 @@ class Forecasts:
             return self._fold_numbers
         if not self.is_per_fold(name):
             raise ValueError(unknown("column", name, self.columns))
-        return self.per_fold(name).gather(self._fold_numbers)
+        return self.per_fold(name)[self._fold_numbers]
 
     @cached_property
     def _fold_numbers(self) -> pl.Series:

@@ -15,7 +15,7 @@ from .columns import KNOWN
 
 def runs_of(ids: Integers, times: pl.Series, bounds: Integers) -> pl.DataFrame:
     """The runs that start and end at these `bounds`, with an id for each."""
-    ends = times.gather(np.concatenate([bounds[:-1], bounds[1:] - 1]))
+    ends = times[np.concatenate([bounds[:-1], bounds[1:] - 1])]
     return frame_of(
         [
             pl.Series(ID, ids.astype(np.uint32)),

@@ -107,15 +107,16 @@ def _reduce(
     shape = (len(stacked) // n_rows, len(cells))
     by_prefix = {f"{_TERM}{i} ": formula for i, formula in enumerate(formulas)}
     terms = [term for prefix, formula in by_prefix.items() for term in formula.terms(prefix)]
-    query = stacked.lazy().with_columns(terms)
-    if len(cells) < n_rows:
+    if len(cells) == n_rows:
+        query = stacked.lazy().with_columns(terms)
+    else:
         numbers = np.arange(shape[0] * shape[1], dtype=np.uint32)
         cell = pl.Series(CELL, np.repeat(numbers, np.tile(cells.sizes, shape[0])))
         totals = [
             total for prefix, formula in by_prefix.items() for total in formula.totals(prefix)
         ]
         # With a sorted key, Polars adds up each cell in one go, and so always to the same digits.
-        query = query.with_columns(cell).set_sorted(CELL)
+        query = stacked.hstack([cell]).lazy().with_columns(terms).set_sorted(CELL)
         query = query.group_by(CELL, maintain_order=True).agg(totals)
     table = query.select(f"^{_TERM}.*$").collect().to_dict()
 

@@ -150,7 +150,7 @@ def score_groups(table: SufficientStatistics, measures: Sequence[Measure]) -> pl
 
     n = each[0].of_contestants(each[0].components[-1].group_totals[0])
     columns = [
-        pl.Series(MODEL, table.models).gather(np.tile(by_name, n_groups)),
+        pl.Series(MODEL, table.models)[np.tile(by_name, n_groups)],
         pl.Series("n", in_order(n).astype(np.int64)),
         *map(column_of, each),
     ]
