@@ -47,8 +47,8 @@ def aggregate(
             "every= sums to calendar periods, and steps= to blocks from each cutoff. Give one or, "
             "for blocks of periods, call aggregate(every=...) first."
         )
-    # Fewer series make the sum over time cheaper, but where steps count rows, series
-    # need it first.
+    # Summing series first leaves less to sum over time. But under gaps="skip", series may have no
+    # times in common until they are summed to periods.
     series_first = series is not None and (every is None or not data.calendar.counts_rows)
     if series is not None and series_first:
         data = sum_series(data, attributes(data), series, season)

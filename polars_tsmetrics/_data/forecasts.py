@@ -227,7 +227,7 @@ class Forecasts:
 
     @cached_property
     def knows_origins(self) -> bool:
-        """Whether it is known when each forecast was made. A series' first step has no choice."""
+        """Whether the frame says when each forecast was made, or each series has only one step."""
         if self.roles.states_origins:
             return True
         ahead = self.calendar.position(pl.col(LAST)) - pl.col(ORIGIN)

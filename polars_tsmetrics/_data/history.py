@@ -50,8 +50,8 @@ class History:
     """The type that the caller's actuals have, which sets their precision."""
     stride: int = 1
     """For sums over blocks: the steps from one block to the next of the same fold."""
-    with_later_rows: pl.DataFrame | None = None
-    """As `all_rows`, if some lie after the last target."""
+    uncut_rows: pl.DataFrame | None = None
+    """If the history runs past the last target: all its rows, with their `ID`."""
 
     @property
     def fills_zeros(self) -> bool:
@@ -88,8 +88,8 @@ class History:
     def as_arrays(self) -> Iterator["Actuals"]:
         """Some whole series at a time."""
         bounds = by_run(self.runs).bounds
-        cuts = np.flatnonzero(changes(bounds[:-1] // _ROWS_AT_ONCE)).tolist()
-        for first, stop in pairwise([*cuts, len(self.runs)]):
+        firsts = np.flatnonzero(changes(bounds[:-1] // _ROWS_AT_ONCE)).tolist()
+        for first, stop in pairwise([*firsts, len(self.runs)]):
             rows = self.rows[int(bounds[first]) : int(bounds[stop])]
             yield Actuals(rows, self.spans[first:stop], self.calendar)
 
@@ -99,27 +99,22 @@ class History:
 
     def all_rows(self) -> pl.DataFrame:
         """`ID` and the other columns, also after the last target."""
-        return (
-            self.read(self.rows.columns) if self.with_later_rows is None else self.with_later_rows
-        )
+        return self.read(self.rows.columns) if self.uncut_rows is None else self.uncut_rows
 
     def only(self, ids: pl.Series) -> "History":
-        is_kept = self.runs[ID].is_in(ids.implode())
-        if is_kept.all() and self.with_later_rows is None:
-            return self
-        rows, runs = take_runs(self.rows, self.runs, is_kept.arg_true().to_numpy())
-        given = (
-            None
-            if self.with_later_rows is None
-            else self.with_later_rows.filter(pl.col(ID).is_in(ids.implode()))
-        )
-        return replace(self, rows=rows, runs=runs, with_later_rows=given)
+        is_wanted = pl.col(ID).is_in(ids.implode())
+        rows, runs = self.rows, self.runs
+        numbers = runs.select(is_wanted.arg_true()).to_series().to_numpy()
+        if len(numbers) < len(runs):
+            rows, runs = take_runs(rows, runs, numbers)
+        uncut_rows = None if self.uncut_rows is None else self.uncut_rows.filter(is_wanted)
+        return replace(self, rows=rows, runs=runs, uncut_rows=uncut_rows)
 
     def with_rows(self, rows: pl.DataFrame, runs: pl.DataFrame | None = None) -> "History":
         """Without their `runs`, the rows have an `ID`, and are sorted by that and `TIME`."""
         if runs is None:
             rows, runs = rows.drop(ID), runs_of_series(rows)
-        return replace(self, rows=rows, runs=runs, with_later_rows=None)
+        return replace(self, rows=rows, runs=runs, uncut_rows=None)
 
     def renumbered(self, ids: pl.Series) -> "History":
         """For rows whose `ID` is a place in `ids`. `series` keeps the id at each place."""

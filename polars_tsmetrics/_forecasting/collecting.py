@@ -96,7 +96,7 @@ class Collector:
             future.cancel()
         error = RunError(f"{message.rstrip('.')}. This error's `forecasts` has the finished folds.")
         finished = [number for outputs in self._outputs.values() for number in outputs]
-        rows = rows_frame(self.as_forecasts()).lazy().collect()
+        rows = rows_frame(self.as_forecasts())
         error.forecasts = rows.filter(np.isin(self._of_rows, finished))
         return error
 

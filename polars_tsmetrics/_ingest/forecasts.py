@@ -203,9 +203,9 @@ def _history(
 ) -> History:
     rows = past.rows.rename({roles.time: TIME, roles.actual: Y})
     runs = past.runs
-    with_later_rows = None
+    uncut_rows = None
     if (runs[LAST] > last_target).any():
-        with_later_rows = rows.with_columns(ids_of_rows(runs))
+        uncut_rows = rows.with_columns(ids_of_rows(runs))
         keep = rows.select(is_up_to(last_target, calendar)).to_series().to_numpy()
         rows, runs = filter_rows(rows, runs, keep, TIME)
     times = past.times
@@ -224,7 +224,7 @@ def _history(
         given.gaps,
         given.trim_zeros,
         rows[Y].dtype,
-        with_later_rows=with_later_rows,
+        uncut_rows=uncut_rows,
     )
 
 

@@ -48,24 +48,24 @@ class MetricFamily:
         for model, own in enumerate(self._columns):
             if own:
                 by_type[tuple(rows[name].dtype for name in own)].append(model)
-        parts = []
+        formulas = [] if by_type else self._formulas([pl.Float64()] * 2)
+        reduced = {}
         for types, models in by_type.items():
             formulas = self._formulas(types)
-            parts.append((models, _reduce(self._stacked(rows, models), formulas, cells)))
-        if not parts:
-            formulas = self._formulas([pl.Float64()] * 2)
+            reduced[types] = _reduce(self._stacked(rows, models), formulas, cells)
 
         has_columns = np.array([bool(own) for own in self._columns])
         present = None if self.present is None else self.present[:, cells.firsts]
         found = {}
         for i, (measure, formula) in enumerate(zip(self._measures, formulas, strict=True)):
-            if len(parts) == 1 and has_columns.all():
-                values = parts[0][1][i]
+            if len(by_type) == 1 and has_columns.all():
+                [of_all_models] = reduced.values()
+                values = of_all_models[i]
             else:
                 shape = (len(has_columns), len(cells))
                 values = [np.full(shape, statistic.neutral) for statistic in formula.statistics]
-                for models, reduced in parts:
-                    for whole, own_values in zip(values, reduced[i], strict=True):
+                for types, models in by_type.items():
+                    for whole, own_values in zip(values, reduced[types][i], strict=True):
                         whole[models] = own_values
             inputs = self._row_inputs(measure, cells) if formula.needs_rows else None
             found[measure.key] = MetricStatistics(formula, values, has_columns, present, inputs)
