@@ -3,9 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ._version import __version__ as __version__
 from .namespace import Metrics, actual
 
-__version__ = "0.3.0"
 __all__ = [
     "Backtest",
     "Benchmark",

@@ -1,9 +1,11 @@
 """The tables that charts draw. `plot/` knows the core only through this module."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -21,8 +23,9 @@ from ._inference import drift
 from ._inference.axes import Across
 from ._inference.comparisons import Standings, scores_to_test
 from ._inference.significance import DECIDING
+from ._ingest.forecasts import read_forecasts
 from ._ingest.frames import ArrowFrame, require, require_numbers, require_times, to_polars
-from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, is_given
+from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings, is_given
 from ._scoring import breakdown, pit, slices
 from ._scoring.defaults import nearest, one_measure
 from ._scoring.grouping import GROUP, ByArgument, Grouping
@@ -30,9 +33,13 @@ from ._scoring.measures import CustomMetric, Measure
 from ._scoring.names import MetricsArgument, measures
 from ._scoring.ranking import leaderboard
 from ._scoring.windowed import window_measure
-from .backtest import Backtest
-from .benchmark import Benchmark
 from .namespace import Metrics
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+    from .backtest import Backtest
+    from .benchmark import Benchmark
 
 __all__ = [
     "CUTOFF", "DECIDING", "ID", "USUAL_CUTOFF", "USUAL_SERIES", "USUAL_TIME", "Across",
@@ -58,6 +65,15 @@ class Table:
     notes: Sequence[str] = ()
 
 
+def is_backtest(source: object) -> TypeIs[Backtest[Any]]:
+    """`Backtest.report` draws charts, so the charts cannot import that class."""
+    return isinstance(getattr(source, "_data", None), Forecasts)
+
+
+def is_benchmark(source: object) -> TypeIs[Benchmark]:
+    return hasattr(source, "_ratios")
+
+
 class ChartData:
     """One backtest, as charts need it."""
 
@@ -74,12 +90,16 @@ class ChartData:
         self.has_past = data.history is not None or not data.has_one_fold_per_series
 
     @classmethod
-    def of(cls, bt: Backtest[Any]) -> "ChartData":
-        if not isinstance(bt, Backtest):
+    def of(cls, bt: Backtest[Any]) -> ChartData:
+        if not is_backtest(bt):
             raise TypeError(
                 f"this chart takes a Backtest, got {type(bt).__name__}. Use tsm.Backtest(df)."
             )
         return cls(bt._data)
+
+    @classmethod
+    def of_frame(cls, frame: pl.DataFrame, **settings: Any) -> ChartData:
+        return cls(read_forecasts(frame, None, Settings.of(**settings, rows="own")))
 
     def model(self, name: str) -> Model:
         return self._data.model(name)
@@ -403,7 +423,7 @@ def win_rate_gaps(benchmark: Benchmark, metric: MetricsArgument | None) -> Table
 
 
 def baseline_of(source: Backtest[Any] | Benchmark) -> str | None:
-    return source._baseline if isinstance(source, Benchmark) else ChartData.of(source).baseline
+    return source._baseline if is_benchmark(source) else ChartData.of(source).baseline
 
 
 def _gaps(standings: Standings, unit: str) -> Table:

@@ -702,6 +702,7 @@ class Backtest(Generic[Result]):
             title: The heading of the page.
             across: As in `compare`.
         """
+        # Altair is slow to import, so it waits until a report is wanted.
         from ._report.page import write_report
 
         return write_report(self._data, Path(path), metric, by, title, across)

@@ -11,29 +11,10 @@ import polars_tsmetrics
 
 PACKAGE = Path(polars_tsmetrics.__file__).parent
 LAYERS = [
-    *[
-        "_expr",
-        "metrics",
-        "namespace",
-        "_arrays",
-        "_calendar",
-        "_data",
-        "_ingest",
-        "_aggregate",
-        "_scoring",
-    ],
-    *[
-        "_inference",
-        "_forecasting",
-        "_findings",
-        "score_table",
-        "backtest",
-        "benchmark",
-        "_chart_data",
-        "plot",
-        "_report",
-    ],
-]
+    "_version", "_expr", "metrics", "namespace", "_arrays", "_calendar", "_data", "_ingest",
+    "_aggregate", "_scoring", "_inference", "_forecasting", "_findings", "_chart_data", "plot",
+    "_report", "score_table", "backtest", "benchmark",
+]  # fmt: skip
 
 
 def layer(module):
@@ -44,7 +25,9 @@ def layer(module):
 def imports(source, module):
     """What a module imports of the package: anywhere in it, by a relative or an absolute name."""
     found = []
-    for node in ast.walk(ast.parse(source)):
+    tree = ast.parse(source)
+    tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING:")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             found += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -71,12 +54,12 @@ def test_every_spelling_of_an_import_is_seen(source):
     assert upward_imports(source, "polars_tsmetrics._data.runs") == ["plot"]
 
 
-def test_only_the_report_is_imported_from_above():
+def test_there_is_no_import_cycle():
     found = []
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         found += [(module, later) for later in upward_imports(path.read_text("utf-8"), module)]
-    assert found == [("polars_tsmetrics.backtest", "_report")]
+    assert found == []
 
 
 def test_every_part_has_its_layer_and_the_docs_list_them_in_order():
@@ -92,4 +75,4 @@ def test_the_charts_know_the_core_through_one_private_module():
     for path in PACKAGE.glob("plot/**/*.py"):
         module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         parts |= {LAYERS[layer(name)] for name in imports(path.read_text("utf-8"), module)}
-    assert parts == {"_expr", "namespace", "backtest", "benchmark", "_chart_data", "plot"}
+    assert parts == {"_expr", "namespace", "_chart_data", "plot"}

@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from .. import __version__
 from .._data.forecasts import Forecasts
 from .._inference.axes import Across
 from .._ingest.description import understood
 from .._scoring.measures import Measure
 from .._scoring.partitions import backtest_settings
+from .._version import __version__
 
 _MOST_ROWS = 12
 _MARKUP = re.compile(r"[\\`*_\[\]|~#$@!]")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import __version__
 from .._calendar.columns import ID, LAST
 from .._data.columns import REFERENCE
 from .._data.forecasts import Forecasts
 from .._data.series import list_series, series_ids
 from .._expr.words import describe, time_text
+from .._version import __version__
 from .measures import Measure
 from .statistics import MetricStatistics, SufficientStatistics
 

@@ -1,20 +1,31 @@
 """What a model's quality costs."""
 
+from __future__ import annotations
+
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import altair as alt
 import polars as pl
 
-from .._chart_data import ArrowFrame, ChartData, MetricsArgument, require, require_numbers
+from .._chart_data import (
+    ArrowFrame,
+    ChartData,
+    MetricsArgument,
+    is_backtest,
+    require,
+    require_numbers,
+)
 from .._expr.columns import Names, column, number, selected
 from .._expr.words import counted
-from ..backtest import Backtest
 from ._drawing.encodings import GREY, IN_INK, WIDTH, Legend, digest, heading, layered, tip
 from ._drawing.models import PALETTE
 from ._drawing.names import short_names
 from ._drawing.records import as_data
 from ._drawing.wide_axis import is_log, read_frame, wide_axis
+
+if TYPE_CHECKING:
+    from ..backtest import Backtest
 
 _MOST_LABELS = 40
 _MOST_DOTS = 2000
@@ -46,7 +57,7 @@ def tradeoff(
         metric: For a backtest, in place of the others. By default its leaderboard's first.
         models: For a backtest: those to draw. By default all.
     """
-    if isinstance(df, Backtest):
+    if is_backtest(df):
         return _of_backtest(df, metric, models)
     if cost is None or error is None or label is None:
         raise TypeError("tradeoff needs the frame's columns cost, error and label.")

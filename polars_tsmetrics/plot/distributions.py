@@ -1,14 +1,15 @@
 """Can a model's intervals, quantiles or samples be trusted?"""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import altair as alt
 import polars as pl
 
 from .._chart_data import ChartData
 from .._expr.columns import Names
-from ..backtest import Backtest
 from ._drawing.encodings import (
     IN_GREY,
     Legend,
@@ -23,6 +24,9 @@ from ._drawing.encodings import (
 )
 from ._drawing.models import Shown
 from ._drawing.records import as_data
+
+if TYPE_CHECKING:
+    from ..backtest import Backtest
 
 
 def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:

@@ -1,14 +1,15 @@
 """Charts for keeping watch: drift, and where the error comes from."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import altair as alt
 import polars as pl
 
 from .._chart_data import ByArgument, ChartData, MetricsArgument, Table
 from .._expr.columns import Names, selected
-from ..backtest import Backtest
 from ._drawing.bars import bars
 from ._drawing.encodings import (
     IN_GREY,
@@ -26,6 +27,9 @@ from ._drawing.models import Shown
 from ._drawing.records import as_data
 from ._drawing.thinning import finite_only, rows_to_keep
 from ._drawing.time_axis import TimeAxis
+
+if TYPE_CHECKING:
+    from ..backtest import Backtest
 
 _MOST_POINTS = 3000
 _MOST_SEGMENTS = 12

@@ -1,6 +1,8 @@
 """Charts with a row per model: its score, and its gap to the leader."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import altair as alt
 import polars as pl
@@ -12,17 +14,20 @@ from .._chart_data import (
     MetricsArgument,
     Table,
     baseline_of,
+    is_benchmark,
     win_rate_gaps,
     win_rates,
 )
 from .._expr.arguments import unknown
 from .._expr.columns import Names, selected
-from ..backtest import Backtest
-from ..benchmark import Benchmark
 from ._drawing.bars import bars, named_rows
 from ._drawing.encodings import SLATE, heading, numbers, rule_at, tip
 from ._drawing.models import leading, share_shown
 from ._drawing.names import short_names
+
+if TYPE_CHECKING:
+    from ..backtest import Backtest
+    from ..benchmark import Benchmark
 
 _MOST_ROWS = 30
 
@@ -31,7 +36,7 @@ def leaderboard(
     bt: Backtest[Any] | Benchmark, metric: MetricsArgument | None = None, *, models: Names = None
 ) -> alt.LayerChart:
     """The models' scores as `Backtest.leaderboard` has them, or a benchmark's win rates."""
-    if isinstance(bt, Benchmark):
+    if is_benchmark(bt):
         table = win_rates(bt, metric)
     else:
         table = ChartData.of(bt).scores(metric)
@@ -48,7 +53,7 @@ def differences(
     models: Names = None,
 ) -> alt.LayerChart:
     """Each model's gap to the leader with its 95% interval, and who is still a contender."""
-    if isinstance(bt, Benchmark):
+    if is_benchmark(bt):
         table = win_rate_gaps(bt, metric)
     else:
         table = ChartData.of(bt).gaps(metric, across)

@@ -1,8 +1,10 @@
 """Reading the arguments of a chart over time: a user's frame or a Backtest, and its models."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
@@ -12,15 +14,18 @@ from ..._chart_data import (
     USUAL_TIME,
     ArrowFrame,
     ChartData,
+    is_backtest,
     is_given,
     require,
     to_polars,
 )
 from ..._expr.columns import Names, as_list, is_text, over
-from ...backtest import Backtest
 from .models import Shown, at_least_one
 
-Source: TypeAlias = pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]
+if TYPE_CHECKING:
+    from ...backtest import Backtest
+
+Source: TypeAlias = "pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]"
 
 
 def read(
@@ -35,7 +40,7 @@ def read(
     if forecast is not None and models is not None:
         raise TypeError("forecast= and models= both name the models to draw. Give only one.")
     named = models if forecast is None else forecast
-    if isinstance(source, Backtest):
+    if is_backtest(source):
         if (actual, time, series, cutoff) != ("y", USUAL_TIME, USUAL_SERIES, USUAL_CUTOFF):
             raise ValueError(
                 "a Backtest knows its columns, so drop actual=, time=, series= and cutoff=."
@@ -60,10 +65,10 @@ def read(
         frame = frame.drop("horizon", "fold", strict=False)
     elif is_text(frame.schema.get("horizon", pl.Null())) and not is_given(frame.columns, cutoff):
         keys.append("horizon")
-    bt = Backtest(
-        frame, models=named, actual=actual, time=time, series=keys, cutoff=cutoff, rows="own"
+    data = ChartData.of_frame(
+        frame, models=named, actual=actual, time=time, series=keys, cutoff=cutoff
     )
-    return replace(Shown.of(ChartData.of(bt), named), is_backtest=False)
+    return replace(Shown.of(data, named), is_backtest=False)
 
 
 def _refuse_unnamed_keys(frame: pl.DataFrame, *, time: bool, series: bool) -> None:
