@@ -74,21 +74,6 @@ def sort_order(key: Integers) -> Integers | None:
     return order.to_series().to_numpy()
 
 
-def sort_within(groups: Integers, values: Floats) -> Integers:
-    """The order by group, and by value within each. The values must be finite."""
-    order = sort_order(groups)
-    order = np.arange(len(groups)) if order is None else order
-    sizes = Groups.of(groups[order]).sizes
-    if len(sizes) == 0 or len(sizes) * sizes.max() > 2 * len(values):
-        return np.lexsort((values, groups))
-    # Many short sorts side by side are several times as fast as a long one.
-    is_value = np.arange(sizes.max()) < sizes[:, None]
-    table = np.full(is_value.shape, np.inf)
-    table[is_value] = values[order]
-    places = table.argsort(axis=1)
-    return np.asarray(order[(places + (np.cumsum(sizes) - sizes)[:, None])[is_value]])
-
-
 def search_sorted(
     keys: Sequence[Integers], wanted: Sequence[Integers], side: Literal["left", "right"]
 ) -> Integers:

@@ -1,7 +1,7 @@
 """`Backtest`: which model is best, where, and whether the difference is real."""
 
 import html
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from datetime import date
@@ -190,11 +190,12 @@ class Backtest(Generic[Result]):
         history: AnyFrame,
         models: Mapping[str, Callable[[pl.DataFrame, pl.DataFrame], Any]] | None = None,
         *,
-        horizon: int,
+        horizon: int | str,
         folds: int | None = None,
-        step: int | None = None,
+        step: int | str | None = None,
+        cutoffs: Iterable[date | float] | None = None,
         first_horizon: int = 1,
-        window: int | None = None,
+        window: int | str | None = None,
         known: str | Sequence[str] = (),
         baselines: str | Sequence[str] | None = None,
         align: Literal["time", "end"] | None = None,
@@ -231,7 +232,7 @@ class Backtest(Generic[Result]):
             [('Naive', 10, 1.5), ('Rising', 10, 0.5)]
         """
         given = Settings.of(**settings)
-        schedule = Schedule(horizon, folds, step, first_horizon, window, align)
+        schedule = Schedule(horizon, folds, step, cutoffs, first_horizon, window, align)
         source = to_polars(history, "history", given.time, given.actual)
         data = run(
             source,

@@ -11,7 +11,7 @@ from .._calendar.calendar import Calendar
 from .._calendar.columns import ID, TIME
 from .._calendar.seasons import Seasons
 from .._data.at_cutoff import filter_took_actuals, with_scales
-from .._data.availability import Availability
+from .._data.availability import point_columns
 from .._data.columns import (
     COMPLETE,
     CUTOFF,
@@ -236,9 +236,11 @@ class Sums:
             all_models=models,
             summed=replace(self.summed, lacks_actuals=lacks_actuals),
             actuals_before_filter=None,
+            baselines=frozenset(),
+            conformal=frozenset(),
         )
         try:
-            refuse_few_shared_rows(summed, Availability.of(summed))
+            refuse_few_shared_rows(summed, point_columns(summed))
         except ValueError as error:
             raise ValueError(
                 "a sum is null for a model that lacks any of its rows or draws, so "

@@ -6,6 +6,7 @@ import polars as pl
 
 from .._expr.arguments import whole_number
 from .calendar import Calendar
+from .dtypes import zone_of
 from .inference import A_MONDAY, split_period
 from .units import (
     NANOSECONDS,
@@ -46,6 +47,19 @@ def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> 
     # The hour that the clocks repeat is two hours, and some zones are off by half of one.
     offset = pl.select(passing.read(pl.lit(a_time)) - wall.read(pl.lit(a_time))).item()
     return Calendar(dtype, passing, ticks, offset % ticks)
+
+
+def later(time: pl.Expr, dtype: pl.DataType, period: str, n_periods: int | pl.Expr) -> pl.Expr:
+    """The time so many periods of whole days or months later, on the local clock."""
+    count, unit = split_period(period)
+    if unit == "month":
+        offset = pl.format("{}mo", pl.lit(count) * n_periods)
+    else:
+        offset = pl.format("{}d", pl.lit(count * NANOSECONDS[unit] // _DAY) * n_periods)
+    local = time.dt.replace_time_zone(None) if zone_of(dtype) else time
+    # By way of the next day, the end of one month leads to the end of another.
+    moved = local.dt.offset_by("1d").dt.offset_by(offset).dt.offset_by("-1d")
+    return Clock(dtype, wall=True).time_at(moved.to_physical())
 
 
 def refuse_shorter(periods: Calendar, calendar: Calendar) -> None:

@@ -58,8 +58,6 @@ class Availability:
     n_shared: int
     n_series_scorable: int
     n_series_shared: int
-    n_forecasts: dict[str, int]
-    """Per model: its forecasts, with an actual or without."""
     n_lacking: dict[str, int]
     """Per model: the offered rows that it lacks."""
 
@@ -83,16 +81,12 @@ class Availability:
                 return data.n_series
             return int(data.folds_by_series.max(data.by_fold.max(flags)).sum())
 
-        def per_model(flags: Flags) -> dict[str, int]:
-            return {name: int(np.count_nonzero(row)) for name, row in zip(own, flags, strict=True)}
-
         return cls(
             n_scorable=int(np.count_nonzero(offered)),
             n_shared=int(np.count_nonzero(shared)),
             n_series_scorable=count_series(offered),
             n_series_shared=count_series(shared),
-            n_forecasts=per_model(has),
-            n_lacking=per_model(offered & ~has),
+            n_lacking=dict(zip(own, map(np.count_nonzero, offered & ~has), strict=True)),
         )
 
     def to_blame(self) -> list[str]:

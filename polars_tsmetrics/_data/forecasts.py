@@ -115,6 +115,12 @@ class Forecasts:
     """The seconds that each model took, if it was run here."""
     learnt: frozenset[str] = frozenset()
     """The models that were learnt from the others."""
+    baselines: frozenset[str] = frozenset()
+    """The baselines that were made here. They are null in folds that have no history."""
+    conformal: frozenset[str] = frozenset()
+    """The models whose intervals were made here. Those are null until enough errors are known."""
+    n_series_without_folds: int = 0
+    """The series of the history for which `Backtest.run` found no fold."""
     reshaped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The role and the reason of each column of a long table that the rows no longer have."""
 

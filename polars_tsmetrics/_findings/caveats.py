@@ -9,6 +9,7 @@ from .._expr.words import counted, listed
 from .._inference.axes import Across, shares_calendar
 from .._scoring.averages import win_threshold
 from .._scoring.grouping import MODEL
+from .._scoring.left_out import NO_FOLD
 from .._scoring.measures import Measure
 from .figures import score_text
 from .finding import Finding
@@ -138,6 +139,8 @@ def large_losses(losses: Losses) -> list[Finding]:
         what = f"{rows:,} of {counted(losses.n_rows, 'row')}"
         if reason.startswith("only "):
             what = counted(rows, "sum")
+        elif reason == NO_FOLD:
+            what = f"{whole:,} of {counted(losses.n_series + whole, 'series')}"
         elif whole:
             what += f", and with them {whole:,} of {counted(losses.n_series, 'series')}"
         text = f"Left out: {what}. The reason: {reason_in_words(reason, losses)}."

@@ -4,6 +4,7 @@ import itertools
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -71,13 +72,12 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
         )
     wanted = baseline_names(names, data.seasons)
     more = with_baseline_forecasts(data, [name for name in wanted if name not in data.all_models])
-    if data.options.rows is None and (
-        lost := Availability.of(data).n_shared - Availability.of(more).n_shared
-    ):
+    n_lost = Availability.of(data).n_series_shared - Availability.of(more).n_series_shared
+    if data.options.rows is None and n_lost:
         raise ValueError(
-            f"no history precedes {counted(lost, 'row')}, so a baseline lacks them and all models "
-            "would lose them. "
-            'Filter those series out, or pass rows="common" to accept that, or rows="own".'
+            f"no history precedes the forecasts of {counted(n_lost, 'series')}, so a baseline "
+            "lacks those, and no model would be scored on them. Filter those series out, or pass "
+            'rows="common" to accept that, or rows="own" to score each model on its own rows.'
         )
     baseline = data.options.baseline or (wanted[-1] if wanted else None)
     return with_options(more, {"models": as_list([*more.models, *wanted]), "baseline": baseline})
@@ -85,9 +85,9 @@ def with_baselines(data: Forecasts, names: Names) -> Forecasts:
 
 @quietly
 def with_baseline_forecasts(
-    data: Forecasts, names: Sequence[str], window: int | None = None
+    data: Forecasts, names: Sequence[str], unseen: Integers | None = None
 ) -> Forecasts:
-    """`window` is how many steps up to each cutoff they may see."""
+    """With a window, `unseen` has the last step before it, for each fold."""
     source = data.by_epoch or data
     if not names or source.history is None:
         return data
@@ -108,12 +108,14 @@ def with_baseline_forecasts(
             if is_stretch
             else ranges(bounds[numbers], targets.sizes)
         )
-        past = _Past(history, actuals, folds[numbers], series, window)
+        own_unseen = None if unseen is None else unseen[numbers]
+        past = _Past(history, actuals, folds[numbers], series, own_unseen)
         for name in names:
             start = time.perf_counter()
             columns[name][places] = past.forecast(name, rows[places], targets)
             seconds[name] += time.perf_counter() - start
-    return with_made_models(data, columns, {name: Model(name) for name in names}, seconds)
+    data = with_made_models(data, columns, {name: Model(name) for name in names}, seconds)
+    return replace(data, baselines=data.baselines | set(names))
 
 
 class _Past:
@@ -125,7 +127,7 @@ class _Past:
         actuals: Actuals,
         folds: pl.DataFrame,
         series: Integers,
-        window: int | None,
+        unseen: Integers | None,
     ) -> None:
         self._series = series
         self._known = folds[KNOWN].to_numpy()
@@ -139,9 +141,7 @@ class _Past:
         self._n_before = np.concatenate([[0], np.cumsum(self._has_value)])
         self._stop = actuals.stop_at(series, self._known, folds[CUTOFF])
         self._start = (
-            actuals.starts[series]
-            if window is None
-            else actuals.stop_after(series, self._known - window)
+            actuals.starts[series] if unseen is None else actuals.stop_after(series, unseen)
         )
 
     def forecast(self, name: str, times: pl.Series, targets: Groups) -> Floats:

@@ -87,17 +87,20 @@ class Collector:
             data = with_made_models(data, columns, first.models, seconds)
         return data
 
-    def failure(self, message: str) -> RunError:
-        """Calls that have not begun are called off, and those that have ended are kept."""
+    def stop(self) -> pl.DataFrame:
+        """Cancel the calls that have not begun, and return the rows of the finished folds."""
+        for _, _, future in self._waiting:
+            future.cancel()
         for name, number, future in self._waiting:
             if future.done() and not future.cancelled() and future.exception() is None:
                 with contextlib.suppress(ValueError):
                     self.add(name, number, future.result())
-            future.cancel()
-        error = RunError(f"{message.rstrip('.')}. This error's `forecasts` has the finished folds.")
         finished = [number for outputs in self._outputs.values() for number in outputs]
-        rows = rows_frame(self.as_forecasts())
-        error.forecasts = rows.filter(np.isin(self._of_rows, finished))
+        return rows_frame(self.as_forecasts()).filter(np.isin(self._of_rows, finished))
+
+    def failure(self, message: str) -> RunError:
+        error = RunError(f"{message.rstrip('.')}. This error's `forecasts` has the finished folds.")
+        error.forecasts = self.stop()
         return error
 
     def _longest_waiting(self) -> FoldCall:

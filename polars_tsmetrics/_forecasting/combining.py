@@ -1,31 +1,33 @@
 """Blends, selection and debiasing: new point forecasts from those of the models."""
 
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from .._arrays import Floats, Integers, quietly
+from .._arrays import Floats, quietly
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._expr.arguments import one_of
-from .._expr.columns import Names, selected
-from .._scoring.averages import win_threshold
+from .._expr.columns import Names, columns_read, selected
+from .._scoring.averages import win_threshold, won
 from .._scoring.defaults import MANY_ZEROS, has_scales, one_measure
-from .._scoring.grouping import ByArgument, Grouping
+from .._scoring.grouping import ByArgument, Grouping, by_entries
 from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
+from .._scoring.pairs import all_pairs
 from .._scoring.scores import Scores
 from .._scoring.tabulation import tabulate
 from .adding import with_made_models
-from .known import KnownActuals
+from .known import KnownActuals, floors
 
 How: TypeAlias = Literal["mean", "median", "fitted"]
 # Makes the weights unique where models are alike, and is too small to matter otherwise.
-_RIDGE, _FULL_SWAPS = 1e-9, 4
+_RIDGE = 1e-9
+_FULL_SWAPS = 4
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,17 @@ class Learning:
     window: int | None
     name: str
 
+    def grouping(self, data: Forecasts, usual: ByArgument) -> Grouping:
+        by = usual if self.by is None else self.by
+        if any(data.roles.actual in columns_read(key) for key in by_entries(by)):
+            raise ValueError(
+                f"by= reads {data.roles.actual!r}, which is not known when a forecast is made. "
+                "Group by a forecast, or by what is known ahead."
+            )
+        return Grouping.of(data, by)
+
     def known(self, data: Forecasts) -> KnownActuals:
-        return KnownActuals.of(data, data.roles.series if self.by is None else self.by, self.window)
+        return KnownActuals.of(data, self.grouping(data, data.roles.series), self.window)
 
 
 @quietly
@@ -46,11 +57,7 @@ def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> 
     members = _members(data, models)
     forecasts = [data.numbers(model.forecast or "") for model in members]
     if how == "fitted":
-        known = learning.known(data)
-        y = data.numbers(data.roles.actual)
-        blend = _weighted(
-            forecasts, _fitted_weights(known, [f - y for f in forecasts]), known.moment
-        )
+        blend = _fitted_blend(learning.known(data), forecasts, data.numbers(data.roles.actual))
     elif how == "median":
         ordered = np.sort(forecasts, axis=0)
         n = (~np.isnan(ordered)).sum(axis=0, keepdims=True)
@@ -63,35 +70,36 @@ def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> 
 
 @quietly
 def with_best(
-    data: Forecasts,
-    metric: MetricsArgument | None,
-    models: Names,
-    learning: Learning,
+    data: Forecasts, metric: MetricsArgument | None, models: Names, learning: Learning
 ) -> Forecasts:
     members = _members(data, models)
     known = learning.known(data)
-    choices: list[tuple[MetricsArgument | None, Any]] = [(metric, True)]
-    if metric is None:
-        # The usual metric depends on the zeros among the actuals, so only known ones may decide.
-        y = data.numbers(data.roles.actual)
-        has_zeros = (y == 0).any() and KnownActuals.of(data, [], None).mean(
-            np.where(np.isnan(y), np.nan, y == 0)
-        ) > MANY_ZEROS
-        usual = ("mase", "rmsse") if has_scales(data) else ("mae", "rmse")
-        choices = [
-            (name, rows)
-            for name, rows in zip(usual, (np.logical_not(has_zeros), has_zeros), strict=True)
-            if np.any(rows)
-        ]
-    shared = [p for p in members[0].quantiles if all(p in model.quantiles for model in members)]
+
+    def standings_by(metric: MetricsArgument) -> Floats:
+        return _standings(data, one_measure(data, metric), members, known)[:, known.moment]
+
+    absolute, squared = (
+        ("mase", "rmsse") if metric is None and has_scales(data) else ("mae", "rmse")
+    )
+    standings = standings_by(absolute if metric is None else metric)
+    y = data.numbers(data.roles.actual)
+    if metric is None and (y == 0).any():
+        # The usual metric depends on the share of zeros, so only the known actuals may decide.
+        zeros = KnownActuals.of(data, Grouping(), None).mean(np.where(np.isnan(y), np.nan, y == 0))
+        standings = np.where(zeros > MANY_ZEROS, standings_by(squared), standings)
+
+    # Each row takes the best of the models that forecast it or, without evidence, all of them.
     sources = {"point": [model.forecast or "" for model in members]}
+    for standing, source in zip(standings, sources["point"], strict=True):
+        standing[np.isnan(data.numbers(source))] = np.nan
+    best = np.fmin.reduce(standings)
+    is_chosen = [(win_threshold(own) <= best) | np.isnan(best) for own in standings]
+    shared = [p for p in members[0].quantiles if all(p in model.quantiles for model in members)]
     sources |= {str(p): [model.quantiles[p] for model in members] for p in shared}
-    columns = dict.fromkeys(sources, np.full(len(data.rows), np.nan))
-    for name, rows in choices:
-        weights = _leaders(data, one_measure(data, name), members, known)
-        for column, own in sources.items():
-            best = _weighted([data.numbers(source) for source in own], weights, known.moment)
-            columns[column] = np.where(rows, best, columns[column])
+    columns = {
+        column: _mean([data.numbers(name) for name in names], is_chosen)
+        for column, names in sources.items()
+    }
     model = Model("point", name=learning.name, quantiles={p: str(p) for p in shared})
     return _with_learnt(data, columns, model, members)
 
@@ -101,10 +109,10 @@ def with_debiased(data: Forecasts, model: str, learning: Learning) -> Forecasts:
     members = _members(data, model)
     known = learning.known(data)
     forecast = data.numbers(members[0].forecast or "")
-    bias = np.nan_to_num(known.mean(forecast - data.numbers(data.roles.actual)))
-    return _with_learnt(
-        data, {"point": forecast - bias}, Model("point", name=learning.name), members
-    )
+    bias = known.mean(forecast - data.numbers(data.roles.actual))
+    floor = np.minimum(floors(data), forecast)
+    debiased = np.maximum(forecast - np.nan_to_num(bias), floor)
+    return _with_learnt(data, {"point": debiased}, Model("point", name=learning.name), members)
 
 
 def point_model(data: Forecasts, name: str) -> Model:
@@ -143,73 +151,75 @@ def _with_learnt(
     return replace(more, learnt=data.learnt | {model.name})
 
 
-def _mean(forecasts: Sequence[Floats]) -> Floats:
-    """Of those that each row has."""
-    if not np.isnan(total := sum(forecasts, np.zeros(1))).any():
-        return total / len(forecasts)
-    return np.asarray(np.nansum(forecasts, axis=0) / (~np.isnan(forecasts)).sum(axis=0))
-
-
-def _weighted(forecasts: Sequence[Floats], weights: Floats, moment: Integers) -> Floats:
-    """`weights` are models by moments. Where no model with a weight has a forecast: the mean."""
-    total, used = np.zeros((2, len(moment)))
-    for values, own in zip(forecasts, weights, strict=True):
-        weight = own[moment]
+def _mean(forecasts: Sequence[Floats], weights: Iterable[NDArray[Any]] | None = None) -> Floats:
+    """For each row: the mean of the forecasts that it has, and whose weight is above 0."""
+    if weights is None:
+        if not np.isnan(total := sum(forecasts, np.zeros(1))).any():
+            return total / len(forecasts)
+        weights = np.ones((len(forecasts), 1))
+    total, used = np.zeros((2, len(forecasts[0])))
+    for values, weight in zip(forecasts, weights, strict=True):
         counts = (weight > 0) & ~np.isnan(values)
-        np.add(total, weight * values, out=total, where=counts)
-        np.add(used, weight, out=used, where=counts)
-    return total / used if used.all() else np.where(used > 0, total / used, _mean(forecasts))
+        total += np.where(counts, weight * values, 0)
+        used += weight * counts
+    return np.asarray(total / used)
 
 
-def _leaders(
+def _standings(
     data: Forecasts, measure: Measure, members: Sequence[Model], known: KnownActuals
 ) -> Floats:
-    """Models by moments: 1 for each with the best score on the known rows, pooled."""
+    """Models by moments: how each did on the known rows. Lower is better, and NaN is unknown."""
     measure.require_direction()
     cohorts = Grouping(pl.DataFrame(height=len(known.enters)), of_rows=known.cohort)
-    table = tabulate(
-        replace(data, options=replace(data.options, weight=None)), [measure], cohorts, "group"
-    )
-    scores = Scores(
-        table, measure, np.array([[table.models.index(model.name) for model in members]])
-    )
-    if not all(
-        own.statistics.formula.is_additive and own.statistics.rows is None
-        for own in scores.components
-    ):
-        raise ValueError(
-            f"{measure.name} cannot be kept up as a running score. Choose a metric that is made of "
-            'sums, such as "mae", "rmse" or "wape".'
-        )
+    unweighted = replace(data, options=replace(data.options, weight=None))
+    table = tabulate(unweighted, [measure], cohorts, "group")
+    places = np.array([table.models.index(model.name) for model in members])
+    present = table.of(measure.components[-1]).present
+    if present is None or len(places) == 1 or present[places].all():
+        return np.asarray(_distances(Scores(table, measure, places[None]), known)[0])
+
+    # Where models lack rows, each pair meets on those that it shares. The fewest defeats win.
+    pairs = all_pairs(len(places))
+    distances = _distances(Scores(table, measure, places[pairs]), known)
+    defeats = won(distances[:, ::-1], distances)
+    own = [defeats[pairs == model] for model in range(len(places))]
+    return np.asarray(np.nansum(own, axis=1) / (~np.isnan(own)).sum(axis=1))
+
+
+def _distances(scores: Scores, known: KnownActuals) -> Floats:
+    """By contest, member and moment: the distance from a perfect score on the known rows."""
     each = []
     for component in scores.components:
+        formula = component.statistics.formula
+        if formula.needs_rows or not formula.is_additive:
+            raise ValueError(
+                f"{scores.measure.name} cannot be kept up as a running score. Choose a metric that "
+                'is made of sums, such as "mae", "rmse" or "wape".'
+            )
         totals = [known.totals(values) for values in component.group_totals]
-        so_far = component.statistics.formula.scores(
-            totals, (*scores.members.shape, totals[0].shape[-1])
-        )
+        so_far = formula.scores(totals, (*scores.members.shape, totals[0].shape[-1]))
         each.append(np.where(totals[0] > 0, so_far, np.nan))
-    distances = measure.distance(scores.combine(each))[0]
-    return np.asarray(win_threshold(distances) <= np.fmin.reduce(distances), float)
+    return scores.measure.distance(scores.combine(each))
 
 
-def _fitted_weights(known: KnownActuals, errors: Sequence[Floats]) -> Floats:
-    """Models by moments: the weights, of 0 or more, with the least squared error so far."""
-    has = np.isfinite(sum(errors, np.zeros(1)))
+def _fitted_blend(known: KnownActuals, forecasts: Sequence[Floats], y: Floats) -> Floats:
+    """With the weights, of 0 or more, that have the least squared error so far."""
+    # The others' mean stands in for an absent model. It adds no blend that they could not make.
+    mean = _mean(forecasts)
+    forecasts = [np.where(np.isnan(values), mean, values) for values in forecasts]
+    is_evidence = np.isfinite(mean - y)
+    errors = [np.where(is_evidence, values - y, 0) for values in forecasts]
     n = len(errors)
-    errors = [np.where(has, own, 0) for own in errors]
     rows, columns = np.triu_indices(n)
-    count, *products = known.sums(
-        itertools.chain([has], (errors[i] * errors[j] for i, j in zip(rows, columns, strict=True)))
-    )
-    gram = np.zeros((len(count), n, n))
-    gram[:, rows, columns] = gram[:, columns, rows] = np.transpose(products)
+    products = known.sums(errors[i] * errors[j] for i, j in zip(rows, columns, strict=True))
+    gram = np.zeros((products.shape[1], n, n))
+    gram[:, rows, columns] = gram[:, columns, rows] = products.T
     size = np.trace(gram, axis1=1, axis2=2)
-    learns = (count > 0) & (size > 0) & np.isfinite(size)
-    weights = np.zeros((len(count), n))
-    weights[learns] = _nonnegative_solutions(
-        gram[learns] / size[learns, None, None] + _RIDGE * np.eye(n)
-    )
-    return weights.T
+    learns = (size > 0) & np.isfinite(size)
+    weights = np.ones((len(gram), n))
+    scaled = gram[learns] / size[learns, None, None]
+    weights[learns] = _nonnegative_solutions(scaled + _RIDGE * np.eye(n))
+    return _mean(forecasts, (own[known.moment] for own in weights.T))
 
 
 def _nonnegative_solutions(gram: Floats) -> Floats:

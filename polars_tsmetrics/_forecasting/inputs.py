@@ -13,8 +13,10 @@ from .._data.columns import CUTOFF, RUN
 from .._data.forecasts import Forecasts
 from .._data.frames import history_frame, with_history_columns
 from .._data.history import History
+from .._expr.words import time_text
 from .._ingest.frames import require
 from .outputs import Forecaster, Output, call
+from .schedule import UNSEEN
 
 # The model's name, the `RUN` of the fold, and the work.
 FoldCall: TypeAlias = tuple[str, int, Callable[[], Output]]
@@ -25,27 +27,22 @@ def fold_calls(
     cutoffs: pl.DataFrame,
     runs: Integers,
     functions: Mapping[str, Forecaster],
-    *,
     known: Sequence[str],
-    window: int | None,
 ) -> Iterator[FoldCall]:
+    """`cutoffs` come from `Folding.cutoffs`, and `runs` has the `RUN` of each fold."""
     roles = data.roles
     past = history_frame(data)
     assert data.history is not None and past is not None
     future = _future(data, data.history, known)
-    ids = data.history.all_rows()[ID]
-    marks = pl.DataFrame([ids, past[roles.time].alias(TIME)])
+    marks = data.history.all_rows().select(ID, TIME)
     of_rows = data.by_fold.broadcast(runs)
     for number in np.unique(runs).tolist():
-        own = cutoffs.filter(pl.col(RUN) == number)
-        cutoff = pl.lit(own[CUTOFF].clear(len(data.series)).scatter(own[ID], own[CUTOFF])).gather(
-            pl.col(ID)
-        )
-        is_seen = pl.col(TIME) <= cutoff
-        if window is not None:
-            is_seen &= (
-                data.calendar.position(pl.col(TIME)) > data.calendar.position(cutoff) - window
-            )
+        own = data.series.select(ID).join(cutoffs.filter(pl.col(RUN) == number), ID, how="left")
+        own = own.sort(ID)
+        is_seen = pl.col(TIME) <= pl.lit(own[CUTOFF]).gather(pl.col(ID))
+        if own[UNSEEN].count():
+            step = data.calendar.position(pl.col(TIME))
+            is_seen &= step > pl.lit(own[UNSEEN]).gather(pl.col(ID))
         train = past.filter(marks.select(is_seen).to_series())
         ahead = future.filter(of_rows == number)
         for name, function in functions.items():
@@ -61,6 +58,15 @@ def _future(data: Forecasts, history: History, known: Sequence[str]) -> pl.DataF
     keys = [*data.roles.series, data.roles.time]
     names = [require(history.other_columns, name, "known") for name in known if name not in keys]
     future = with_history_columns(data, names).read([*keys, *names])
+    is_to_come = future[data.roles.time] > history.times[-1:]
+    for name in names:
+        if (is_lacking := is_to_come & future[name].is_null()).any():
+            cutoff = data.read([CUTOFF]).filter(is_lacking).item(0, 0)
+            raise ValueError(
+                f"cannot use the cutoff {time_text(cutoff)}: the history ends before its targets "
+                f"do, so it has no {name!r} for them. Add rows for the times to come, with "
+                f"{name!r} and a null actual."
+            )
     if history.gaps == "zero" and names:
         rows = data.read([ID, data.roles.time]).select(
             ID, data.calendar.position(pl.nth(1)).alias(TIME)

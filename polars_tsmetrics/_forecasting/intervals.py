@@ -6,18 +6,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from .._arrays import Flags, Floats, Integers, quietly
-from .._calendar.columns import TIME
+from .._arrays import Floats, Integers, quietly
 from .._data.at_cutoff import known_actuals
-from .._data.columns import CUTOFF, HORIZON, KNOWN, PRIVATE, SCALE, Y
+from .._data.columns import HORIZON, PRIVATE, SCALE
 from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._data.scales import fold_scales
 from .._expr.arguments import level_percent
-from .._expr.columns import column
+from .._scoring.grouping import Grouping, factorize
 from .adding import with_made_models
 from .combining import Learning, point_model
-from .known import KnownActuals
+from .known import KnownActuals, floors
 
 
 @quietly
@@ -28,21 +27,35 @@ def with_intervals(
     percents = sorted({level_percent(level) for level in np.atleast_1d(levels).tolist()})
     if not percents:
         raise ValueError("give at least one level, as levels=[80].")
-    known = KnownActuals.of(data, HORIZON if learning.by is None else learning.by, learning.window)
+    grouping = learning.grouping(data, HORIZON)
+    scale = _scales(data, grouping)
+    if (is_unscaled := np.isnan(scale)).any():
+        # Errors without a scale cannot be pooled, so such a series learns from its own.
+        alone = np.where(is_unscaled, data.ids() + 1, 0)
+        keys, codes = factorize(pl.DataFrame({"group": grouping.per_row(data), "alone": alone}))
+        grouping = Grouping(keys, of_rows=codes)
+        scale = np.where(is_unscaled, 1, scale)
+    known = KnownActuals.of(data, grouping, learning.window)
     forecast = data.numbers(model.forecast or "")
     errors = data.numbers(data.roles.actual) - forecast
-    scale = _scales(data, known)
 
     def ranks_of(n: Integers) -> Integers:
-        upper = [
-            np.ceil(np.round((n + 1) * (1 + level / 100) / 2, 9)).astype(int) for level in percents
-        ]
-        return np.array([end for rank in upper for end in (n + 1 - rank, rank)])
+        """The lower and the upper end of each level."""
+        ranks = []
+        for level in percents:
+            upper = np.ceil(np.round((n + 1) * (1 + level / 100) / 2, 9)).astype(int)
+            ranks += [n + 1 - upper, upper]
+        return np.array(ranks)
 
-    floor = data.by_fold.broadcast(np.where(_knew_a_negative(data), -np.inf, 0))
     ends = known.order_statistics(errors / scale, ranks_of)
     names = [f"{learning.name}-{side}-{level:g}" for level in percents for side in ("lo", "hi")]
-    bounds = [np.maximum(forecast + scale * end[known.moment], floor) for end in ends]
+    # Clipping must not lift a lower bound above the forecast.
+    floor = floors(data)
+    limits = [np.minimum(floor, forecast), floor] * len(percents)
+    bounds = [
+        np.maximum(forecast + scale * end[known.moment], limit)
+        for end, limit in zip(ends, limits, strict=True)
+    ]
     made = Model(
         "point",
         name=learning.name,
@@ -59,40 +72,24 @@ def with_intervals(
     )
     # A model keeps its place among the others, and so its colour.
     return replace(
-        more, models=data.models | more.models, all_models=data.all_models | more.all_models
+        more,
+        models=data.models | more.models,
+        all_models=data.all_models | more.all_models,
+        conformal=data.conformal | {learning.name},
     )
 
 
-def _scales(data: Forecasts, known: KnownActuals) -> Floats:
-    """Per row. Without a history, series that are pooled get theirs from earlier folds."""
+def _scales(data: Forecasts, grouping: Grouping) -> Floats:
+    """For each row. Without a history, series that are pooled get theirs from earlier folds."""
     if data.history is not None and not data.history.spans.is_empty():
         return data.by_fold.broadcast(data.per_fold(SCALE).to_numpy())
-    owner = np.zeros(len(known.groups), int)
-    group = known.groups.codes[known.moment]
-    ids = data.ids()
-    owner[group] = ids
-    if (owner[group] == ids).all():
+    a_series = np.zeros(len(grouping.keys), int)
+    group = grouping.per_row(data)
+    a_series[group] = data.ids()
+    if (a_series[group] == data.ids()).all():
         return np.ones(1)
     actuals = known_actuals(data)
-    scales = fold_scales(actuals, data.cuts(actuals))
-    return data.by_fold.broadcast(scales[SCALE].to_numpy())
-
-
-def _knew_a_negative(data: Forecasts) -> Flags:
-    """Per fold: whether any actual up to its cutoff was below 0."""
-    frames = [
-        (data.rows, data.roles.time, data.roles.actual),
-        *([(data.history.rows, TIME, Y)] if data.history else []),
-    ]
-    firsts = [
-        rows.select(
-            column(time).filter(column(actual) < 0).min().cast(data.calendar.dtype)
-        ).to_series()
-        for rows, time, actual in frames
-    ]
-    first = pl.lit(pl.concat(firsts)).min()
-    last_known = pl.coalesce(data.calendar.time_at(pl.col(KNOWN)), CUTOFF)
-    return data.folds.select((last_known >= first).fill_null(False)).to_series().to_numpy()
+    return data.by_fold.broadcast(fold_scales(actuals, data.cuts(actuals))[SCALE].to_numpy())
 
 
 def _without(data: Forecasts, model: Model) -> Forecasts:

@@ -44,24 +44,29 @@ def call(
         frame = to_polars(result, "its result", roles.time)
         columns = _aligned(frame, future, [*roles.series, roles.time])
     else:
-        columns = _as_column(result, name, len(future)).to_frame()
+        columns = _as_column(result, "forecast", len(future)).to_frame()
     spare = {
         n: t
         for n, t in columns.schema.items()
         if n not in (*train.columns, HORIZON) and not is_bookkeeping(n, t)
     }
-    # A function may write its forecast into the actual's column, or be named like a feature.
-    spare = spare or {n: t for n, t in columns.schema.items() if n in (roles.actual, name)}
+    named = [n for n in (name, "forecast", roles.actual) if n in columns]
+    if len(columns.columns) > 1:
+        named = [n for n in named if n not in future]
+    named = [n for n in named if columns[n].count() or not spare]
+    if named:
+        spare[named[0]] = columns[named[0]].dtype
     if not (models := recognise(spare)):
         texts = [
             f"{n!r} holds text, such as {columns[n][0]!r}"
             for n, dtype in spare.items()
             if is_text(dtype)
         ]
-        raise ValueError(
-            f"it returned no column of numbers{': ' * bool(texts)}{', '.join(texts)}. Return a "
-            "number for each row of future."
-        )
+        problem = ", and ".join(["it returned no column of numbers", *texts])
+        raise ValueError(f"{problem}. Return a number for each row of future.")
+    if named and named[0] in models:
+        # Any other numbers are the function's helpers.
+        models = {name: models[named[0]]}
     if len(models) == 1:
         [model] = models.values()
         models = {name: _named(model, name)}

@@ -1,15 +1,12 @@
 """`Backtest.run`: from a history and some functions to a backtest."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 from tqdm import tqdm
 
-from .._arrays import Integers
-from .._calendar.columns import LAST
 from .._data.columns import CUTOFF, CUTOFF_NAME, HORIZON, RUN
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
@@ -28,7 +25,7 @@ from .baselines import Names, baseline_names, is_baseline, with_baseline_forecas
 from .collecting import Collector
 from .inputs import fold_calls
 from .outputs import Forecaster
-from .schedule import Schedule
+from .schedule import UNSEEN, Folding, Schedule
 
 _QUIET_SECONDS = 2
 
@@ -47,7 +44,9 @@ def run(
         raise TypeError(
             'models maps names to functions, as {"mine": lambda train, future: ...} does.'
         )
-    data, cutoffs, runs = _folds(source, schedule, given)
+    if isinstance(executor, ProcessPoolExecutor):
+        _refuse_fork(executor)
+    data, cutoffs, folds = _folds(source, schedule, given)
     baseline = given.options.baseline
     wanted = baseline_names(baselines, data.seasons)
     extra = (
@@ -63,29 +62,49 @@ def run(
             raise ValueError(
                 f"a model cannot be named {name!r}, as a column is. Give it another name."
             )
-    data = with_baseline_forecasts(data, names, schedule.window)
+    unseen = None if schedule.window is None else folds[UNSEEN].to_numpy()
+    data = with_baseline_forecasts(data, names, unseen)
     options = {"baseline": baseline or (wanted[-1] if wanted else None)}
     if not functions:
         return with_options(data, options)
 
+    runs = folds[RUN].to_numpy()
     collector = Collector(data, runs)
-    n_calls = len(np.unique(runs)) * len(functions)
-    calls = fold_calls(data, cutoffs, runs, functions, known=known, window=schedule.window)
-    with tqdm(
-        desc="Backtest", total=n_calls, leave=False, delay=_QUIET_SECONDS, disable=None
-    ) as bar:
-        for name, number, result in collector.in_turn(calls, executor):
+    calls = collector.in_turn(fold_calls(data, cutoffs, runs, functions, known), executor)
+    n_calls = folds[RUN].n_unique() * len(functions)
+    progress = tqdm(calls, "Backtest", n_calls, leave=False, delay=_QUIET_SECONDS, disable=None)
+    try:
+        for name, number, result in progress:
             try:
                 collector.add(name, number, result())
+            except BrokenExecutor:
+                raise
             except Exception as error:
                 at = _when(cutoffs, number)
                 cause = f"{type(error).__name__}: {error}"
                 raise collector.failure(f"model {name!r} failed at {at}: {cause}") from error
-            bar.update()
+    except BrokenExecutor as error:
+        # Every waiting call fails with it, so nothing tells which model was the cause.
+        raise collector.failure(
+            "a worker of the executor died, as when memory runs out. To find the model at fault, "
+            "run without executor="
+        ) from error
+    except KeyboardInterrupt as interrupt:
+        interrupt.forecasts = collector.stop()  # type: ignore[attr-defined]
+        interrupt.add_note("This exception's `forecasts` has the finished folds.")
+        raise
     try:
         return with_options(collector.as_forecasts(), options)
     except ValueError as error:
         raise collector.failure(f"all folds were run, but {error}") from None
+
+
+def _refuse_fork(executor: ProcessPoolExecutor) -> None:
+    if executor._mp_context and executor._mp_context.get_start_method() == "fork":
+        raise ValueError(
+            "Polars hangs in a forked process. Start the workers by spawn: "
+            'ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")).'
+        )
 
 
 def _when(cutoffs: pl.DataFrame, number: int) -> str:
@@ -99,8 +118,8 @@ def _when(cutoffs: pl.DataFrame, number: int) -> str:
 
 def _folds(
     source: pl.DataFrame, schedule: Schedule, given: Settings
-) -> tuple[Forecasts, pl.DataFrame, Integers]:
-    """A backtest without models, `Schedule.cutoffs`, and the `RUN` of each fold."""
+) -> tuple[Forecasts, pl.DataFrame, pl.DataFrame]:
+    """A backtest without models, the table of `Folding.cutoffs`, and its rows that are folds."""
     if given.issued or given.fold or is_given((), given.cutoff):
         raise ValueError("run places the cutoffs itself, so it takes no cutoff=, issued= or fold=.")
     source = events_as_numbers(source, given.actual)
@@ -114,10 +133,9 @@ def _folds(
     refuse_lookalikes(past, None, roles.time)
     calendar = read_calendar(past, None, roles, given)
     seasons = read_seasons(given.season_length, roles.season, past, None, calendar)
-    cutoffs = schedule.cutoffs(past, calendar, int(seasons.steps.to_numpy().min()))
-    # A series that has ended has nothing left to score, unless its absent rows are 0.
-    alive = cutoffs if given.gaps == "zero" else cutoffs.filter(pl.col(LAST) > pl.col(CUTOFF))
-    targets, runs = schedule.targets(alive, past, calendar, roles.time)
+    folding = Folding(schedule, past, calendar, roles)
+    cutoffs = folding.cutoffs(int(seasons.steps.to_numpy().min()))
+    targets, folds = folding.targets(cutoffs, keep_ended=given.gaps == "zero")
     roles = replace(roles, fold_column=CUTOFF_NAME, fold_kind="cutoff")
     data = in_folds(
         targets,
@@ -132,4 +150,5 @@ def _folds(
     )
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, targets.times, given))
     data.require_steps()
-    return completed(data, given), cutoffs, runs
+    data = replace(data, n_series_without_folds=len(data.series) - data.n_series)
+    return completed(data, given), cutoffs, folds

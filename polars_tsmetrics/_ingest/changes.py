@@ -11,7 +11,7 @@ from .._arrays import changes
 from .._calendar.columns import ID
 from .._calendar.dtypes import common_time_type
 from .._data.at_cutoff import known_actuals
-from .._data.availability import Availability
+from .._data.availability import point_columns, present
 from .._data.columns import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 from .._data.forecasts import Forecasts
 from .._data.frames import public_names, public_rows, with_history_columns
@@ -34,14 +34,13 @@ def check_options(data: Forecasts, *, named: bool = True) -> None:
     # A partition of the series may hold none that a model forecast.
     if named and data.options.rows:
         return
-    found = Availability.of(data)
-    for name, n_forecasts in found.n_forecasts.items():
-        if n_forecasts == 0:
+    for name, model in data.models.items():
+        if not present(data.rows.get_column(model.columns[0])).any():
             raise ValueError(
                 f"model {name!r} has no forecasts: every value is null or NaN. "
                 "Drop the column, or name the models to score with models=[...]."
             )
-    refuse_few_shared_rows(data, found)
+    refuse_few_shared_rows(data, point_columns(data))
 
 
 def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:

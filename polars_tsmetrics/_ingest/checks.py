@@ -1,5 +1,7 @@
 """Checks for frames that would score without complaint, but not as their user means them."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import polars as pl
 
@@ -107,10 +109,15 @@ def refuse_a_copy_of_the_actual(data: Forecasts) -> None:
             )
 
 
-def refuse_few_shared_rows(data: Forecasts, found: Availability) -> None:
-    """Raise if nobody chose which rows to score, and the models have too few in common."""
-    if data.options.rows is not None:
+def refuse_few_shared_rows(data: Forecasts, columns: Mapping[str, Sequence[str]]) -> None:
+    """Raise if nobody chose which rows to score, and the models have too few in common.
+
+    `columns` are what each model must have for a row. A baseline skips no row by choice.
+    """
+    columns = {name: own for name, own in columns.items() if name not in data.baselines}
+    if data.options.rows is not None or not columns:
         return
+    found = Availability.of(data, columns)
     if (
         len(found.n_lacking) == 1
         and (n := count_actuals(data)) - found.n_shared > _MOST_ROWS_LOST * n

@@ -1,5 +1,6 @@
 """What was understood of a caller's data, in words."""
 
+import math
 from collections.abc import Iterable
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from .._calendar.columns import FIRST, ID, LAST
 from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED, WHY
 from .._data.forecasts import Forecasts, Summed
-from .._data.models import MEDIAN, Model
+from .._data.models import MEDIAN, Model, ends_of
 from .._expr.words import counted, listed, time_text
 
 _ORIGINS = {
@@ -39,6 +40,13 @@ def understood(data: Forecasts) -> dict[str, str]:
     facts |= {"Step": str(data.calendar), "Cutoffs": _cutoffs(data)}
     if data.has_horizons:
         facts["Horizons"] = _horizons(data)
+    if n := data.n_series_without_folds:
+        facts["No fold"] = (
+            f"{counted(n, 'series')} of the history, which end by the first cutoff or begin "
+            "after the last"
+        )
+    if pending := _intervals_to_come(data):
+        facts["Intervals"] = f"{'; '.join(pending)}. More folds would give them"
     summed = data.summed or Summed()
     if summed.block:
         block = counted(summed.block, "step")
@@ -66,6 +74,21 @@ def understood(data: Forecasts) -> dict[str, str]:
     if n := data.folds.filter(TRIMMED)[ID].n_unique():
         facts["Trimmed"] = f"the leading zeros of {counted(n, 'series')}, for scales"
     return facts
+
+
+def _intervals_to_come(data: Forecasts) -> list[str]:
+    """The conformal intervals that lack rows, as too few errors were known at their cutoffs."""
+    pending = []
+    for name, model in data.models.items():
+        for level in model.levels if name in data.conformal else ():
+            point, lower = data.read([model.columns[0], model.quantiles[ends_of(level)[0]]])
+            if n := point.count() - lower.count():
+                n_errors = math.ceil(round((100 + level) / (100 - level), 9))
+                pending.append(
+                    f"{name}'s {level:g}% needs {n_errors} past errors, and is null in {n:,} of "
+                    f"{counted(point.count(), 'row')}"
+                )
+    return pending
 
 
 def _kind(model: Model) -> str:

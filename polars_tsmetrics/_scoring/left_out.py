@@ -19,6 +19,7 @@ from .ranking import own_contests
 from .scores import Scores
 from .tabulation import tabulate
 
+NO_FOLD = "no fold for the series"
 _SCHEMA = {
     MODEL: pl.String,
     "reason": pl.String,
@@ -57,6 +58,8 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
         found.sort(key=lambda line: (-line[1], line[0]))
         if data.summed and (dropped := data.summed.dropped) is not None:
             found += dropped.group_by(WHY).agg(pl.len(), pl.n_unique(ID), whole=0).sort(WHY).rows()
+        if n := data.n_series_without_folds:
+            found.append((NO_FOLD, 0, n, n))
         lines += [(names[members[0]], *line) for line in found]
     result = pl.DataFrame(lines, _SCHEMA, orient="row")
     return result.drop(MODEL) if is_common else result

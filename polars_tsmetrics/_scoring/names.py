@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .._data.availability import Availability
 from .._data.forecasts import Forecasts
 from .._data.models import MEDIAN, ends_of, exact, probabilities_of
 from .._expr.arguments import unknown
@@ -97,8 +96,8 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
     for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
             columns = {name: measure.columns(model) for name, model in data.models.items()}
-            if own := {name: names for name, names in columns.items() if names}:
-                refuse_few_shared_rows(data, Availability.of(data, own))
+            own = {n: names for n, names in columns.items() if names and n not in data.conformal}
+            refuse_few_shared_rows(data, own)
     return list(found.values())
 
 

@@ -1,6 +1,7 @@
 """Blends, selection, debiasing and intervals, which must learn only from what was known."""
 
 import math
+import tracemalloc
 from datetime import timedelta
 
 import numpy as np
@@ -32,15 +33,13 @@ def learnt(bt, **options):
 
 
 def made_by(history, kind, gaps, options):
+    cutoffs = DAYS["ds"][60:105:4]
+    horizon = "1mo" if kind == "periods" else 15
+    settings = {"season_length": 7, "baselines": ALL, "gaps": gaps, "rows": "own"}
+    if kind == "periods":
+        settings["window"] = "1mo"
     bt = tsm.Backtest.run(
-        history,
-        {"mine": last_value},
-        horizon=15,
-        step=4,
-        season_length=7,
-        baselines=ALL,
-        gaps=gaps,
-        rows="own",
+        history, {"mine": last_value}, horizon=horizon, cutoffs=cutoffs, **settings
     )
     if kind == "issued":
         cv = bt.to_frame().select("unique_id", "ds", "mine", made=pl.col("cutoff") + timedelta(1))
@@ -50,10 +49,10 @@ def made_by(history, kind, gaps, options):
     if kind == "staggered":
         cv = pl.concat(
             tsm.Backtest.run(
-                history.filter(pl.col("ds") <= DAYS["ds"][-1 - i], unique_id=name),
+                history.filter(unique_id=name),
                 {"mine": last_value},
                 horizon=15,
-                step=4,
+                cutoffs=cutoffs - timedelta(i),
                 gaps=gaps,
             ).to_frame()
             for i, name in enumerate("abc")
@@ -66,7 +65,7 @@ def made_by(history, kind, gaps, options):
 
 
 @given(
-    st.sampled_from(["run", "issued", "staggered", "weeks", "total", "blocks"]),
+    st.sampled_from(["run", "periods", "issued", "staggered", "weeks", "total", "blocks"]),
     st.sampled_from(["missing", "zero"]),
     st.fixed_dictionaries(
         {"by": st.sampled_from([None, [], "horizon"]), "window": st.sampled_from([None, 5])}
@@ -76,7 +75,9 @@ def made_by(history, kind, gaps, options):
 )
 def test_no_later_actual_changes_what_was_made_for_a_cutoff(kind, gaps, options, day, value):
     history, cutoff = SALES.filter(pl.row_index() % 41 != 7), DAYS["ds"][day]
-    is_changed = (pl.col("ds") > cutoff) & ((pl.col("unique_id") != "a") | (value == 0))
+    is_changed = pl.col("ds").is_between(cutoff, DAYS["ds"][-2], "none") & (
+        (pl.col("unique_id") != "a") | (value == 0)
+    )
     changed = history.with_columns(y=pl.when(is_changed).then(value).otherwise(Y))
     ours, right = (made_by(rows, kind, gaps, options) for rows in (changed, history))
     is_before = pl.col("cutoff") <= cutoff
@@ -157,9 +158,10 @@ def test_the_figures_on_electricity_prices(published):
         "Median": 4.854912,
         "Best": 4.884051,
         "LEAR 56": 5.802464,
-        "LEAR 56 debiased": 5.859218,
     }
     assert {name: scores[name] for name in right} == approx(right, abs=1e-6)
+    # The published figure clips nothing, and we clip a few of its 35,000 forecasts.
+    assert scores["LEAR 56 debiased"] == approx(5.859218, abs=1e-4)
     assert scores["Fitted"] == approx(4.84, abs=0.01)
     held = bt.with_intervals("DNN Ensemble").score("coverage", []).drop_nulls()
     assert held["coverage_80", "coverage_95"].row(0) == approx((0.805, 0.95), abs=0.01)
@@ -240,3 +242,89 @@ def test_adding_a_model_changes_no_other_score():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(tsm.Backtest(CV))
+
+
+def steady(**models):
+    """Two series of 100, forecast one step ahead."""
+    rows = pl.DataFrame({"unique_id": ["a", "b"]}).join(
+        pl.DataFrame({"ds": range(80)}), how="cross"
+    )
+    return rows.with_columns(cutoff=pl.col("ds") - 1, y=100.0, **models)
+
+
+@pytest.mark.parametrize(
+    "has_c",
+    [pl.col("unique_id") == "a", pl.col("ds") < 30, pl.col("ds") > 30, pl.col("ds") % 3 > 0],
+)
+def test_an_absent_model_does_not_throw_the_others(has_c):
+    bt = tsm.Backtest(steady(A=101, B=120, C=pl.when(has_c).then(110)), rows="own")
+    rows = bt.with_best("mae").with_blend(how="fitted").to_frame().filter(pl.col("ds") > 0)
+    assert set(rows["Best"]) == {101} and rows["Blend"].to_numpy() == approx(101)
+
+
+def test_a_late_model_is_judged_on_the_rows_that_it_shares():
+    # Errors grow just as C begins, so over its own rows it would look worse than A.
+    is_late = pl.col("ds") >= 60
+    cv = steady(A=pl.when(is_late).then(120).otherwise(101), B=130, C=pl.when(is_late).then(110))
+    best = tsm.Backtest(cv, rows="own").with_best("mae").to_frame().filter(unique_id="a")["Best"]
+    assert best[59:63].to_list() == [101, 120, 110, 110]
+
+
+@pytest.mark.parametrize("spike", [1e9, 1e200, math.inf])
+def test_a_spike_is_forgotten_once_it_has_left_the_window(spike):
+    noise = np.random.default_rng(0).normal(0, [[1], [2], [3]], (3, 160))
+    cv = steady(A=100 + noise[0], B=100 + noise[1], C=100 + noise[2])
+    spiked = cv.with_columns(A=pl.when(ds=5).then(spike).otherwise("A"))
+
+    def later(rows):
+        bt = tsm.Backtest(rows).with_blend(how="fitted", window=20).with_best("rmse", window=20)
+        bt = bt.with_debiased("A", window=20).with_intervals("A", 80, by="unique_id", window=20)
+        return bt.to_frame().filter(pl.col("ds") > 25)
+
+    assert_frame_equal(later(spiked), later(cv), rel_tol=1e-9)
+
+
+def test_debiasing_makes_no_negative_sales():
+    sales = SALES.with_columns(y=np.random.default_rng(0).poisson(0.3, len(SALES)))
+    least = [
+        tsm.Backtest.run(rows, horizon=2).with_debiased("Naive").to_frame()["Naive debiased"].min()
+        for rows in (
+            sales,
+            sales.with_columns(y=pl.when(pl.row_index() == 0).then(-1).otherwise(Y)),
+        )
+    ]
+    assert least[0] == 0 > least[1]
+
+
+def test_clipping_leaves_a_negative_forecast_within_its_interval():
+    cv = steady(f=pl.when(ds=79).then(-10).otherwise(99 + pl.col("ds") % 3))
+    last = tsm.Backtest(cv).with_intervals("f", 80).to_frame().filter(ds=79)
+    assert last["f-lo-80", "f-hi-80"].row(0) == (-10, 0)
+
+
+def test_intervals_that_need_more_folds_are_scored_where_they_exist():
+    bt = tsm.Backtest.run(SALES.filter(unique_id="a"), horizon=1, folds=12).with_intervals("Naive")
+    assert bt.score("coverage")["n"].item() == 3
+    assert bt.left_out("coverage_80").rows() == [("no interval", 9, 1)]
+    assert "80% needs 9 past errors, and is null in 9 of 12 rows" in repr(bt)
+    assert "95% needs 39 past errors, and is null in 12 of 12 rows" in repr(bt)
+
+
+def test_a_series_without_a_scale_gets_bounds_from_its_own_errors():
+    sales = SALES.with_columns(y=pl.when(unique_id="a").then(0).otherwise(Y))
+    models = {"two": lambda _, future: np.full(len(future), 2)}
+    bt = tsm.Backtest.run(sales, models, horizon=1, folds=20).with_intervals("two", 80)
+    assert bt.filter(unique_id="a").to_frame()["two-lo-80", "two-hi-80"].row(-1) == (0, 0)
+
+
+def test_the_intervals_of_one_long_series_take_memory_in_proportion():
+    def peak(n):
+        y = np.random.default_rng(0).normal(size=n)
+        bt = tsm.Backtest(pl.DataFrame({"ds": range(n), "y": y, "f": 0}), horizon=1)
+        tracemalloc.start()
+        bt.with_intervals("f")
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(50_000) < 12 * peak(5_000)

@@ -310,7 +310,7 @@ def test_any_backtest_with_a_history_gets_them(history):
 
 def test_baselines_ask_where_they_would_mislead():
     first = CV.filter(cutoff=CV["cutoff"].min())
-    with pytest.raises(ValueError, match="no history precedes 7 rows"):
+    with pytest.raises(ValueError, match="no history precedes the forecasts of 1 series"):
         tsm.Backtest(first, history=SALES.remove(unique_id="c")).with_baselines()
     with pytest.raises(ValueError, match=r"horizon=1.*first_horizon=1"):
         tsm.Backtest(first.drop("cutoff"), history=SALES, baseline="Naive")
