@@ -18,7 +18,6 @@ from ._data.models import Model, ends_of, levels_of
 from ._expr.columns import IntoColumn, as_list, columns_read, nan_to, number, to_expr
 from ._expr.words import counted, time_text
 from ._findings import figures
-from ._findings.segments import labels_of
 from ._inference import drift
 from ._inference.axes import Across
 from ._inference.comparisons import Standings, scores_to_test
@@ -309,18 +308,27 @@ class ChartData:
         return _gaps(standings, unit)
 
     def by_horizon(self, metric: MetricsArgument | None) -> Table:
-        along = slices.along_horizon(self._data, one_measure(self._data, metric))
-        return self.trend_of(along, "by horizon step")
+        return self.along_horizon(one_measure(self._data, metric))
 
-    def trend_of(self, along: slices.Slices, what: str) -> Table:
-        """The `value` of each `model` `at` each step or time."""
+    def along_horizon(self, measure: Measure) -> Table:
+        return self._trend(slices.along_horizon(self._data, measure), "by horizon step")
+
+    def over_time(self, measure: Measure) -> Table:
+        return self._trend(slices.over_time(self._data, measure), "over time")
+
+    def _trend(self, along: slices.Slices, what: str) -> Table:
+        """The `rank` and the `value` of each `model` `at` each step or time, and that as `text`."""
+        texts = [figures.score_text(along.measure, value) for value in along.table["value"]]
         label = figures.score_label(along.measure)
         unit = self._unit(along.measure)
         notes = self._how_to_read(along.measure)
         if along.is_relative:
             label = unit = f"Relative {along.measure.label}"
             notes = [_RELATIVE]
-        rows = along.table.select("model", "value", at=TIME)
+            texts = list(map(figures.figure, along.table["value"]))
+        rows = along.table.select(
+            "model", "rank", "value", at=TIME, text=pl.Series(texts, dtype=pl.String)
+        )
         return Table(rows, f"{label} {what}", unit, [*notes, *along.remarks])
 
     def coverages(self) -> pl.DataFrame:
@@ -351,16 +359,12 @@ class ChartData:
             group = grouping.keys.with_row_index(GROUP).join(first, keys, nulls_equal=True)[
                 0, GROUP
             ]
-            title += f", {labels_of(first[keys])[0]}"
+            title += f", {figures.labels_of(first[keys])[0]}"
         rows = drift.windowed(self._data, measure, model, grouping, group, 14)
-        if rows.is_empty():
-            raise ValueError(
-                "drift draws windows of 14 periods, and there are fewer. Wait for more."
-            )
         units = {"error": self._unit(measure), "bias": f"Bias (units of {self.actual})"}
         rows = rows.join(own.select("kind", "model", "since"), "kind", maintain_order="left")
         rows = rows.rename({TIME: "at"}).with_columns(unit=pl.col("kind").replace(units))
-        notes = [_alarm_in_words(row, measure) for row in own.rows(named=True)]
+        notes = [figures.alarm_text(row, measure) for row in own.rows(named=True)]
         notes.append("Each point covers 14 periods.")
         if n_others := len(alarms.filter("alarm")) - len(own.filter("alarm")):
             notes.append(f"Not drawn: {counted(n_others, 'other alarm')}.")
@@ -371,7 +375,7 @@ class ChartData:
     ) -> Table:
         found = breakdown.explain(self._data, metric, model, by, since)
         if since is None:
-            return biases(found.distinct, found.model)
+            return _biases(found.distinct, found.model)
         rows = found.distinct.drop_nulls("change")
         texts = pl.Series(map(figures.figure, rows["change"]), dtype=pl.String)
         return Table(
@@ -390,7 +394,7 @@ class ChartData:
         return [figures.AVERAGES[measure.average], figures.which_way(measure)]
 
 
-def biases(segments: pl.DataFrame, model: str) -> Table:
+def _biases(segments: pl.DataFrame, model: str) -> Table:
     """Each `segment` of a breakdown, with its bias as `value` and as `text`."""
     rows = segments.drop_nulls("pct_bias")
     texts = pl.Series(map(figures.percent, rows["pct_bias"]), dtype=pl.String)
@@ -398,7 +402,7 @@ def biases(segments: pl.DataFrame, model: str) -> Table:
         rows.select("error_share", segment="label", value="pct_bias", text=texts),
         f"Where {model} leans",
         "Bias (% of the segment's actuals)",
-        ["Above 0 is too high. First are the segments whose bias adds up to most."],
+        ["Above 0 is too high. The segments that stand out most come first."],
     )
 
 
@@ -446,17 +450,3 @@ def _gaps(standings: Standings, unit: str) -> Table:
             f"No intervals: {standings.gaps['test'][0].removeprefix('none: ')}."
         )
     return Table(pl.concat([first, others], how="diagonal"), "Gap to", f"Gap in {unit}", [note])
-
-
-def _alarm_in_words(row: Mapping[str, Any], measure: Measure) -> str:
-    name = measure.label if row["kind"] == "error" else "Bias"
-    if row["alarm"] is None:
-        return f"{name}: too short a past to judge."
-    if not row["alarm"]:
-        return f"{name}: no alarm."
-    sides = [row["before"], row["after"]]
-    if row["kind"] == "error":
-        before, after = (figures.score_text(measure, value) for value in sides)
-    else:
-        before, after = map(figures.figure, sides)
-    return f"{name}: {after} since {time_text(row['since'])}, and {before} before."

@@ -18,7 +18,7 @@ from ._data.frames import folds_frame, history_frame, rows_frame
 from ._data.models import Model
 from ._expr.columns import IntoColumn, as_list
 from ._findings.gate import Gate
-from ._findings.summary import Evidence, Summary
+from ._findings.summary import Summary
 from ._forecasting.baselines import is_baseline, with_baselines
 from ._forecasting.combining import Learning, with_best, with_blend, with_debiased
 from ._forecasting.intervals import with_intervals
@@ -560,9 +560,9 @@ class Backtest(Generic[Result]):
         Examples:
             >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 4, "f": 5, "g": 9})
             >>> Backtest(cv).summary().headline
-            'f is ahead in this one period.'
+            'Use f.'
         """
-        return Summary(Evidence.of(self._data, metric, by, across))
+        return Summary(self._data, metric, by, across)
 
     def gate(
         self,
@@ -706,7 +706,7 @@ class Backtest(Generic[Result]):
         # Altair is slow to import, so it waits until a report is wanted.
         from ._report.page import write_report
 
-        return write_report(self._data, Path(path), metric, by, title, across)
+        return write_report(partial(Summary, self._data, metric, by, across), Path(path), title)
 
     def _like_input(self, result: pl.DataFrame) -> Result:
         return cast(Result, result.lazy() if self._data.is_lazy else result)

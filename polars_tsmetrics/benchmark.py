@@ -99,9 +99,8 @@ class Benchmark:
         label, ratios = self._tasks.ratios(metric)
         models = self._tasks.models
         is_missing = np.isnan(ratios)
-        if self._clip:
-            ratios = ratios.clip(*self._clip)
-        for model, task in np.argwhere(np.isinf(ratios))[:1]:
+        clip = self._clip or (0, np.inf)
+        for model, task in np.argwhere(np.isinf(ratios.clip(*clip)))[:1]:
             raise ValueError(
                 f"{models[model]!r} has an infinite {label} on the task "
                 f"{self._tasks.names[task]!r}. Bound the ratios: clip=(0.01, 100)."
@@ -126,4 +125,4 @@ class Benchmark:
             raise ValueError(
                 'no task has a score for every model. Pass missing="baseline", or fewer models.'
             )
-        return Ratios(label, models, ratios, is_missing.sum(axis=1))
+        return Ratios(label, models, ratios, is_missing.sum(axis=1), clip)

@@ -110,11 +110,13 @@ class Forecasts:
     """Where the history stops early: the `known_actuals`, which a filter must not change."""
     has_filtered_steps: bool = False
     """Whether a filter took rows from the middle of a fold."""
+    has_filtered_ends: bool = False
+    """Whether a filter took a series' last rows, so that its forecasts only seem to stop."""
     summed: Summed | None = None
     timings: Mapping[str, float] = field(default_factory=dict)
     """The seconds that each model took, if it was run here."""
-    learnt: frozenset[str] = frozenset()
-    """The models that were learnt from the others."""
+    learnt: Mapping[str, str] = field(default_factory=dict)
+    """The models that were learnt from the others, each with what it is, in words."""
     baselines: frozenset[str] = frozenset()
     """The baselines that were made here. They are null in folds that have no history."""
     conformal: frozenset[str] = frozenset()

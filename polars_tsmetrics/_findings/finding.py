@@ -10,10 +10,12 @@ import polars as pl
 
 from .._data.forecasts import Forecasts
 from .._inference.axes import Across
-from .._ingest.description import understood
+from .._ingest.description import size_of, understood
 from .._scoring.measures import Measure
 from .._scoring.partitions import backtest_settings
 from .._version import __version__
+from .evidence import Evidence
+from .figures import AVERAGES
 
 _MOST_ROWS = 12
 _MARKUP = re.compile(r"[\\`*_\[\]|~#$@!]")
@@ -27,7 +29,8 @@ class Finding(str):
 
     def __new__(cls, text: str, code: str = "", **facts: Any) -> "Finding":
         finding = super().__new__(cls, text)
-        finding.code, finding.facts = code, facts
+        finding.code = code
+        finding.facts = facts
         return finding
 
 
@@ -60,15 +63,34 @@ def provenance(data: Forecasts, measure: Measure, across: Across | None) -> dict
     return {"version": __version__, "settings": settings, "understood": understood(data)}
 
 
-def markdown(headline: str, findings: Iterable[str], *tables: Mapping[str, Sequence[str]]) -> str:
-    """Short enough for a comment: each table shows its first rows."""
+def method_of(found: Evidence) -> dict[str, str]:
+    """What was understood of the data and how the verdict was reached, by topic."""
+    data = found.data
+    facts = {"Size": size_of(data), **understood(data)}
+    facts["Cutoffs"] += ". A cutoff is the last time that a model saw before it forecast."
+    facts["Rows"] = "Each model is scored on its own rows, and compared on those that it shares."
+    if data.options.common_rows:
+        facts["Rows"] = "Every model is scored on the rows that all of them forecast."
+    if data.n_series > 1:
+        facts["Average"] = AVERAGES[found.measure.average] or "Each model's mean rank over series."
+        if data.options.weight:
+            facts["Average"] += f" Series are weighted by {data.options.weight}."
+    if found.rivals and found.rivals[0]["p_value"] is not None:
+        test = found.rivals[0]["test"]
+        facts["Test"] = f"A {test}. Its 5% level is divided among the leader's rivals."
+    return facts
+
+
+def markdown(headline: str, findings: Iterable[str], table: Mapping[str, Sequence[str]]) -> str:
+    """Short enough for a comment: the table shows its first rows."""
+    rows = list(zip(*table.values(), strict=True))
+    lines = [f"| {' | '.join(map(_plain, row))} |" for row in (table, *rows[:_MOST_ROWS])]
+    lines.insert(1, "|" + " --- |" * len(table))
     blocks = [f"**{_plain(headline)}**", "\n".join(f"- {_plain(text)}" for text in findings)]
-    for table in tables:
-        rows = [list(table), *zip(*table.values(), strict=True)]
-        lines = ["| " + " | ".join(map(_plain, row)) + " |" for row in rows[: _MOST_ROWS + 1]]
-        blocks.append("\n".join([lines[0], "|" + " --- |" * len(table), *lines[1:]]))
-        blocks += [f"{_MOST_ROWS} of {len(rows) - 1:,} rows are shown."] * (len(rows) > len(lines))
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    blocks.append("\n".join(lines))
+    if len(rows) > _MOST_ROWS:
+        blocks.append(f"{_MOST_ROWS} of {len(rows):,} rows are shown.")
+    return "\n\n".join(blocks) + "\n"
 
 
 def _plain(text: str) -> str:

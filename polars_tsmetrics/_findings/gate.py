@@ -1,46 +1,27 @@
-"""`Gate`: whether a challenger may replace the champion."""
+"""`Gate`: the decision on a challenger, with its reasons."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeAlias
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .._data.availability import all_of
 from .._data.forecasts import Forecasts
 from .._expr.arguments import finite
 from .._expr.words import counted
 from .._inference.axes import Across
-from .._inference.comparisons import (
-    BY_ACTUAL,
-    SIGNIFICANT,
-    gaps_by_group,
-    pair_gaps,
-    places_of,
-    scores_to_test,
-)
-from .._inference.significance import DOES_NOT_VARY
+from .._inference.comparisons import BY_ACTUAL, places_of
 from .._scoring.grouping import Grouping, with_keys
 from .._scoring.measures import Measure
-from .caveats import deciders
-from .figures import score_label, score_text
+from .caveats import warnings
+from .decision import Decision, Outcome
+from .evidence import Evidence
+from .figures import p_text, score_label, score_text
 from .finding import Finding, as_json, markdown, provenance
-from .segments import labels_of
-from .sentences import p_text
-from .verdict import what_decides
 
-Outcome: TypeAlias = Literal["pass", "fail", "undecided"]
 _MOST_NAMED = 5
-_COLUMNS = [
-    "challenger",
-    "champion",
-    "difference",
-    "excess",
-    "p_worse",
-    "p_no_worse",
-    "test",
-    "outcome",
-]
+_COLUMNS = ["difference", "excess", "p_worse", "p_no_worse", "test", "outcome", "metric"]
 
 
 class Gate:
@@ -48,13 +29,14 @@ class Gate:
 
     Attributes:
         outcome: "fail" if the challenger lacks rows that the champion has, or is shown to be worse
-            by more than the margin, overall or in a segment. Otherwise "pass" if overall it is
-            identical, or shown to be no worse than the margin. Otherwise "undecided".
+            by more than the margin, overall or in a segment. Otherwise "pass" if it is identical,
+            or is safely shown to be no worse than the margin. Otherwise "undecided".
         reasons: Sentences. Each is a string with a `code` and its `facts`.
-        table: A row for the whole, whose `by` columns are null, and one per segment: the scores of
-            the `challenger` and the `champion`, the `difference` of their distances from perfect,
-            its `excess` over the margin, the one-sided `p_worse` and `p_no_worse`, the `test` and
-            the `outcome`. `p_worse` is corrected for the number of tests.
+        table: A row for the whole, whose `by` columns are null, and one per segment. If the metric
+            cannot score some rows, those come last, with another `metric`. A row has the scores of
+            the `challenger` and the `champion`, the `difference` of their distances from a perfect
+            score, its `excess` over the margin, the one-sided `p_worse` and `p_no_worse`, the
+            `test` and the `outcome`. `p_worse` is corrected for the number of tests.
     """
 
     def __init__(
@@ -68,42 +50,39 @@ class Gate:
         grouping: Grouping,
         across: Across | None,
     ) -> None:
-        self._data, self._measure, self._across, self._grouping = data, measure, across, grouping
-        self._names, self._margin = (challenger, champion), finite("margin", margin, at_least=0)
-        if margin >= 1:
+        if finite("margin", margin, at_least=0) >= 1:
             raise ValueError(
                 f"margin is a share below 1, got {margin:g}. For {margin:g}% write "
                 f"margin={margin / 100:g}."
             )
-        pair = np.array([places_of(list(data.models), challenger, champion)])
-        self._n_lacking, self._n_unjudged, is_identical = _compare_rows(
-            data, measure, challenger, champion
-        )
-        scores, axis = scores_to_test(data, [measure], across)
-        tests = [pair_gaps(scores, axis, pair, series=False, periods=False, margin=margin)]
-        if grouping.keys.width:
-            tests.append(gaps_by_group(data, measure, grouping, across, [self._names], margin))
-        self._tests = _judged(pl.concat(tests, how="vertical_relaxed"), is_identical=is_identical)
-        self._labels = ["overall", *(labels_of(grouping.keys) if grouping.keys.width else ())]
+        places_of(list(data.models), challenger, champion)
+        self._challenger = challenger
+        self._champion = champion
+        self._margin = float(margin)
+        self._grouping = grouping
+        self._provenance = (data, measure, across)
+        # The rows that a third model lacks must be judged too.
+        baseline = data.options.baseline if measure.ratios else None
+        models = {n: m for n, m in data.models.items() if n in (challenger, champion, baseline)}
+        pair = replace(data, models=models, options=replace(data.options, baseline=baseline))
+        found = Evidence(pair, measure, across)
+        self._decision = decision = Decision(found, challenger, champion, margin, grouping)
+        self._measures = {decision.unit.name: decision.unit, measure.name: measure}
 
-        outcomes = self._tests["outcome"]
-        self.outcome: Outcome = "fail" if self._n_lacking or "fail" in outcomes else outcomes[0]
-        self.reasons: list[Finding] = list(self._reasons(is_identical=is_identical))
-        if self.outcome != "pass":
-            period, series = what_decides(data, scores, axis, challenger, champion)
-            self.reasons += deciders(challenger, champion, period, series)
-        keys = (
-            pl.concat([grouping.keys.clear(1), grouping.keys])
-            if grouping.keys.width
-            else pl.DataFrame()
-        )
-        self.table: pl.DataFrame = with_keys(
-            keys, np.arange(len(outcomes)), self._tests.get_columns()
-        )
+        self.outcome: Outcome = "fail" if decision.n_lacking else decision.outcome
+        self.reasons: list[Finding] = list(self._reasons())
+        codes = [reason.code for reason in self.reasons]
+        self.reasons += [warning for warning in warnings(found) if warning.code not in codes]
+        tests = decision.tests.select("score", "rival_score", *_COLUMNS)
+        tests = tests.rename({"score": "challenger", "rival_score": "champion"})
+        keys = grouping.keys
+        if keys.width:
+            keys = pl.concat([keys.clear(1), keys, keys.clear(1)])
+        self.table: pl.DataFrame = with_keys(keys, np.arange(len(tests)), tests.get_columns())
 
     @property
     def passed(self) -> bool:
-        """Whether the outcome is "pass". So is the truth of the gate itself."""
+        """Whether the outcome is "pass". `bool(gate)` gives the same."""
         return self.outcome == "pass"
 
     def __bool__(self) -> bool:
@@ -114,144 +93,87 @@ class Gate:
 
     def to_markdown(self) -> str:
         """The outcome, the reasons and the tests, failed segments first, as for a pull request."""
-        tests = self._tests.with_columns(label=pl.Series(self._labels))
-        tests = pl.concat(
-            [tests[:1], tests[1:].sort("p_worse", nulls_last=True, maintain_order=True)]
-        )
-        table = {"Rows": tests["label"].to_list()}
-        for role, name in zip(_COLUMNS, self._names, strict=False):
-            table[f"{score_label(self._measure)} of {name}"] = [
-                score_text(self._measure, v) for v in tests[role]
-            ]
-        return markdown(
-            self._headline, self.reasons, table | {"Outcome": tests["outcome"].to_list()}
-        )
+        tests = self._decision.tests
+        tests = tests[:1].vstack(tests[1:].sort("p_worse", nulls_last=True, maintain_order=True))
+        measures = [self._measures[name] for name in tests["metric"]]
+        table = {
+            "Rows": tests["label"].to_list(),
+            "Metric": list(map(score_label, measures)),
+            f"{self._challenger} (challenger)": list(map(score_text, measures, tests["score"])),
+            f"{self._champion} (champion)": list(map(score_text, measures, tests["rival_score"])),
+            "Outcome": tests["outcome"].to_list(),
+        }
+        return markdown(self._headline, self.reasons, table)
 
     _repr_markdown_ = to_markdown
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it as strict JSON, with the settings and the version that made it."""
-        found: dict[str, Any] = {
+        """The whole decision as strict JSON, with the settings and the version that made it."""
+        found = {
             "outcome": self.outcome,
             "passed": self.passed,
-            **dict(zip(_COLUMNS, self._names, strict=False)),
+            "challenger": self._challenger,
+            "champion": self._champion,
+            "margin": self._margin,
+            "reasons": self.reasons,
+            "table": self.table,
         }
-        found |= {"margin": self._margin, "reasons": self.reasons, "table": self.table}
-        return dict(as_json(found | provenance(self._data, self._measure, self._across)))
+        return dict(as_json(found | provenance(*self._provenance)))
 
     @property
     def _headline(self) -> str:
-        verb = {"pass": "may", "fail": "must not", "undecided": "is not shown fit to"}[self.outcome]
-        return f"{self.outcome.capitalize()}: {self._names[0]} {verb} replace {self._names[1]}."
+        verbs = {"pass": "may", "fail": "must not", "undecided": "is not yet shown safe to"}
+        verb = verbs[self.outcome]
+        return f"{self.outcome.capitalize()}: {self._challenger} {verb} replace {self._champion}."
 
-    def _reasons(self, *, is_identical: bool) -> Iterator[Finding]:
-        (challenger, champion), (whole, *_) = self._names, self._tests.rows(named=True)
-        if self._n_lacking:
-            text = f"{challenger} lacks {counted(self._n_lacking, 'row')} that {champion} forecast."
-            yield Finding(text, "missing_rows", rows=self._n_lacking)
-        failed = [
-            (label, row)
-            for label, row in zip(
-                self._labels, self._tests.with_row_index("place").rows(named=True), strict=True
-            )
-            if row["outcome"] == "fail"
-        ]
-        beyond = f" by more than the margin of {100 * self._margin:g}%" * bool(self._margin)
-        for label, row in failed[:_MOST_NAMED]:
-            where, code = (
-                ("Overall", "worse") if row["place"] == 0 else (f"In {label}", "worse_in_segment")
-            )
-            yield Finding(
-                f"{where}, {challenger} is worse{beyond}: {self._scores(row, 'p_worse')}.",
-                code,
-                where=label,
-            )
-        if len(failed) > _MOST_NAMED:
-            yield Finding(
-                f"It fails in {counted(len(failed) - _MOST_NAMED, 'more segment')}.",
-                "worse_in_more",
-                n=len(failed) - _MOST_NAMED,
-            )
-        shared = "On the rows that they share" if self._n_lacking or self._n_unjudged else "Overall"
-        if is_identical:
-            yield Finding(f"{shared}, the forecasts are identical.", "identical")
+    def _reasons(self) -> Iterator[Finding]:
+        decision = self._decision
+        challenger = self._challenger
+        tests = decision.tests.with_row_index("place")
+        margin = f"the margin of {100 * self._margin:g}%"
+        worse = f"worse by more than {margin}" if self._margin else "worse"
+        if n := decision.n_lacking:
+            text = f"{challenger} lacks {counted(n, 'row')} that {self._champion} forecast."
+            yield Finding(text, "missing_rows", rows=n)
+        failed = tests.filter(outcome="fail").rows(named=True)
+        for row in failed[:_MOST_NAMED]:
+            where = f"In {row['label']}" if row["place"] else "Overall"
+            text = f"{where}, {challenger} is {worse}: {self._scores(row, 'p_worse')}."
+            yield Finding(text, "worse_in_segment" if row["place"] else "worse", where=row["label"])
+        if (n := len(failed) - _MOST_NAMED) > 0:
+            yield Finding(f"It fails in {counted(n, 'more segment')}.", "worse_in_more", n=n)
+
+        whole = tests.row(0, named=True)
+        is_partial = decision.n_lacking or decision.n_unjudged
+        where = "On the rows that they share" if is_partial else "Overall"
+        good = f"no worse than {margin}" if self._margin else "better"
+        scores = self._scores(whole, "p_no_worse")
+        if decision.is_identical:
+            yield Finding(f"{where}, the forecasts are identical.", "identical")
+        elif (doubt := decision.doubt) is not None:
+            which = f": {doubt.facts['which']}" if "which" in doubt.facts else ""
+            text = f"{where}, {challenger} looks {good}: {scores}. But {doubt}{which}."
+            yield Finding(text, doubt.code, **doubt.facts)
         elif whole["outcome"] == "pass":
-            how = (
-                f"no worse than the margin of {100 * self._margin:g}%" if self._margin else "better"
-            )
-            yield Finding(
-                f"{shared}, {challenger} is {how}: {self._scores(whole, 'p_no_worse')}.", "no_worse"
-            )
+            yield Finding(f"{where}, {challenger} is {good}: {scores}.", "no_worse")
         elif whole["p_no_worse"] is None:
-            yield Finding(
-                f"{shared}: {self._scores(whole, 'p_no_worse')}. There is no test, as "
-                f"{whole['test'].removeprefix('none: ')}.",
-                "no_test",
-            )
+            why = whole["test"].removeprefix("none: ")
+            yield Finding(f"{where}: {scores}. There is no test, as {why}.", "no_test")
         elif whole["outcome"] == "undecided":
-            advice = "Run more cutoffs" + ", or allow a margin" * (not self._margin)
-            yield Finding(
-                f"{shared}, {challenger} may or may not be worse{beyond}: "
-                f"{self._scores(whole, None)}. {advice}.",
-                "unsure",
-            )
-        if n := self._n_unjudged:
-            text = (
-                f"{champion} lacks {counted(n, 'row')} that {challenger} forecast, and on those "
-                f"{challenger} was not judged."
-            )
-            yield Finding(text, "unjudged_rows", rows=n)
+            advice = "Run more cutoffs." if self._margin else "Run more cutoffs, or allow a margin."
+            text = f"{where}, {challenger} may or may not be {worse}: {scores}. {advice}"
+            yield Finding(text, "unsure")
+
+        if n := decision.n_unjudged:
+            text = f"{self._champion} lacks {counted(n, 'row')} that {challenger} forecast"
+            yield Finding(f"{text}, so those were not judged.", "unjudged_rows", rows=n)
         if self._grouping.selects_by_actual:
             yield Finding(f"The segments were not tested: {BY_ACTUAL}.", "segments_by_actual")
-        elif n := self._tests["p_worse"][1:].null_count():
+        elif n := tests["p_worse"][1:].null_count():
             yield Finding(f"{counted(n, 'segment')} could not be tested.", "segments_untested", n=n)
 
-    def _scores(self, row: Mapping[str, Any], p_value: str | None) -> str:
-        ours, theirs = (score_text(self._measure, row[role]) for role in _COLUMNS[:2])
-        is_tested = p_value is not None and not row["test"].startswith("none")
-        return f"{score_label(self._measure)} {ours} against {theirs}" + (
-            f" (one-sided {p_text(row[p_value or ''])})" if is_tested else ""
-        )
-
-
-def _judged(tests: pl.DataFrame, *, is_identical: bool) -> pl.DataFrame:
-    """With one-sided p-values. A gap that never varies, or is infinite, leaves no doubt."""
-    excess = pl.col("excess")
-    is_sure = (pl.col("test") == DOES_NOT_VARY) | (
-        excess.is_infinite() & ~pl.col("test").str.contains(BY_ACTUAL)
-    )
-    half = pl.when(is_sure).then(0.0).otherwise(pl.col("p_value") / 2)
-    worse = pl.when(excess > 0).then(half).otherwise(1 - half)
-    failed = pl.when(pl.col("p_worse") < SIGNIFICANT).then(pl.lit("fail"))
-    outcome = failed.when((pl.col("p_no_worse") < SIGNIFICANT) | is_identical).then(pl.lit("pass"))
-    return (
-        tests.with_columns(
-            challenger="score",
-            champion="rival_score",
-            p_worse=(worse * worse.count()).clip(0, 1),
-            p_no_worse=1 - worse,
-        )
-        .with_columns(outcome=outcome.otherwise(pl.lit("undecided")))
-        .select(_COLUMNS)
-    )
-
-
-def _compare_rows(
-    data: Forecasts, measure: Measure, challenger: str, champion: str
-) -> tuple[int, int, bool]:
-    """How many of the other's rows each model lacks, and whether all others agree."""
-    ours, theirs = (
-        measure.components[-1].columns(data.models[name]) for name in (challenger, champion)
-    )
-    if ours is None or theirs is None:
-        lacking = challenger if ours is None else champion
-        raise ValueError(
-            f"{lacking!r} makes no forecast of the kind that {measure.name} scores. Choose another "
-            "metric."
-        )
-
-    rows = data.read([*ours, *theirs])
-    has, is_due = all_of(rows, ours), all_of(rows, theirs)
-    shared = rows.filter(has & is_due)
-    agree = all(shared[a].eq_missing(shared[b]).all() for a, b in zip(ours, theirs, strict=True))
-    return int((is_due & ~has).sum()), int((has & ~is_due).sum()), agree and len(shared) > 0
+    def _scores(self, row: Mapping[str, Any], p_value: str) -> str:
+        measure = self._measures[row["metric"]]
+        ours, theirs = (score_text(measure, row[name]) for name in ("score", "rival_score"))
+        text = f"{score_label(measure)} {ours} against {theirs}"
+        return text if row["p_value"] is None else f"{text} (one-sided {p_text(row[p_value])})"

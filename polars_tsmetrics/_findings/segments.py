@@ -1,118 +1,71 @@
 """Who wins in each segment, and whether that is more than luck."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
-from .._data.forecasts import Forecasts
-from .._expr.words import counted, listed, time_text
-from .._inference.axes import Across
+from .._expr.words import counted, listed
 from .._inference.comparisons import BY_ACTUAL, gaps_by_group, is_significant
 from .._scoring.attribution import Apportioned
 from .._scoring.grouping import GROUP, MODEL, Grouping
-from .._scoring.measures import Measure
 from .._scoring.ranking import leaderboard
+from .evidence import Evidence
+from .figures import labels_of
 from .finding import Finding
 
 
-@dataclass(frozen=True, eq=False)
 class Segments:
-    grouping: Grouping
-    table: pl.DataFrame
-    """Largest first: each `GROUP`, its `n_series`, the `winner`, its `score`, and `is_tied`. With
-    several models also the `rival`, their gap, and whether that `is_clear`."""
-    board: pl.DataFrame
-    """Each `GROUP`, model and `score`."""
+    """The models' scores in each group of `by=`.
 
-    @classmethod
-    def of(
-        cls, data: Forecasts, measure: Measure, grouping: Grouping, across: Across | None
-    ) -> "Segments":
-        data, measure = Apportioned.of(data, replace(measure, name="score"), grouping).as_forecasts
-        numbered = replace(
-            grouping, keys=pl.DataFrame(height=len(grouping.keys)).with_row_index(GROUP)
-        )
+    Attributes:
+        board: Each `GROUP` and `model`, with its `score`.
+        table: Each `GROUP`, largest first, with its `label`, `n_series` and `winner`, which is null
+            for a tie. `is_clear` tells whether the winner's lead is more than luck.
+    """
+
+    def __init__(self, found: Evidence, grouping: Grouping) -> None:
+        self.grouping = grouping
+        named = replace(found.measure, name="score")
+        data, measure = Apportioned.of(found.data, named, grouping).as_forecasts
+        numbered = replace(grouping, keys=grouping.keys.select(pl.row_index(GROUP)))
         board = leaderboard(data, [measure], numbered, skill=False).drop_nulls("rank")
+        self.board = board.select(GROUP, MODEL, "score")
+        has_winner = ((pl.col("rank") == 1).sum() == 1) & (not grouping.selects_by_actual)
         table = board.group_by(GROUP, maintain_order=True).agg(
-            n_series=pl.first("n_series"),
-            winner=pl.first(MODEL),
+            pl.first("n_series"),
+            winner=pl.when(has_winner).then(pl.first(MODEL)),
             rival=pl.col(MODEL).slice(1, 1).first(),
-            score=pl.first("score"),
-            is_tied=(pl.col("rank") == 1).sum() > 1,
         )
-        pairs = table.select("winner", "rival").drop_nulls().unique(maintain_order=True).rows()
-        if pairs and not grouping.selects_by_actual:
-            is_clear = is_significant(pl.col("p_value"), len(data.models) - 1) & (
-                pl.col("difference") < 0
-            )
-            gaps = gaps_by_group(data, measure, grouping, across, pairs)
-            gaps = gaps.select(
-                GROUP,
-                "rival",
-                "distance",
-                "rival_distance",
-                "p_value",
-                winner=MODEL,
-                is_clear=is_clear,
-            )
+        if pairs := table["winner", "rival"].drop_nulls().unique(maintain_order=True).rows():
+            is_ahead = pl.col("difference") < 0
+            is_clear = is_significant(pl.col("p_value"), len(data.models) - 1) & is_ahead
+            gaps = gaps_by_group(data, measure, grouping, found.across, pairs)
+            gaps = gaps.select(GROUP, "rival", winner=MODEL, is_clear=is_clear)
             table = table.join(gaps, [GROUP, "winner", "rival"], how="left", maintain_order="left")
-        return cls(
-            grouping,
-            table.sort("n_series", descending=True, maintain_order=True),
-            board.select(GROUP, MODEL, "score"),
+        else:
+            table = table.with_columns(is_clear=pl.lit(None, pl.Boolean))
+        table = table.with_columns(
+            label=pl.Series(labels_of(grouping.keys[table[GROUP]]), dtype=pl.String)
         )
+        self.table = table.sort("n_series", descending=True, maintain_order=True)
 
-    @property
-    def labels(self) -> list[str]:
-        return labels_of(self.grouping.keys[self.table[GROUP]])
-
-    def scores_of(self, model: str) -> pl.Series:
-        """In the order of `table`."""
-        return self.table.select(GROUP).join(
-            self.board.filter(pl.col(MODEL) == model), GROUP, how="left", maintain_order="left"
-        )["score"]
-
-    def finding(self, leader: str) -> Finding:
-        table = self.table.filter(self.scores_of(leader).is_not_null())
-        n, n_other = len(table), len(self.grouping.keys) - len(table)
+    def finding(self, model: str) -> Finding:
         if self.grouping.selects_by_actual:
             return Finding(
-                f"These segments have scores but no winner: {BY_ACTUAL}. Split by a forecast, or "
-                "by what was known before.",
-                "segments_by_actual",
+                f"The segments have scores but no winner: {BY_ACTUAL}.", "segments_by_actual"
             )
-        is_other = pl.col("winner") != leader
-        wins, ties = len(table.filter(~is_other, ~pl.col("is_tied"))), int(table["is_tied"].sum())
-        text = (
-            f"{leader} is first in {wins:,} of {counted(n, 'segment')}"
-            + f", and {ties:,} {'is' if ties == 1 else 'are'} tied" * bool(ties)
+        table = self.table.join(
+            self.board.filter(model=model), GROUP, how="semi", maintain_order="left"
         )
-        text += f". It has no score in {n_other:,} more" * bool(n_other)
-        if "is_clear" not in table.columns or not table["is_clear"].count():
-            return Finding(
-                f"{text}. No lead within a segment could be tested for luck.",
-                "segments",
-                wins=wins,
-                ties=ties,
-                n=n,
-                upsets=None,
-            )
-        upsets = replace(self, table=table.filter(is_other, "is_clear"))
-        where = [
-            f"{label} ({winner})"
-            for label, winner in zip(upsets.labels, upsets.table["winner"], strict=True)
-        ]
-        return Finding(
-            f"{text}. Another model is clearly ahead in {listed(where, most=4) or 'none'}.",
-            "segments",
-            wins=wins,
-            ties=ties,
-            n=n,
-            upsets=len(where),
-        )
-
-
-def labels_of(keys: pl.DataFrame) -> list[str]:
-    return [
-        " / ".join("none" if key is None else time_text(key) for key in row) for row in keys.rows()
-    ]
+        wins = len(table.filter(winner=model))
+        ties = table["winner"].null_count()
+        text = f"{model} is first in {wins:,} of {counted(len(table), 'segment')}"
+        text += f" ({counted(ties, 'tie')})." if ties else "."
+        if n_others := len(self.grouping.keys) - len(table):
+            text += f" It has no score in {n_others:,} more."
+        upsets = table.filter("is_clear", pl.col("winner") != model)["label", "winner"].rows()
+        if upsets:
+            where = listed([f"{label} ({winner})" for label, winner in upsets], most=4)
+            text += f" Another model is clearly ahead in {where}."
+        n_upsets = len(upsets) if table["is_clear"].count() else None
+        return Finding(text, "segments", wins=wins, ties=ties, n=len(table), upsets=n_upsets)

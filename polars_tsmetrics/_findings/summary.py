@@ -1,123 +1,103 @@
-"""`Summary`: the verdict of a backtest, as the report's first screen has it."""
+"""`Summary`: the verdict of a backtest, which is also the report's first screen."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from .._data.availability import fraction_of_zeros
 from .._data.forecasts import Forecasts
+from .._data.models import levels_of
 from .._inference.axes import Across
-from .._inference.comparisons import Standings, scores_to_test
-from .._scoring.defaults import has_scales, one_measure, with_companions
+from .._scoring.defaults import one_measure
 from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping
-from .._scoring.measures import Measure
-from .._scoring.names import MetricsArgument, measures
-from .._scoring.ranking import MISSING
-from . import caveats, sentences
-from .figures import figure, percent, score_label, score_text
+from .._scoring.names import MetricsArgument
+from .caveats import warnings
+from .diagnosis import Diagnosis
+from .evidence import Evidence
+from .figures import board_cells, gloss, models_explained, naive_forecast
 from .finding import Finding, as_json, markdown, provenance
+from .recommendation import Recommendation
 from .segments import Segments
-from .verdict import Choice, Losses, Verdict, knows_direction
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """All the numbers that a summary rests on, each computed once."""
-
-    data: Forecasts
-    across: Across | None
-    columns: list[Measure]
-    standings: Standings
-    verdict: Verdict
-    choice: Choice
-    losses: Losses
-    segments: Segments | None
-
-    @classmethod
-    def of(
-        cls, data: Forecasts, metric: MetricsArgument | None, by: ByArgument, across: Across | None
-    ) -> "Evidence":
-        grouping, measure = Grouping.of(data, by), one_measure(data, metric)
-        columns = with_companions(data, measure)
-        if knows_direction(data) and data.direction_reference is not None:
-            extra = measures(data, "direction_accuracy", requested=False)
-            columns += [m for m in extra if m.name != measure.name]
-        scores, axis = scores_to_test(data, columns, across)
-        standings = Standings.of(scores, axis, columns[1:], wins=True)
-        verdict = Verdict.of(data, scores, axis, standings)
-        choice = Choice(
-            metric is not None, metric is None and has_scales(data), fraction_of_zeros(data)
-        )
-        segments = (
-            Segments.of(data, measure, grouping, across)
-            if grouping.keys.width and verdict.leader
-            else None
-        )
-        return cls(
-            data, across, columns, standings, verdict, choice, Losses.of(data, measure), segments
-        )
-
-    @property
-    def measure(self) -> Measure:
-        return self.verdict.measure
 
 
 class Summary:
-    """Who leads, by how much, how surely, and what could mislead. `Backtest.summary` makes it.
+    """Which model to use, how sure that is, and its main weakness. `Backtest.summary` makes it.
 
     Attributes:
-        headline: The verdict in one sentence.
-        findings: The sentences behind it, the most pressing first. Each of them, and the headline,
-            is a string with a `code` and its `facts`.
+        headline: The recommendation, which begins with "Use".
+        findings: The sentences behind it. The first says how sure it is. Each of them, and the
+            headline, is a string with a `code` and its `facts`.
         leader: The model that ranks first, if any does.
         contenders: The models that cannot be told from the best.
         leaderboard: The scores.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, verdict = evidence, evidence.verdict
-        self.headline: Finding = sentences.headline(verdict)
-        self.leader: str | None = verdict.leader
-        self.contenders: list[str] = evidence.standings.contenders
-        self.leaderboard: pl.DataFrame = evidence.standings.board
-        self.findings: list[Finding] = [
-            *caveats.missing_rows(verdict),
-            *caveats.other_winners(verdict, evidence.columns, self.leaderboard),
-            *caveats.other_axis(evidence.data, evidence.across),
-            *sentences.evidence(verdict),
-            *caveats.narrow_lead(verdict),
-            *([evidence.segments.finding(verdict.leader or "")] if evidence.segments else []),
-            *caveats.large_losses(evidence.losses),
-            sentences.why_this_metric(verdict, evidence.choice),
-        ]
+    def __init__(
+        self, data: Forecasts, metric: MetricsArgument | None, by: ByArgument, across: Across | None
+    ) -> None:
+        grouping = Grouping.of(data, by)
+        self._evidence = found = Evidence(data, one_measure(data, metric), across)
+        advice = Recommendation(found)
+        self._diagnosis = Diagnosis(data, advice.model, by) if found.leader else None
+        self._segments = Segments(found, grouping) if grouping.keys.width and found.leader else None
+        self.headline: Finding = advice.headline
+        self.leader: str | None = found.leader or None
+        self.contenders: list[str] = found.standings.contenders
+        self.leaderboard: pl.DataFrame = found.board
+        self.findings: list[Finding] = [advice.sureness, *advice.margins()]
+        if self._segments:
+            self.findings.append(self._segments.finding(advice.model))
+        self.findings += [*self._weaknesses(), *warnings(found)]
+        self.findings += self._terms(is_default=metric is None)
+
+    def _weaknesses(self) -> Iterator[Finding]:
+        if (diagnosis := self._diagnosis) is None:
+            return
+        yield diagnosis.weakness
+        yield from diagnosis.changes()
+        if levels := levels_of([self._evidence.data.models[diagnosis.model]]):
+            intervals = diagnosis.intervals(diagnosis.model, levels)
+            if intervals.facts["is_off"]:
+                yield intervals
+
+    def _terms(self, *, is_default: bool) -> Iterator[Finding]:
+        """What the metric is, and what the models are that the findings name."""
+        found = self._evidence
+        measure = found.measure
+        text = f"{measure.label} is {gloss(measure)}."
+        if {"scale", "squared_scale"} & set(measure.metric.needs):
+            text += f" That naive forecast repeats {naive_forecast(found.data)}."
+        if is_default and measure.metric.root:
+            text += (
+                f" It was chosen because {fraction_of_zeros(found.data):.0%} of the actual values "
+                "are 0, where a plain average of misses would reward forecasting nothing."
+            )
+        yield Finding(text, "metric", metric=measure.name)
+        named = [*found.board[MODEL][:2], found.data.options.baseline]
+        meanings = models_explained(found.data)
+        if texts := [f"{name} is {meanings[name]}." for name in meanings if name in named]:
+            yield Finding(" ".join(texts), "models")
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, *self.findings])
 
     def to_markdown(self) -> str:
         """The headline, the findings and the top of the leaderboard, as for a pull request."""
-        board, evidence = self.leaderboard, self._evidence
+        board = self.leaderboard
         table = {
-            "Rank": ["–" if rank is None else str(rank) for rank in board["rank"]],
+            "Rank": [str(rank or "–") for rank in board["rank"]],
             "Model": board[MODEL].to_list(),
         }
-        if "relative_skill" in board:
-            table["Relative skill"] = [figure(value) for value in board["relative_skill"]]
-        table |= {
-            score_label(m): [score_text(m, v) for v in board[m.name]]
-            for m in evidence.columns
-            if board[m.name].count()
-        }
-        if evidence.verdict.missing:
-            table["Rows missing"] = [percent(share) for share in 100 * board[MISSING]]
-        return markdown(self.headline, self.findings, table)
+        return markdown(
+            self.headline, self.findings, table | board_cells(board, self._evidence.columns)
+        )
 
     _repr_markdown_ = to_markdown
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it as strict JSON, with the settings and the version that made it."""
-        evidence, gaps = self._evidence, self._evidence.standings.gaps
+        """The whole summary as strict JSON, with the settings and the version that made it."""
+        evidence = self._evidence
         names = [MODEL, "difference", "lower", "upper", "p_value", "test", "is_contender"]
         found: dict[str, Any] = {
             "headline": self.headline,
@@ -125,18 +105,17 @@ class Summary:
             "contenders": self.contenders,
             "findings": self.findings,
             "leaderboard": self.leaderboard,
-            "against_leader": gaps if gaps.is_empty() else gaps[names],
+            "against_leader": [{name: rival[name] for name in names} for rival in evidence.rivals],
         }
-        if segments := evidence.segments:
-            has_winner = not segments.grouping.selects_by_actual
+        if segments := self._segments:
             scores = segments.board.partition_by(GROUP, as_dict=True, include_key=False)
             found["segments"] = [
                 {
-                    "segment": segments.grouping.keys.row(row[GROUP], named=True),
-                    "winner": row["winner"] if has_winner and not row["is_tied"] else None,
-                    "is_clear": row.get("is_clear"),
-                    "scores": dict(scores[row[GROUP],].rows()),
+                    "segment": segments.grouping.keys.row(group, named=True),
+                    "winner": winner,
+                    "is_clear": is_clear,
+                    "scores": dict(scores[group,].rows()),
                 }
-                for row in segments.table.rows(named=True)
+                for group, winner, is_clear in segments.table[GROUP, "winner", "is_clear"].rows()
             ]
         return dict(as_json(found | provenance(evidence.data, evidence.measure, evidence.across)))

@@ -13,6 +13,7 @@ from .._data.forecasts import Forecasts
 from .._data.models import Model
 from .._expr.arguments import one_of
 from .._expr.columns import Names, columns_read, selected
+from .._expr.words import listed
 from .._scoring.averages import win_threshold, won
 from .._scoring.defaults import MANY_ZEROS, has_scales, one_measure
 from .._scoring.grouping import ByArgument, Grouping, by_entries
@@ -65,7 +66,11 @@ def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> 
         blend = (low + high) / 2
     else:
         blend = _mean(forecasts)
-    return _with_learnt(data, {"point": blend}, Model("point", name=learning.name), members)
+    kind = {"mean": "average", "median": "middle value", "fitted": "weighted average"}[how]
+    meaning = f"a blend: the {kind} of the forecasts of {_names(members)}"
+    return _with_learnt(
+        data, {"point": blend}, Model("point", name=learning.name), members, meaning
+    )
 
 
 @quietly
@@ -101,7 +106,8 @@ def with_best(
         for column, names in sources.items()
     }
     model = Model("point", name=learning.name, quantiles={p: str(p) for p in shared})
-    return _with_learnt(data, columns, model, members)
+    meaning = f"a selection: it follows whichever of {_names(members)} has done best so far"
+    return _with_learnt(data, columns, model, members, meaning)
 
 
 @quietly
@@ -112,7 +118,13 @@ def with_debiased(data: Forecasts, model: str, learning: Learning) -> Forecasts:
     bias = known.mean(forecast - data.numbers(data.roles.actual))
     floor = np.minimum(floors(data), forecast)
     debiased = np.maximum(forecast - np.nan_to_num(bias), floor)
-    return _with_learnt(data, {"point": debiased}, Model("point", name=learning.name), members)
+    meaning = f"{members[0].name}, corrected by its average error so far"
+    made = Model("point", name=learning.name)
+    return _with_learnt(data, {"point": debiased}, made, members, meaning)
+
+
+def _names(members: Sequence[Model]) -> str:
+    return listed([model.name for model in members], most=4)
 
 
 def point_model(data: Forecasts, name: str) -> Model:
@@ -138,7 +150,11 @@ def _members(data: Forecasts, names: Names) -> list[Model]:
 
 
 def _with_learnt(
-    data: Forecasts, columns: Mapping[str, Floats], model: Model, members: Sequence[Model]
+    data: Forecasts,
+    columns: Mapping[str, Floats],
+    model: Model,
+    members: Sequence[Model],
+    meaning: str,
 ) -> Forecasts:
     """It costs what its members cost."""
     costs = [data.timings[member.name] for member in members if member.name in data.timings]
@@ -148,7 +164,7 @@ def _with_learnt(
         {model.name: model},
         {model.name: sum(costs)} if len(costs) == len(members) else {},
     )
-    return replace(more, learnt=data.learnt | {model.name})
+    return replace(more, learnt={**data.learnt, model.name: meaning})
 
 
 def _mean(forecasts: Sequence[Floats], weights: Iterable[NDArray[Any]] | None = None) -> Floats:

@@ -1,25 +1,23 @@
-"""Whether a model has become worse or more biased than it was."""
-
-from dataclasses import replace
+"""Whether a model has become worse or more biased than it was, or has stopped forecasting."""
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .._arrays import Floats, Groups, Integers, quietly
 from .._calendar.columns import TIME
-from .._data.availability import present
 from .._data.forecasts import Forecasts
-from .._expr.columns import Names, is_all_finite, selected
+from .._expr.columns import Names, selected
 from .._expr.view import CATALOGUE
+from .._ingest.frames import require
 from .._scoring.defaults import one_measure
-from .._scoring.formulas import Formula
 from .._scoring.grouping import GROUP, MODEL, ByArgument, Grouping, with_keys
 from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
-from .._scoring.ranking import require_ranking
+from .._scoring.ranking import as_column
 from .._scoring.row_terms import RowTerms
-from .alarms import find_shifts, onsets
-from .streams import Periods, PeriodStatistics, SeriesPeriods
+from .alarms import LONGEST_WINDOW, find_shifts
+from .streams import LACKING, Cells, Streams, lapses, rows_due, sum_sides
 
 _BIAS = Measure("bias", CATALOGUE["bias"])
 _MAE = Measure("mae", CATALOGUE["mae"])
@@ -29,175 +27,138 @@ _LONGEST_SILENCE = 7
 
 @quietly
 def drift(
-    data: Forecasts,
-    metric: MetricsArgument | None,
-    by: ByArgument,
-    models: Names,
+    data: Forecasts, metric: MetricsArgument | None, by: ByArgument, models: Names
 ) -> pl.DataFrame:
+    require(data.schema, data.roles.actual, "actual")
     measure = one_measure(data, metric)
-    grouping = Grouping.of(data, by)
-    require_ranking(data, measure)
-    periods = Periods.of(data)
-    cells = SeriesPeriods.of(data, grouping, periods)
-    n_groups = len(grouping.keys)
-
-    def of_model(model: str) -> pl.DataFrame:
-        kinds = _kinds(data, measure, model).items()
-        return pl.concat(_of_kind(data, model, *kind, cells, periods, n_groups) for kind in kinds)
-
+    measure.require_direction()
+    watch = _Watch(data, Grouping.of(data, by))
     usual = [name for name, model in data.models.items() if measure.columns(model)]
-    table = pl.concat(map(of_model, usual if models is None else selected(models, data.models)))
-    table = table.sort(
+    tables = []
+    for model in usual if models is None else selected(models, data.models):
+        for kind, own in _kinds(data, measure, model).items():
+            tables.append(watch.errors(model, kind, own))
+        tables += watch.missing(model, measure)
+    table = pl.concat(tables).sort(
         "alarm", "cost", GROUP, descending=[True, True, False], nulls_last=True, maintain_order=True
     )
-    return with_keys(
-        grouping.keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns()
-    )
+    return with_keys(watch.keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns())
 
 
 def _kinds(data: Forecasts, measure: Measure, model: str) -> dict[str, Measure]:
-    return {"error": measure, **({"bias": _BIAS} if data.model(model).forecast else {})}
+    if data.model(model).forecast is None:
+        return {"error": measure}
+    return {"error": measure, "bias": _BIAS}
 
 
-def _of_kind(
-    data: Forecasts,
-    model: str,
-    kind: str,
-    measure: Measure,
-    cells: SeriesPeriods,
-    periods: Periods,
-    n_groups: int,
-) -> pl.DataFrame:
-    shown = PeriodStatistics.of(RowTerms.of(data, measure, model), cells)
-    # A ratio may be undefined in one period of one series, where its loss is not.
-    watched = (
-        shown
-        if measure.loss is measure
-        else PeriodStatistics.of(RowTerms.of(data, measure.loss, model), cells)
-    )
-    strength = np.full(n_groups, np.nan)
-    since = np.zeros(n_groups, np.int64)
-    if not watched.formula.is_additive:
-        raise ValueError(
-            f'{measure.name} has no value for a single period. Watch an error, such as "mae".'
-        )
-    if len(watched.period):
-        values = watched.formula.scores(watched.values)
+class _Watch:
+    """The groups of one backtest. Each method gives a model's lines of the result."""
+
+    def __init__(self, data: Forecasts, grouping: Grouping) -> None:
+        self.keys = grouping.keys
+        self._data = data
+        self._grouping = grouping
+        self._cells = Cells.of_backtest(data, grouping)
+        self._lapses = lapses(data, grouping).with_columns(pl.lit(True).alias(LACKING))
+
+    def errors(self, model: str, kind: str, measure: Measure) -> pl.DataFrame:
+        streams = self._streams(model, measure)
+        values = streams.scores()
         if kind == "error":
-            # The root of an absolute error is nearly normal.
-            distances = measure.loss.distance(values)
-            values = np.sign(distances) * np.abs(distances) ** (
-                0.25 if measure.loss.metric.name in ("mse", "msse") else 0.5
+            values = measure.distance(values)
+        strength, since = self._judge(values, streams.group, streams.period, kind)
+        totals = streams.sides(since)
+        scores = np.where(totals[0] > 0, streams.formula.scores(totals), np.nan)
+        sizes = np.abs(scores)
+        if kind == "error" and (strength > 1).any() and self._data.models[model].forecast:
+            # In the actual's units, as a bias is, so that the two kinds can be ranked together.
+            n_rows, total = self._streams(model, _MAE).sides(since)
+            sizes = total / n_rows
+        cost = (sizes[1] - sizes[0]) * totals[0][1]
+        return _lines(model, kind, strength, self._cells.starts.gather(since), scores, cost)
+
+    def missing(self, model: str, measure: Measure) -> list[pl.DataFrame]:
+        """The groups in which a rising share of the actuals has no forecast."""
+        columns = measure.columns(self._data.models[model]) or []
+        due = pl.concat([rows_due(self._data, self._grouping, columns), self._lapses])
+        if not due[LACKING].any():
+            return []
+        cells = Cells.of(due[GROUP].to_numpy(), due[TIME])
+        n_lacking = cells.rows.sum(due[LACKING].to_numpy())
+        shares = n_lacking / cells.rows.sizes
+        strength, since = self._judge(shares, cells.group, cells.period, "missing")
+        lacking, n_due = sum_sides([n_lacking, cells.rows.sizes], cells.group, cells.period, since)
+        starts = cells.starts.gather(since).cast(self._cells.starts.dtype)
+        return [_lines(model, "missing", strength, starts, lacking / n_due, np.inf).filter("alarm")]
+
+    def _streams(self, model: str, measure: Measure) -> Streams:
+        terms = RowTerms.of(self._data, measure, model)
+        if not terms.formula.is_additive:
+            raise ValueError(
+                f'{measure.name} has no value for a single period. Watch an error, such as "mae".'
             )
-        values, groups, numbers, period = watched.stream(values)
-        strength[numbers], since[numbers] = _judge(
-            values, groups, period, periods, rises_only=kind == "error"
+        return Streams.of(terms, self._cells)
+
+    def _judge(
+        self, values: Floats, group: Integers, period: Integers, kind: str
+    ) -> tuple[Floats, Integers]:
+        """For each group: the strength of a shift, and the period in which that began."""
+        strength = np.full(len(self.keys), np.nan)
+        since = np.zeros(len(self.keys), int)
+        has_value = ~np.isnan(values)
+        values = values[has_value]
+        group = group[has_value]
+        period = period[has_value]
+        if len(values) == 0:
+            return strength, since
+        groups = Groups.of(group)
+        ends = groups.bounds[1:]
+        # A row per group, with its latest values at the right.
+        back = np.arange(min(groups.sizes.max(), 2 * LONGEST_WINDOW), 0, -1)
+        latest = values.take(ends[:, None] - back, mode="clip")
+        shifts = find_shifts(
+            np.where(back <= groups.sizes[:, None], latest, np.nan), is_bias=kind == "bias"
         )
-        first = period[groups.firsts].astype(int)
-        last = period[groups.bounds[1:] - 1].astype(int)
-        silence = max(last.max(), _latest_period(data, model, watched.formula, cells)) - last
-        strength[numbers[silence > _LONGEST_SILENCE * (last - first + 1) / groups.sizes]] = np.nan
-    totals = shown.sides(since)
-    before, after = np.where(
-        (totals[0] > 0) & ~np.isnan(strength), shown.formula.scores(totals), np.nan
+        last = period[ends - 1]
+        spacing = (last - period[groups.firsts] + 1) / groups.sizes
+        has_ended = period.max() - last > _LONGEST_SILENCE * spacing
+        strength[group[groups.firsts]] = np.where(has_ended, np.nan, shifts.strength)
+        since[group[groups.firsts]] = period[ends - np.minimum(shifts.length, groups.sizes)]
+        return strength, since
+
+
+def _lines(
+    model: str, kind: str, strength: Floats, since: pl.Series, scores: Floats, cost: Floats | float
+) -> pl.DataFrame:
+    """A line per group. `scores` has those before and after the time `since`."""
+    before, after = np.where(np.isnan(strength), np.nan, scores)
+    alarm = as_column("alarm", strength) > 1
+    return pl.select(
+        pl.int_range(len(strength)).alias(GROUP),
+        pl.lit(model).alias(MODEL),
+        kind=pl.lit(kind),
+        alarm=alarm,
+        since=pl.when(alarm).then(since),
+        before=as_column("", before),
+        after=as_column("", after),
+        cost=pl.Series(np.where(strength > 1, cost, 0)),
     )
-    is_alarm = (
-        strength > 1
-        if kind == "error"
-        else (np.abs(strength) > 1) & (np.abs(after) > np.abs(before))
-    )
-    cost = np.abs(after) - np.abs(before)
-    if (
-        kind == "error"
-        and measure.metric.name != "mae"
-        and is_alarm.any()
-        and data.models[model].forecast
-    ):
-        # In the actual's units, as a bias is, so that the two kinds can be ranked together.
-        sums = PeriodStatistics.of(RowTerms.of(data, _MAE, model), cells).sides(since)
-        cost = np.diff(sums[1] / sums[0], axis=0)[0]
-    alarms = pl.Series(is_alarm).set(pl.Series(np.isnan(strength)), None)
-    columns = {
-        GROUP: np.arange(n_groups),
-        MODEL: model,
-        "kind": kind,
-        "alarm": alarms,
-        "since": periods.starts.gather(since),
-    }
-    table = pl.DataFrame(
-        {
-            **columns,
-            "before": before,
-            "after": after,
-            "cost": np.where(is_alarm, cost * totals[0][1], 0),
-        },
-        nan_to_null=True,
-    )
-    return table.with_columns(pl.when("alarm").then("since").alias("since"))
-
-
-def _latest_period(data: Forecasts, model: str, formula: Formula, cells: SeriesPeriods) -> int:
-    """The last that has its actuals, if the model may have stopped before it; else 0."""
-    if all(map(is_all_finite, data.read(data.models[model].columns))):
-        return 0
-    has_actual = present(data.read([data.roles.actual]).to_series()).astype(np.float64)
-    counts = RowTerms(replace(formula, statistics=formula.statistics[:1]), [has_actual])
-    return int(PeriodStatistics.of(counts, cells).period.max())
-
-
-def _judge(
-    values: Floats, groups: Groups, period: Integers, periods: Periods, *, rises_only: bool
-) -> tuple[Floats, Integers]:
-    """Per group: the strength of a shift, and the period from which it is measured."""
-    width = int(groups.sizes.max())
-    ends = groups.bounds[1:]
-    if len(values) == width * len(groups):
-        streams = values.reshape(len(groups), width)
-    else:
-        streams = np.full((len(groups), width), np.nan)
-        streams[np.arange(width) >= width - groups.sizes[:, None]] = values
-    if not np.isfinite(streams.sum()):
-        # An infinite error counts as the largest of its stream, many times over.
-        largest = 1e3 * np.where(np.isfinite(streams), np.abs(streams), 0).max(
-            axis=1, keepdims=True
-        )
-        streams = streams.clip(-largest, largest)
-    shifts = find_shifts(streams, periods.per_year, rises_only=rises_only)
-    lengths = np.minimum(shifts.window, groups.sizes)
-    is_shifted = np.abs(shifts.strength) > 1
-    if is_shifted.any():
-        lengths[is_shifted] = onsets(streams[is_shifted], np.sign(shifts.strength[is_shifted]))
-    return shifts.strength, period[ends - lengths]
 
 
 @quietly
 def windowed(
     data: Forecasts, measure: Measure, model: str, grouping: Grouping, group: int, size: int
 ) -> pl.DataFrame:
-    """One group's `TIME`, and its `error` and `bias` over the last `size` periods up to each."""
-    periods = Periods.of(data)
-    cells = SeriesPeriods.of(data, grouping, periods)
-    columns = []
+    """One group's `TIME`, and the `value` of each `kind` over the last `size` periods up to it."""
+    cells = Cells.of_backtest(data, grouping)
+    lines = []
     for kind, own in _kinds(data, measure, model).items():
-        watch = PeriodStatistics.of(RowTerms.of(data, own, model), cells)
-        keep = watch.group == group
-        by_period = Groups.of(watch.period[keep])
-        totals = watch.formula.merge([values[keep] for values in watch.values], by_period)
-        n = max(len(by_period) - size + 1, 0)
-        places = (np.arange(n)[:, None] + np.arange(size)).ravel()
-        scores = (
-            watch.formula.scores(
-                watch.formula.merge(
-                    [own[places] for own in totals], Groups.of_sizes(np.full(n, size))
-                )
-            )
-            if n
-            else np.zeros(0)
-        )
-        times = periods.starts.gather(watch.period[keep][by_period.firsts][size - 1 :])
-        columns.append(
-            pl.DataFrame({TIME: times, "value": scores}, nan_to_null=True).with_columns(
-                kind=pl.lit(kind)
-            )
-        )
-    return pl.concat(columns)
+        streams = Streams.of(RowTerms.of(data, own, model), cells)
+        is_ours = streams.group == group
+        if is_ours.sum() < size:
+            raise ValueError(f"drift draws windows of {size} periods, and there are fewer.")
+        totals = [sliding_window_view(v[is_ours], size).sum(axis=1) for v in streams.totals]
+        times = cells.starts.gather(streams.period[is_ours][size - 1 :])
+        values = as_column("value", streams.formula.scores(totals))
+        lines.append(pl.select(times, values, kind=pl.lit(kind)))
+    return pl.concat(lines)

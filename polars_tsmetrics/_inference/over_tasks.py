@@ -20,8 +20,9 @@ class Ratios:
     label: str
     models: list[str]
     values: Floats
-    """Models by tasks: each score over the baseline's."""
+    """Models by tasks: each score over the baseline's, not yet clipped."""
     n_missing: Integers
+    clip: tuple[float, float]
 
     def leaderboard(self) -> pl.DataFrame:
         rates = self._with_interval("win_rate", self._win_rates)
@@ -30,7 +31,7 @@ class Ratios:
                 MODEL: self.models,
                 "rank": ranks(2 - rates["win_rate"]).astype(np.int64),
                 **rates,
-                **self._skill(np.log(self.values)),
+                **self._skill(np.log(self.values.clip(*self.clip))),
                 "mean_rank": 1 + (len(self.models) - 1) * (1 - rates["win_rate"]),
                 "n_missing": self.n_missing,
             },
@@ -38,6 +39,7 @@ class Ratios:
         )
         return board.sort("rank", MODEL)
 
+    @quietly
     def pairwise(self) -> pl.DataFrame:
         if len(self.models) < 2:
             raise ValueError("pairwise needs two models or more, and there is one.")
@@ -52,7 +54,7 @@ class Ratios:
         }
         return pl.DataFrame(
             columns
-            | self._skill(np.log(ours / theirs))
+            | self._skill(np.log(np.where(ours == theirs, 1, ours / theirs).clip(*self.clip)))
             | {"p_value": self._tests(a, b)["p_value"]},
             nan_to_null=True,
         )
@@ -79,7 +81,8 @@ class Ratios:
     @cached_property
     def _win_rates(self) -> Floats:
         """Models by tasks: the share of the rivals that each beats."""
-        wins = sum((won(self.values, rival) for rival in self.values), np.zeros(1)) - 0.5
+        values = self.values.clip(*self.clip)
+        wins = sum((won(values, rival) for rival in values), np.zeros(1)) - 0.5
         return wins / (len(self.models) - 1) if len(self.models) > 1 else wins + 0.5
 
     @cached_property

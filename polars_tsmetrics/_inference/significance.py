@@ -109,6 +109,7 @@ def gap_tests(
             *pairs.sides(_drifting(scores, found, axis))
         ),
         "one period cannot tell a better model from a lucky one; run more cutoffs": n == 1,
+        "two periods are too few; run more cutoffs": (n == 2) & (axis != "series"),
         "most rows are of one cutoff; run more cutoffs": one_dominates,
         "too few cutoffs for how far they overlap; run more": is_untested,
         DOES_NOT_VARY.removeprefix("none: "): error <= noise,

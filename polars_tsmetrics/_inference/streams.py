@@ -1,141 +1,122 @@
-"""From a model's rows to one stream of errors per group, with a value for each period."""
+"""From a model's rows to one stream per group, with a value for each period."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from .._arrays import Floats, Groups, Integers, changes, physical
-from .._calendar.columns import FIRST, TIME
-from .._data.columns import KNOWN
+from .._arrays import Floats, Groups, Integers, sum_by
+from .._calendar.columns import FIRST, ID, LAST, TIME
+from .._data.availability import all_of, present
+from .._data.columns import KNOWN, Y
 from .._data.forecasts import Forecasts
 from .._scoring.formulas import Formula
 from .._scoring.grouping import GROUP, Grouping, factorize
 from .._scoring.row_terms import RowTerms
+from .alarms import LONGEST_WINDOW
 
-_DAYS_A_YEAR = 365
-
-
-@dataclass(frozen=True, eq=False)
-class Periods:
-    """Cutoffs or, where each series has one, target times. Those within a day are one period."""
-
-    starts: pl.Series
-    """The first time that each did not know."""
-    of_rows: Integers
-    per_year: float
-
-    @classmethod
-    def of(cls, data: Forecasts) -> "Periods":
-        by_target = data.has_one_fold_per_series
-        dtype = data.calendar.dtype
-        if by_target:
-            times = data.read([data.roles.time])
-        else:
-            times = data.folds.select(pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST))
-        keys, codes = factorize(
-            times.select(pl.first().dt.date()) if dtype.is_temporal() else times
-        )
-        starts = keys.to_series()
-        per_year = float(_DAYS_A_YEAR)
-        if dtype.is_temporal() and len(starts) > 1:
-            per_year /= float(np.median(np.diff(physical(starts))))
-        return cls(starts, codes if by_target else data.by_fold.broadcast(codes), per_year)
+LACKING = "lacking"
 
 
 @dataclass(frozen=True, eq=False)
-class SeriesPeriods:
-    """The rows of each series, group and period, in that order."""
+class Cells:
+    """Some rows, by group and period."""
 
     rows: Groups
-    series: Integers
-    """A number for each series within a group."""
     group: Integers
     period: Integers
+    starts: pl.Series
+    """The first time of each period."""
 
     @classmethod
-    def of(cls, data: Forecasts, grouping: Grouping, periods: Periods) -> "SeriesPeriods":
-        ids = data.ids()
-        group = grouping.per_row(data)
-        opens = changes(ids)
-        if (changes(group) & ~opens).any() or (
-            (periods.of_rows[1:] < periods.of_rows[:-1]) & ~opens[1:]
-        ).any():
-            rows = Groups.of(ids, group, periods.of_rows)
-        else:
-            rows = Groups(np.append(np.flatnonzero(opens | changes(periods.of_rows)), len(ids)))
-        ids, group, period = (
-            own if len(rows) == len(own) and rows.order is None else own[rows.firsts]
-            for own in (ids, group, periods.of_rows)
-        )
-        return cls(rows, np.cumsum(changes(ids) | changes(group), dtype=np.uint32), group, period)
+    def of(cls, group: Integers, times: pl.Series) -> "Cells":
+        """Times within one day are one period."""
+        days = times.dt.date() if times.dtype.is_temporal() else times
+        starts, period = factorize(days.to_frame(TIME))
+        rows = Groups.of(group, period)
+        return cls(rows, group[rows.firsts], period[rows.firsts].astype(int), starts[TIME])
+
+    @classmethod
+    def of_backtest(cls, data: Forecasts, grouping: Grouping) -> "Cells":
+        """A period is a fold, unless folds overlap or are all there is. Then it is a target."""
+        times = data.rows[data.roles.time]
+        if not (data.has_one_fold_per_series or data.folds_overlap):
+            first_unknown = pl.coalesce(data.calendar.time_at(pl.col(KNOWN) + 1), FIRST)
+            times = data.folds.select(first_unknown).to_series().gather(data.by_fold.codes)
+        return cls.of(grouping.per_row(data), times)
 
 
 @dataclass(frozen=True, eq=False)
-class PeriodStatistics:
-    """One model's statistics on the cells that are complete."""
+class Streams:
+    """A metric's statistics on the cells that it can score."""
 
     formula: Formula
-    values: list[Floats]
-    series: Groups
+    totals: list[Floats]
     group: Integers
     period: Integers
 
     @classmethod
-    def of(cls, terms: RowTerms, cells: SeriesPeriods) -> "PeriodStatistics":
-        values = terms.formula.merge(terms.values, cells.rows)
-        series = cells.series
-        group = cells.group
-        period = cells.period
-        if (n := values[0]).min() < n.max() or n.max() == 0:
-            by_series = Groups.of(series)
-            usual = np.round(by_series.sum(n) / by_series.sum(n > 0))
-            # The last periods are unfinished while they have fewer rows than is usual.
-            last = by_series.max(
-                np.where((n > 0) & (n >= by_series.broadcast(usual)), period.astype(np.int32), -1)
-            )
-            keep = (n > 0) & (period <= by_series.broadcast(last))
-            values = [v[keep] for v in values]
-            series = series[keep]
-            group = group[keep]
-            period = period[keep]
-        return cls(terms.formula, values, Groups.of(series), group, period)
+    def of(cls, terms: RowTerms, cells: Cells) -> "Streams":
+        totals = terms.formula.merge(terms.values, cells.rows)
+        is_scored = totals[0] > 0
+        totals = [values[is_scored] for values in totals]
+        return cls(terms.formula, totals, cells.group[is_scored], cells.period[is_scored])
 
-    def stream(self, of_cells: Floats) -> tuple[Floats, Groups, Integers, Integers]:
-        """A value per group and period; which are each group's; its number; each one's period."""
-        group = self.group[self.series.firsts]
-        if (group[1:] > group[:-1]).all():
-            return of_cells, self.series, group, self.period
-        # Each series counts by its own usual errors, so one that starts or ends moves nothing.
-        series = self.series
-        has = np.isfinite(of_cells)
-        n = series.sum(has)
-        z = np.where(
-            has, of_cells - series.broadcast(series.sum(np.where(has, of_cells, 0)) / n), 0
-        )
-        spread = np.sqrt(series.sum(z * z) / n)
-        size = np.abs(of_cells[series.firsts])
-        z = np.where(
-            np.isinf(of_cells),
-            np.sign(of_cells) * np.sqrt(series.broadcast(n)),
-            z / series.broadcast(np.where(spread > 1e-9 * size, spread, np.inf)),
-        )
-        keys, codes = factorize(pl.DataFrame({GROUP: self.group, TIME: self.period}))
-        total, squares, count = (
-            np.bincount(codes, own) for own in (np.nan_to_num(z), np.nan_to_num(z * z), None)
-        )
-        groups = Groups.of(keys[GROUP].to_numpy())
-        # A sum of more series varies more, the more so as they share their shocks.
-        shared = np.nan_to_num(
-            groups.sum(total**2 - squares) / groups.sum(count * (count - 1.0))
-        ).clip(0, 1)
-        values = total / np.sqrt(count * (1 + groups.broadcast(shared) * (count - 1)))
-        return values, groups, keys[GROUP].to_numpy()[groups.firsts], keys[TIME].to_numpy()
+    def scores(self) -> Floats:
+        """Of each cell. A ratio such as WAPE divides by the group's mean volume if it has none."""
+        totals = list(self.totals)
+        sums = [i for i, own in enumerate(self.formula.statistics) if own.kind == "sum"]
+        if len(sums) > 1 and not (volume := totals[sums[-1]]).all():
+            groups = Groups.of(self.group)
+            usual = groups.broadcast(groups.sum(volume) / groups.sizes)
+            totals[sums[-1]] = np.where(volume == 0, usual, volume)
+        return self.formula.scores(totals)
 
     def sides(self, since: Integers) -> list[Floats]:
         """Each statistic, before and from each group's period `since`."""
-        codes = 2 * self.group.astype(np.intp) + (self.period >= since[self.group])
-        parts = Groups.of(codes)
-        tables = np.zeros((len(self.values), 2 * len(since)))
-        tables[:, codes[parts.firsts]] = self.formula.merge(self.values, parts)
-        return list(tables.reshape(len(tables), -1, 2).transpose(0, 2, 1))
+        return sum_sides(self.totals, self.group, self.period, since)
+
+
+def sum_sides(
+    arrays: list[Floats], group: Integers, period: Integers, since: Integers
+) -> list[Floats]:
+    """The sums of each group's cells in the reference before its period `since`, and from then."""
+    is_after = period >= since[group]
+    n_before = np.bincount(group[~is_after], minlength=len(since))
+    place = np.arange(len(group)) - np.searchsorted(group, np.arange(len(since)))[group]
+    counts = place >= n_before[group] - LONGEST_WINDOW
+    side = (len(since) * is_after + group)[counts]
+    return [sum_by(side, own[counts], 2 * len(since)).reshape(2, -1) for own in arrays]
+
+
+def lapses(data: Forecasts, grouping: Grouping) -> pl.DataFrame:
+    """`GROUP` and `TIME` of the history's actuals after a series' forecasts have stopped."""
+    dtype = data.calendar.dtype
+    if data.history is None or data.has_filtered_ends:
+        return pl.DataFrame(schema={GROUP: pl.UInt32, TIME: dtype})
+    ends = data.folds.group_by(ID).agg(pl.max(LAST))
+    history = data.history.all_rows().select(ID, TIME, Y)
+    last = ends[LAST].clear(len(data.series)).scatter(ends[ID], ends[LAST]).gather(history[ID])
+    later = history.with_columns(last).filter(pl.col(TIME) > pl.col(LAST))
+    # Where targets lie several steps apart, the next one is not due at once.
+    step = data.calendar.position
+    spacing = 1
+    if len(later) and not data.calendar.counts_rows:
+        targets = data.rows[data.roles.time].unique().sort()
+        spacing = pl.select(step(pl.lit(targets)).diff().quantile(0.95)).item() or 1
+    later = later.filter(present(later[Y]), step(pl.col(TIME)) - step(pl.col(LAST)) >= spacing)
+    groups = pl.DataFrame({ID: data.ids(), GROUP: grouping.per_row(data).astype(np.uint32)})
+    return later.join(groups.join(later, ID, how="semi").unique(), ID).select(GROUP, TIME)
+
+
+def rows_due(data: Forecasts, grouping: Grouping, columns: list[str]) -> pl.DataFrame:
+    """`GROUP` and `TIME` of the rows with an actual, and whether a model is `LACKING` them."""
+    rows = data.read([data.roles.time, data.roles.actual, *columns])
+    due = pl.DataFrame(
+        {
+            GROUP: grouping.per_row(data).astype(np.uint32),
+            TIME: rows[data.roles.time].cast(data.calendar.dtype),
+            LACKING: ~all_of(rows, columns),
+        }
+    )
+    return due.filter(present(rows[data.roles.actual]))

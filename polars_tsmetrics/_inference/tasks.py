@@ -11,14 +11,16 @@ from .._arrays import Floats, Integers, quietly
 from .._data.forecasts import Forecasts
 from .._expr.arguments import unknown
 from .._expr.columns import is_number
+from .._expr.view import CATALOGUE
 from .._expr.words import describe, listed
 from .._ingest.frames import require, require_numbers, without_null_keys
 from .._scoring.defaults import default_metric, one_measure
 from .._scoring.grouping import Grouping, factorize
+from .._scoring.measures import Measure
 from .._scoring.names import MetricsArgument
-from .._scoring.pairs import for_pairs
 from .._scoring.ranking import require_ranking
 from .._scoring.scores import Scores
+from .._scoring.statistics import N_ACTUALS
 from .._scoring.tabulation import tabulate
 
 
@@ -64,12 +66,7 @@ class ScoredTasks:
         table[self.places] = self.scores[require_numbers(self.scores, metric, "metric")].cast(
             pl.Float64
         )
-        return metric, _ratios(
-            self,
-            metric,
-            table,
-            np.broadcast_to(table[self.models.index(self.baseline)], table.shape),
-        )
+        return metric, _ratios(self, metric, _distances(metric, table))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,26 +98,32 @@ class BacktestTasks:
             and len(usual := sorted({default_metric(data) for data in self.backtests})) > 1
         ):
             raise ValueError(f"name the metric to rank by: the tasks would choose {listed(usual)}.")
-        ours, theirs = np.full((2, len(self.models), len(self.names)), np.nan)
+        distances = np.full((len(self.models), len(self.names)), np.nan)
         for task, data in enumerate(self.backtests):
             measure = one_measure(data, metric)
-            places = np.arange(len(data.models))
             require_ranking(data, measure)
-            scores = Scores(tabulate(data, [measure, measure.loss], Grouping(), "series"), measure)
-            pairs = np.column_stack(
-                [places, np.full_like(places, list(data.models).index(self.baseline))]
-            )
-            found = for_pairs(
-                scores, pairs, lambda some: {"both": np.hstack(some.sides(some.scores.distance))}
-            )
-            own = [self.models.index(name) for name in data.models]
-            ours[own, task], theirs[own, task] = found["both"].T
-        return measure.label, _ratios(self, measure.label, ours, theirs)
+            table = tabulate(data, [measure, measure.loss], Grouping(), "series")
+            # A score on fewer rows than the baseline's does not compare, so it counts as missing.
+            present = table.of(measure.components[-1]).present
+            places = np.arange(len(table.models))
+            if present is not None and data.options.rows != "common":
+                is_due = present[table.models.index(self.baseline)] & (table.column(N_ACTUALS) > 0)
+                places = places[present[:, is_due].all(axis=1)]
+            own = [self.models.index(table.models[place]) for place in places]
+            distances[own, task] = Scores(table, measure, places[None]).distance.ravel()
+        return measure.label, _ratios(self, measure.label, distances)
 
 
-def _ratios(
-    tasks: ScoredTasks | BacktestTasks, metric: str, scores: Floats, baselines: Floats
-) -> Floats:
+def _distances(name: str, scores: Floats) -> Floats:
+    """A column named as one of our metrics keeps its direction. In any other, lower is better."""
+    stem, _, level = name.lower().rpartition("_")
+    if "interval" in getattr(CATALOGUE.get(stem), "needs", ()) and level.replace(".", "").isdigit():
+        return Measure(name, CATALOGUE[stem], level=float(level)).distance(scores)
+    metric = CATALOGUE.get(name.lower())
+    return scores if metric is None else Measure(name, metric).distance(scores)
+
+
+def _ratios(tasks: ScoredTasks | BacktestTasks, metric: str, scores: Floats) -> Floats:
     for model, task in np.argwhere(scores <= 0)[:1]:
         raise ValueError(
             f"{tasks.models[model]!r} has a {metric} of {scores[model, task]:g} on the task "
@@ -132,4 +135,4 @@ def _ratios(
             f"the baseline {tasks.baseline!r} has no finite {metric} on the task "
             f"{tasks.names[task]!r}. Add it, drop the task, or choose another baseline."
         )
-    return scores / baselines
+    return np.asarray(scores / scores[tasks.models.index(tasks.baseline)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._arrays import changes
+from .._arrays import Groups, changes
 from .._calendar.columns import ID
 from .._calendar.dtypes import common_time_type
 from .._data.at_cutoff import known_actuals
@@ -132,6 +132,8 @@ def filtered(
     if source.history is not None and (known := known_actuals(source)) is not source.history:
         data = replace(data, actuals_before_filter=known)
     n_stretches = int((keep & (changes(keep) | changes(data.by_fold.codes))).sum())
+    by_series = Groups.of(data.ids())
+    lost_ends = by_series.max(keep) & ~keep[by_series.bounds[1:] - 1]
     data = data.filter(keep).detached()
 
     ids = data.folds[ID]
@@ -142,6 +144,7 @@ def filtered(
         data,
         history=data.history and data.history.only(ids),
         summed=summed,
+        has_filtered_ends=data.has_filtered_ends or bool(lost_ends.any()),
         has_filtered_steps=data.has_filtered_steps or n_stretches > len(ids),
     )
 

@@ -46,7 +46,7 @@ def understood(data: Forecasts) -> dict[str, str]:
             "after the last"
         )
     if pending := _intervals_to_come(data):
-        facts["Intervals"] = f"{'; '.join(pending)}. More folds would give them"
+        facts["Intervals"] = "; ".join(pending)
     summed = data.summed or Summed()
     if summed.block:
         block = counted(summed.block, "step")
@@ -85,8 +85,8 @@ def _intervals_to_come(data: Forecasts) -> list[str]:
             if n := point.count() - lower.count():
                 n_errors = math.ceil(round((100 + level) / (100 - level), 9))
                 pending.append(
-                    f"{name}'s {level:g}% needs {n_errors} past errors, and is null in {n:,} of "
-                    f"{counted(point.count(), 'row')}"
+                    f"{name}'s {level:g}% needs more folds in {n:,} of "
+                    f"{counted(point.count(), 'row')}, which know fewer than {n_errors} past errors"
                 )
     return pending
 

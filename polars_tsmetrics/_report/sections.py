@@ -1,144 +1,236 @@
-"""The report's sections on who wins. One that has nothing to say is None."""
+"""The report's sections. Each is a list of parts, and one without any is dropped."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from .._calendar.columns import TIME
-from .._chart_data import ChartData
-from .._data.availability import Availability
+from .._chart_data import ID, ChartData, Table
+from .._expr.words import counted, time_text
 from .._findings import figures
-from .._findings.summary import Evidence
-from .._scoring import slices
-from .._scoring.grouping import MODEL
-from .._scoring.slices import on_different_rows
-from ..plot import standings, trends
+from .._findings.caveats import reason_in_words
+from .._findings.diagnosis import Diagnosis, is_one_long_run, moves_through_time
+from .._findings.figures import figure, percent, score_text
+from .._findings.summary import Summary
+from ..plot import distributions, monitoring, standings, trends
 from ..plot._drawing.models import Shown
+from ..plot._drawing.panels import ORIGIN, SEQUENCE, Panel, Prediction, WindowedError
+from ..plot._drawing.sequences import LINES
+from ..plot._drawing.time_chart import TimeChart
 from ..plot.export import figure_of
-from . import remarks, tables, terms
-from .diagnosis import is_one_long_run, moves_through_time
 
 _MOST_SEGMENTS = 30
+_MOST_TABLE_ROWS = 100
+_ENOUGH_FOR_WINDOWS = 30
+_TERMS = {
+    "Relative skill": "a model's error over the others', on the rows that each pair shares. The "
+    "other scores are on each model's own rows, so they do not compare",
+    "Skill": "the share of the baseline's error that a model removes",
+    "Series won": "the share of the series on which a model beats the baseline",
+    "Missing": "the share of the rows that a model did not forecast",
+    "Gap": "how much worse a model scores than the leader. From and To are its 95% interval",
+    "p": "how often equally good models would show so large a gap. Below 0.05 is rare",
+    "Clear": "whether the winner's lead is more than luck would give",
+    "Bias": "how much too high (+) or too low (−) the forecasts are in total",
+    "Share of volume": "its part of the sum of all actual values",
+}
 
 
 @dataclass(frozen=True)
-class Section:
-    heading: str
+class Part:
     text: str = ""
-    table: tables.Table | None = None
+    table: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Cells by their column's title. With a figure, the table is folded away."""
     figure: dict[str, Any] | None = None
-    anchor: str = ""
+    heading: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    ranks: Sequence[tuple[int | None, str]] = ()
+    """For a table of models: each one's rank and colour."""
     folded: str = "The numbers"
-    """With a figure, the table is folded away under these words, if there are any."""
-    more: Sequence[str] = ()
-    """Paragraphs after the table."""
+
+    @property
+    def terms(self) -> dict[str, str]:
+        return {term: _TERMS[term] for term in self.table if term in _TERMS} | {**self.meanings}
 
 
 class Sections:
-    """The first half: who wins, and whether that holds."""
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+        self._found = summary._evidence
+        self._data = ChartData(self._found.data)
+        self._ranked: list[str] = self._found.board["model"].to_list()
+        self._shown = Shown.of(self._data, ranked=self._ranked)
 
-    def __init__(self, found: Evidence, background: Executor) -> None:
-        self._found, self._data = found, found.data
-        self._leader = found.verdict.leader or ""
-        self.content = Shown.of(
-            ChartData(found.data), ranked=found.standings.board[MODEL].to_list()
-        )
-        self._steps, self._periods = (
-            background.submit(make, found) for make in (_along_horizon, _over_time)
-        )
+    def in_order(self) -> Iterator[tuple[str, list[Part]]]:
+        yield "Leaderboard", [self._leaderboard()]
+        if (diagnosis := self._summary._diagnosis) is None:
+            return
+        yield "How sure is the lead?", list(self._gaps())
+        yield "Who wins where?", list(self._segments(diagnosis.model))
+        yield "Does the lead hold?", list(self._trends(diagnosis.model))
+        yield f"Where does {diagnosis.model} go wrong?", list(self._faults(diagnosis))
+        yield "Has it changed?", list(self._drift(diagnosis))
+        yield "Do the intervals hold?", list(self._intervals(diagnosis))
+        yield "A closer look", list(self._explorer())
 
-    def in_order(self) -> list[Callable[[], Section | None]]:
-        rest = [self._gaps, self._segments, self._by_horizon, self._over_time]
-        return [self._leaderboard, *rest * bool(self._leader)]
-
-    def _leaderboard(self) -> Section:
-        found, board = self._found, self._found.standings.board
-        order = (
-            figures.which_way(found.measure)
-            if not on_different_rows(self._data)
-            else "Lower is better."
-        )
-        by = "relative skill on " * on_different_rows(self._data) + figures.score_label(
-            found.measure
-        )
-        lean = ""
-        for bias in (m for m in found.columns if m.metric.is_percent_bias and self._leader):
-            pooled = bias.average == "pooled" or self._data.n_series == 1
-            lean = remarks.lean(
-                self._leader,
-                board[bias.name][0],
-                Availability.of(self._data).n_scorable,
-                is_pooled=pooled,
-            )
-        return Section(
-            "Leaderboard",
-            f"Ranked by {by}. {order} {lean}",
-            tables.leaderboard(found, self.content),
+    def left_out(self) -> Part:
+        table = self._found.left_out
+        cells = {"Model": table["model"].to_list()} if "model" in table else {}
+        cells["Reason"] = [reason_in_words(reason, self._found) for reason in table["reason"]]
+        counts = {"Rows": "rows", "In series": "series", "Series lost whole": "whole"}
+        return Part(
+            table=cells | {title: [f"{n:,}" for n in table[c]] for title, c in counts.items()}
         )
 
-    def _gaps(self) -> Section | None:
+    def _leaderboard(self) -> Part:
         found = self._found
-        if found.standings.gaps.is_empty() or not found.standings.gaps["p_value"].count():
-            return None
-        text = (
-            f"A model whose ticks reach 0 may be as good as {self._leader}. "
-            f"The p-value is {terms.P_VALUE}."
-        )
-        data = self.content.data
-        chart = standings.gaps_chart(data.gaps_of(found.standings, found.measure), data.baseline)
-        return Section("How sure is the lead?", text, tables.gaps(found), figure_of(chart))
-
-    def _segments(self) -> Section | None:
-        if (found := self._found.segments) is None or found.table.is_empty():
-            return None
-        text = found.finding(self._leader) + f" The {_MOST_SEGMENTS} largest are shown." * (
-            len(found.table) > _MOST_SEGMENTS
-        )
-        largest = replace(found, table=found.table.head(_MOST_SEGMENTS))
-        shown = tables.segments(self._found.measure, largest, self.content.models)
-        return Section("Who wins where?", text, shown)
-
-    def _by_horizon(self) -> Section | None:
-        if (found := self._steps.result()) is None:
-            return None
-        return self._trend(
-            "Does it hold further ahead?", found, "by horizon step", "Steps ahead", "step"
+        names = [f"{m} (baseline)" if m == self._data.baseline else m for m in self._ranked]
+        cells = {"Model": names, **figures.board_cells(found.board, found.columns)}
+        meanings = {m.label: figures.gloss(m) for m in found.columns[1:] if m.label in cells}
+        text = f"Ranked by {figures.score_label(found.measure)}. {figures.which_way(found.measure)}"
+        if "Relative skill" in cells:
+            text = f"Ranked by relative skill on {found.measure.label}. Lower is better."
+        ranks = list(zip(found.board["rank"], map(self._shown.colour, self._ranked), strict=True))
+        return Part(
+            text, cells, meanings=meanings | figures.models_explained(found.data), ranks=ranks
         )
 
-    def _over_time(self) -> Section | None:
-        data = self._data
-        if (found := self._periods.result()) is None:
-            return None
-        axis = (
-            "Cutoff" if found.by_cutoff else "Date" if data.calendar.dtype.is_temporal() else "Time"
+    def _gaps(self) -> Iterator[Part]:
+        found = self._found
+        gaps = found.standings.gaps
+        if gaps.is_empty() or not gaps["p_value"].count():
+            return
+        cells = {"Model": gaps["model"].to_list()}
+        for title, name in {"Gap": "difference", "From": "lower", "To": "upper"}.items():
+            cells[title] = list(map(figure, gaps[name]))
+        cells["p"] = ["–" if p is None else figures.p_text(p)[2:] for p in gaps["p_value"]]
+        chart = standings.gaps_chart(
+            self._data.gaps_of(found.standings, found.measure), self._data.baseline
         )
-        return self._trend("Does it hold over time?", found, "over time", axis, "point")
+        text = f"Each dot is a model's gap to {found.leader}. A filled dot may be as good as it."
+        yield Part(text, cells, figure_of(chart))
+
+    def _segments(self, model: str) -> Iterator[Part]:
+        if (segments := self._summary._segments) is None or segments.table.is_empty():
+            return
+        text = str(segments.finding(model))
+        if len(segments.table) > _MOST_SEGMENTS:
+            text += f" The {_MOST_SEGMENTS} largest segments are shown."
+        table = segments.table.head(_MOST_SEGMENTS)
+        cells = {"Segment": table["label"].to_list()}
+        if not segments.grouping.selects_by_actual:
+            cells["Winner"] = table["winner"].fill_null("a tie").to_list()
+            cells["Clear"] = [{True: "yes", False: "no", None: "–"}[c] for c in table["is_clear"]]
+        for name in self._shown.models:
+            own = segments.board.filter(model=name)
+            scores = table.join(own, table.columns[0], how="left", maintain_order="left")["score"]
+            title = f"{self._found.measure.label} of {name}"
+            cells[title] = [score_text(self._found.measure, score) for score in scores]
+        yield Part(text, cells)
+
+    def _trends(self, model: str) -> Iterator[Part]:
+        data = self._found.data
+        if data.has_horizons and not is_one_long_run(data):
+            table = self._data.along_horizon(self._found.measure)
+            meaning = "A step ahead is how far a forecast looked into the future."
+            yield from self._trend(model, table, "Further ahead", "Steps ahead", meaning)
+        if moves_through_time(data):
+            table = self._data.over_time(self._found.measure)
+            axis = "Time" if data.has_one_fold_per_series else "Forecasts from"
+            yield from self._trend(model, table, "Over time", axis)
 
     def _trend(
-        self, heading: str, found: slices.Slices, what: str, axis: str, noun: str
-    ) -> Section | None:
-        if found.table.filter(pl.col("value").is_finite())[TIME].n_unique() < 2:
-            return None
-        text = remarks.along(
-            self._leader, self._found.measure, found, noun, with_ends=noun == "step"
+        self, model: str, table: Table, heading: str, axis: str, more: str = ""
+    ) -> Iterator[Part]:
+        rows = table.rows.filter(pl.col("value").is_finite())
+        if (n := rows["at"].n_unique()) < 2:
+            return
+        text = more
+        if rows["model"].n_unique() > 1:
+            firsts = rows.filter(rank=1).with_columns(is_tie=pl.len().over("at") > 1)
+            is_tie = firsts.filter(model=model)["is_tie"]
+            text += f" {model} is first at {(~is_tie).sum():,} of {counted(n, 'point')}"
+            text += f", and ties for first at {is_tie.sum():,}." if is_tie.any() else "."
+        cells = {axis: list(map(time_text, table.rows["at"].unique(maintain_order=True)))}
+        for name in self._shown.models:
+            cells[name] = table.rows.filter(model=name)["text"].to_list()
+        chart = trends.trend_chart(self._shown, table, "at", axis)
+        yield Part(text.strip(), cells, figure_of(chart), heading)
+
+    def _faults(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        text = f"{diagnosis.weakness} {diagnosis.total_bias}"
+        if "in total." in diagnosis.weakness:
+            text = diagnosis.weakness
+        segments = diagnosis.segments
+        yield Part(text, _shares("Segment", segments["label"], segments) if len(segments) else {})
+        if self._data.n_series > 1 and len(worst := self._worst_series):
+            text = "The series with the largest errors. Click one to see it in the last chart."
+            yield Part(text, _shares("Series", self._data.labels.gather(worst[ID]), worst))
+
+    @cached_property
+    def _worst_series(self) -> pl.DataFrame:
+        assert self._summary._diagnosis is not None
+        return self._summary._diagnosis.worst_series
+
+    def _drift(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        if diagnosis.drift is None:
+            return
+        if not (changes := list(diagnosis.changes())):
+            yield Part(f"{diagnosis.model} is no worse and no more biased than it was.")
+            return
+        chart = monitoring.drift_chart(self._data, self._data.drift("wape", None, diagnosis.drift))
+        yield Part(" ".join(changes), figure=figure_of(chart))
+
+    def _intervals(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        data = self._data
+        having = [name for name in (diagnosis.model, *self._ranked) if data.intervals(name)]
+        if not having or (rows := data.coverages()).is_empty():
+            return
+        wide = rows.pivot("level", index="model", values="value")
+        cells = {"Model": wide["model"].to_list()}
+        for level in wide.columns[1:]:
+            cells[f"{float(level):g}% interval"] = list(map(percent, wide[level]))
+        chart = distributions.calibration_chart(
+            Shown.of(data, None, self._ranked, data.intervals), rows
         )
-        chart = trends.trend_chart(
-            self.content, self.content.data.trend_of(found, what), "at", axis
-        )
-        return Section(heading, text, tables.slices(found, self.content, axis), figure_of(chart))
+        text = diagnosis.intervals(having[0], list(data.intervals(having[0])))
+        yield Part(text, cells, figure_of(chart))
+
+    def _explorer(self) -> Iterator[Part]:
+        data = self._data
+        if not any(model.forecast for model in data.models.values()):
+            return
+        shown = Shown.of(data, None, self._ranked, lambda name: data.models[name].forecast)
+        panels: list[Panel] = [Prediction(shown)]
+        if data.longest_sequence >= _ENOUGH_FOR_WINDOWS:
+            panels.append(WindowedError(shown))
+        # The report draws from its archive, so the chart itself needs few rows.
+        chart = TimeChart(shown, panels, pinned=self._worst_series[ID].to_list(), most_bytes=50_000)
+
+        # Scripts replace this table with that of the reader's choice.
+        rows = chart.held.tables[LINES].filter(pl.col(SEQUENCE) == chart.first[SEQUENCE])
+        columns = {
+            title: name
+            for title, name, model in panels[0].table_columns()
+            if model not in shown.others
+        }
+        if ORIGIN in rows:
+            rows = rows.filter(pl.col(ORIGIN).is_null())
+        rows = rows.filter(pl.any_horizontal(pl.col(*columns.values()).is_not_null()))
+        rows = rows.tail(_MOST_TABLE_ROWS)
+        cells = {"Time": list(map(time_text, rows[data.time]))}
+        cells |= {title: list(map(figure, rows[name])) for title, name in columns.items()}
+        which = [chart.first[name] for name in chart.dropdowns]
+        folded = ", ".join([f"The last {counted(len(rows), 'row')}", *which])
+        yield Part("", cells, figure_of(chart.stacked()), folded=folded)
 
 
-def _along_horizon(found: Evidence) -> slices.Slices | None:
-    data = found.data
-    has_horizons = not is_one_long_run(data) and data.has_horizons
-    return (
-        slices.along_horizon(data, found.measure) if found.verdict.leader and has_horizons else None
-    )
-
-
-def _over_time(found: Evidence) -> slices.Slices | None:
-    has_periods = found.verdict.leader and moves_through_time(found.data)
-    return slices.over_time(found.data, found.measure) if has_periods else None
+def _shares(title: str, labels: pl.Series, table: pl.DataFrame) -> dict[str, list[str]]:
+    return {
+        title: labels.to_list(),
+        "Bias": [("+" if (bias or 0) > 0 else "") + percent(bias) for bias in table["bias"]],
+        "Share of error": list(map(figures.share_text, table["error_share"])),
+        "Share of volume": list(map(figures.share_text, table["volume_share"])),
+    }

@@ -4,7 +4,6 @@ Each row has a part of the leaderboard's score and a part of its weight. Any fac
 then add up to the whole, for roots and for means over series too.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from fractions import Fraction
@@ -14,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from .._arrays import Flags, Floats, Integers, quietly, sum_by
-from .._calendar.columns import FIRST
+from .._calendar.columns import FIRST, LAST
 from .._calendar.dtypes import zone_of
 from .._calendar.periods import duration
 from .._calendar.units import NANOSECONDS
@@ -42,6 +41,8 @@ class Factor:
     """Each segment in words that need no factor beside them."""
     codes: Integers
     """Each row's segment."""
+    is_last: bool = False
+    """Whether its segments come after all others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,11 @@ class Breakdown:
     model: str
     measure: Measure
     segments: pl.DataFrame
-    """`table`, with each `label`. Without `since`, also whether it `leans` more than by chance."""
-    factors: Sequence[Factor]
+    """`table`, with each segment's `label`."""
 
     @property
     def table(self) -> pl.DataFrame:
-        return self.segments.drop("label", "leans", "miss", strict=False)
+        return self.segments.drop("label")
 
     @cached_property
     def distinct(self) -> pl.DataFrame:
@@ -62,10 +62,6 @@ class Breakdown:
         numbers = pl.struct(pl.selectors.float().round_sig_figs(9), pl.selectors.integer())
         twins = pl.col(FACTOR).first().over(numbers)
         return self.segments.filter(pl.col(FACTOR) == twins)
-
-    def rows_of(self, factor: str, segment: str | None) -> Integers:
-        own = next(own for own in self.factors if own.name == factor)
-        return np.flatnonzero(own.codes == own.segments.index_of(segment))
 
 
 @quietly
@@ -91,24 +87,14 @@ def explain(
             else leaderboard(data, [measure], skill=False)[MODEL][0]
         )
     if since is None:
-        describe: Shares | _Changes = Shares(data, measure, model)
+        describe: _Shares | _Changes = _Shares(data, measure, model)
     else:
         describe = _Changes(data, measure, on_scored_rows(data, measure, model), since)
     if not (factors := factors_of(data, by)):
         raise ValueError(
             "no factor has more than one segment. Give by= a column or expression that varies."
         )
-    return breakdown(data, model, measure, factors, describe)
 
-
-@quietly
-def breakdown(
-    data: Forecasts,
-    model: str,
-    measure: Measure,
-    factors: Sequence[Factor],
-    describe: "Shares | _Changes",
-) -> Breakdown:
     def of_factor(factor: Factor) -> pl.DataFrame:
         n = len(factor.segments)
         columns = [
@@ -123,56 +109,47 @@ def breakdown(
         table = pl.DataFrame(columns).filter(pl.col("n") > 0)
         return table if len(table) > 1 else table.clear()
 
-    nothing = Factor("", pl.Series([""]), pl.Series([""]), np.zeros(len(data.rows), np.uint8))
-    table = pl.concat(map(of_factor, factors or [nothing]))
-    table = table.sort("order", descending=True, nulls_last=True, maintain_order=True).drop("order")
-    if not isinstance(describe, Shares):
-        return Breakdown(model, measure, table.drop("n"), factors)
-    # About the largest of so many normal scores, at one chance in twenty.
-    leans = pl.col("leans").fill_null(0) > np.sqrt(2 * np.log(20 * max(len(table), 1)))
-    return Breakdown(model, measure, table.with_columns(leans).cast({"n": pl.Int64}), factors)
+    table = pl.concat(map(of_factor, factors))
+    can_lead = ~pl.col(FACTOR).is_in([own.name for own in factors if own.is_last])
+    table = table.sort(can_lead, "order", descending=True, nulls_last=True, maintain_order=True)
+    table = table.drop("order").cast({"n": pl.Int64})
+    return Breakdown(model, measure, table if since is None else table.drop("n"))
 
 
-class Shares:
+class _Shares:
     """Each segment's share of one model's error and of the volume, and its bias."""
 
     @quietly
     def __init__(self, data: Forecasts, measure: Measure, model: str) -> None:
         self._terms = on_scored_rows(data, measure, model)
-        self.parts, _ = row_parts(data, measure, self._terms)
+        self._parts, _ = row_parts(data, measure, self._terms)
         forecast = data.models[model].forecast
         y, f = (data.numbers(name) for name in (data.roles.actual, forecast or data.roles.actual))
         self._volumes = np.abs(y)
-        self.misses = f - y
+        self._misses = f - y
         # A bias counts on rows without a scale too, as the leaderboard's does.
-        is_missing = np.isnan(self.misses)
+        is_missing = np.isnan(self._misses)
         for name in measure.columns(data.models[model]) or ():
             is_missing |= ~present(data.read([name]).to_series())
         if (is_shared := shared_rows(data, measure)) is not None:
             is_missing |= ~is_shared
-        self._volumes[is_missing] = self.misses[is_missing] = 0
+        self._volumes[is_missing] = self._misses[is_missing] = 0
         if forecast is None:
-            self.misses[:] = np.nan
-        self._squares = self.misses**2
+            self._misses[:] = np.nan
 
     @quietly
     def __call__(self, codes: Integers, n: int) -> dict[str, Floats]:
         totals = [sum_by(codes, values, n) for values in self._terms.values]
-        part, volume, miss, squares = (
-            sum_by(codes, own, n) for own in (self.parts, self._volumes, self.misses, self._squares)
+        part, volume, miss = (
+            sum_by(codes, v, n) for v in (self._parts, self._volumes, self._misses)
         )
-        spread = np.sqrt((squares - miss**2 / totals[0]).clip(0))
         return {
             "n": totals[0],
             "score": self._terms.formula.scores(totals),
             "error_share": part / part.sum(),
             "volume_share": volume / volume.sum(),
             "pct_bias": 100 * ratio_of(miss, volume),
-            "miss": miss,
-            # In standard errors, of which few rows give a poor estimate.
-            "leans": np.sqrt((totals[0] - 1.5) * np.log1p((miss / spread) ** 2 / totals[0])),
-            # No mending of a bias can remove more absolute error than this.
-            "order": np.where(np.isnan(miss), part, np.abs(miss)),
+            "order": _excess(part if np.isnan(miss).all() else miss, volume / volume.sum()),
         }
 
 
@@ -206,8 +183,14 @@ class _Changes:
             "rate": change - mix,
             "mix": mix,
             "change": change,
-            "order": np.abs(change),
+            "order": _excess(change, weight.mean(axis=0)),
         }
+
+
+def _excess(parts: Floats, shares: Floats) -> Floats:
+    """How far each part of a total goes beyond its share of that total, away from 0."""
+    beyond = (parts - np.nan_to_num(shares) * parts.sum()) * np.sign(parts)
+    return np.asarray(np.minimum(beyond, np.abs(parts)))
 
 
 def _is_from(data: Forecasts, since: object) -> Flags:
@@ -229,7 +212,7 @@ def _is_from(data: Forecasts, since: object) -> Flags:
 def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
     """Those with more than one segment."""
     factors = []
-    for key in _usual_factors(data) if by is None else by_entries(by):
+    for key in usual_factors(data) if by is None else by_entries(by):
         part = part_of_time(data, key)
         if isinstance(key, str) and key == data.roles.time:
             # Single times make no segments, so a time column named "hour" stands for its hours.
@@ -243,12 +226,18 @@ def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
             spoken = ("series" if keys.name == "unique_id" else keys.name) + " " + spoken
         elif keys.name == "hour":
             spoken += ":00"
+        # A month that comes only once says when something went wrong, and not where.
+        is_last = is_of_time and keys.name == "month" and not _spans_two_years(data)
         if len(labels) > 1:
-            factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data)))
+            factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data), is_last))
     return factors
 
 
-def _usual_factors(data: Forecasts) -> list[str]:
+def _spans_two_years(data: Forecasts) -> bool:
+    return bool(data.folds.select((pl.max(LAST) - pl.min(FIRST)).dt.total_days() >= 700).item())
+
+
+def usual_factors(data: Forecasts) -> list[str]:
     schema = {**(data.history.rows.schema if data.history else {}), **data.schema}
     taken = (data.roles.fold_column, *data.set_aside)
     labels = [
@@ -266,4 +255,4 @@ def _usual_factors(data: Forecasts) -> list[str]:
         of_time = (
             ["hour", "weekday"] if days < 1 else ["weekday", "month"] if days < 7 else ["month"]
         )
-    return as_list([*data.roles.series, *labels, *of_time, *[HORIZON] * has_horizons])
+    return as_list([*data.roles.series, *labels, *of_time, *([HORIZON] if has_horizons else [])])

@@ -1,6 +1,7 @@
 """The metrics that suit a backtest, where the caller names none."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from .._data.availability import fraction_of_zeros
 from .._data.columns import SCALE
@@ -46,6 +47,13 @@ def default_measures(data: Forecasts, metrics: MetricsArgument | None) -> list[M
         if metrics is None
         else measures(data, metrics)
     )
+
+
+def in_units(data: Forecasts, models: Sequence[str]) -> Measure:
+    """The error in the actual's units that all these models have: MAE, or else WIS. Pooled."""
+    has_points = all(data.models[name].forecast for name in models)
+    measure = one_measure(data, "mae" if has_points else "wis", requested=False)
+    return replace(measure, average="pooled")
 
 
 def only_one(found: Sequence[Measure]) -> Measure:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import Floats, Groups
+from .._arrays import Flags, Floats, Groups
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .families import MetricFamily
 from .formulas import Formula
 from .measures import Measure
+from .statistics import MetricStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +21,7 @@ class RowTerms:
 
     @classmethod
     def of(cls, data: Forecasts, measure: Measure, model: str) -> "RowTerms":
-        if (columns := measure.columns(data.model(model))) is None or measure.ratios:
-            raise ValueError(
-                f"{measure.name} cannot be taken of the rows of {model!r}. Choose another metric."
-            )
-        data = with_history_columns(data, measure.reads())
-        each_row = Groups(np.arange(len(data.rows) + 1))
-        found = MetricFamily(data, [measure], [columns]).statistics(each_row)[measure.key]
+        found = _by_row(data, measure, model)
         if found.formula.needs_rows:
             raise ValueError(
                 f"{measure.name} is not made of sums, so it cannot be split. Choose one that is, "
@@ -34,6 +29,17 @@ class RowTerms:
             )
         return cls(found.formula, [values[0] for values in found.values])
 
-    def scores(self, groups: Groups) -> Floats:
-        """Of each group's rows, pooled."""
-        return self.formula.scores(self.formula.merge(self.values, groups))
+
+def is_scored(data: Forecasts, measure: Measure, model: str) -> Flags:
+    """For each row: whether the metric counts it."""
+    return np.asarray(_by_row(data, measure, model).values[0][0] > 0)
+
+
+def _by_row(data: Forecasts, measure: Measure, model: str) -> MetricStatistics:
+    if (columns := measure.columns(data.model(model))) is None or measure.ratios:
+        raise ValueError(
+            f"{measure.name} cannot be taken of the rows of {model!r}. Choose another metric."
+        )
+    data = with_history_columns(data, measure.reads())
+    each_row = Groups(np.arange(len(data.rows) + 1))
+    return MetricFamily(data, [measure], [columns]).statistics(each_row)[measure.key]

@@ -1,5 +1,6 @@
 """A metric along the horizon or over time, in a form that agrees with the leaderboard."""
 
+import math
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -13,7 +14,9 @@ from .attribution import Apportioned
 from .grouping import MODEL, Grouping
 from .measures import Measure
 
-_MOST_PERIODS, _SAME_MIX, _RARE = 60, 0.9, 0.02
+_MOST_PERIODS = 60
+_SAME_MIX = 0.9
+_RARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Slices:
     by_cutoff: bool = False
     per_point: int = 1
     """How many periods each point holds."""
-    n_uneven: int = 0
-    """The periods left out because they lack some horizons."""
+    n_short: int = 0
+    """The cutoffs that lack actuals for some horizons."""
     n_rare: int = 0
     """The horizons left out because they have next to no rows."""
 
@@ -53,9 +56,11 @@ class Slices:
             )
         if self.per_point > 1:
             notes.append(f"Each point holds {counted(self.per_point, unit)}.")
-        if self.n_uneven:
-            uneven = counted(self.n_uneven, unit)
-            notes.append(f"Not drawn: {uneven} with only some of the horizons.")
+        if self.n_short:
+            notes.append(
+                f"Some horizons have no actual for {counted(self.n_short, unit)}, which may "
+                "therefore look better or worse."
+            )
         if self.n_rare:
             notes.append(f"Not drawn: {counted(self.n_rare, 'step')} with very few rows.")
         return notes
@@ -83,39 +88,20 @@ def along_horizon(data: Forecasts, measure: Measure) -> Slices:
 
 
 def over_time(data: Forecasts, measure: Measure) -> Slices:
-    """Only periods with the same horizons compare, or the edges would show a false trend."""
-    time = data.roles.time
-    rows = data.read([CUTOFF, time, AHEAD, data.roles.actual])
-    cells = rows.filter(present(rows[data.roles.actual])).group_by(CUTOFF, time, AHEAD).len()
-    options = {time: (cells[time].unique().sort(), 0, 0)}
-    if not data.has_one_fold_per_series:
-        options = {axis: _with_usual_horizons(cells, axis) for axis in (CUTOFF, time)}
-    axis = max(options, key=lambda name: options[name][1])
-    periods, _, n_uneven = options[axis]
-    size = max(-(-len(periods) // _MOST_PERIODS), 1)
+    """By cutoff or, if each series has only one, by target."""
+    axis = data.roles.time if data.has_one_fold_per_series else CUTOFF
+    rows = data.read([axis, AHEAD, data.roles.actual])
+    rows = rows.filter(present(rows[data.roles.actual])).drop_nulls(axis)
+    spans = rows.group_by(axis).agg(span=pl.max(AHEAD) - pl.min(AHEAD)).sort(axis)
+    periods = spans[axis]
+    size = max(math.ceil(len(periods) / _MOST_PERIODS), 1)
     # A short last block would be the noisiest point, so it joins the one before.
-    block = (pl.int_range(len(periods), eager=True) // size).clip(
-        0, max(len(periods) // size - 1, 0)
-    )
+    block = (pl.int_range(len(periods), eager=True) // size).clip(0, len(periods) // size - 1)
     start = pl.col(axis).replace_strict(periods, periods.gather(block * size), default=None)
-    return replace(
-        _slices(data, measure, start), by_cutoff=axis == CUTOFF, per_point=size, n_uneven=n_uneven
-    )
-
-
-def _with_usual_horizons(cells: pl.DataFrame, axis: str) -> tuple[pl.Series, int, int]:
-    """The periods that span the usual horizons, their rows, and how many periods do not."""
-    span = pl.col(AHEAD)
-    periods = (
-        cells.drop_nulls(axis).group_by(axis).agg(pl.sum("len"), low=span.min(), high=span.max())
-    )
     # Monthly cutoffs of daily data differ by a few steps, which is no matter.
-    slack = (pl.col("high").max() - pl.col("low").min()) // 10
-    usual = [
-        (pl.col(e) - pl.col(e).get(pl.col("len").arg_max())).abs() <= slack for e in ("low", "high")
-    ]
-    kept = periods.sort(axis).filter(usual) if len(periods) else periods
-    return kept[axis], int(kept["len"].sum()), len(periods) - len(kept)
+    n_short = len(spans.filter(pl.col("span") < 0.9 * pl.median("span")))
+    found = _slices(data, measure, start)
+    return replace(found, by_cutoff=axis == CUTOFF, per_point=size, n_short=n_short)
 
 
 def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:

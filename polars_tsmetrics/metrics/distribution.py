@@ -22,6 +22,7 @@ from .._expr.rows import Rows
 from .._expr.view import View, error, metric, null_unless
 
 # Probabilities that were written with three decimals add up to 1 within this.
+# How far rounding to two decimals can move one probability.
 _ROUNDING = 0.005
 
 
@@ -116,7 +117,7 @@ class Distribution(View):
         Range: 0 to their number.
 
         Choose it where a near miss is better than a far one. Null if a row's probabilities do not
-        add up to 1, or its actual is no category.
+        add up to 1, but for rounding to two decimals, or if its actual is no category.
 
         Source: Epstein (1969).
 
@@ -160,21 +161,20 @@ class Distribution(View):
                 '"p_down", "up": "p_up"} does.'
             )
         given = list(probabilities.values())
+        slack = _ROUNDING * len(given) + 1e-9
         numbers = [p for p in given if isinstance(p, int | float)]
-        if len(numbers) == len(given) and abs(sum(numbers) - 1) > _ROUNDING:
+        if len(numbers) == len(given) and abs(sum(numbers) - 1) > slack:
             raise ValueError(
                 f"probabilities must add up to 1, got {given}. Divide them by their sum."
             )
-        chances, is_text = (
-            [not_negative("a probability", p) for p in given],
-            any(isinstance(k, str) for k in probabilities),
-        )
+        chances = [not_negative("a probability", p) for p in given]
+        is_text = any(isinstance(key, str) for key in probabilities)
         y = self._actual.cast(pl.String) if is_text else once_typed([self._actual], _as_outcome)
         outcomes = [y == (str(key) if is_text else float(key)) for key in probabilities]
         valid = (
             pl.any_horizontal(outcomes)
             & (pl.min_horizontal(chances) >= 0)
-            & ((pl.sum_horizontal(chances) - 1).abs() <= _ROUNDING)
+            & ((pl.sum_horizontal(chances) - 1).abs() <= slack)
         )
         return (
             chances,

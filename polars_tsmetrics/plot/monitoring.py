@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 3000
 _MOST_SEGMENTS = 12
-_USUAL = "Usual range (95%)"
+_REFERENCE = 182
+_USUAL = f"Usual range (95% of the last {_REFERENCE} periods before any alarm)"
 _IN_ALARM = "Since the alarm's onset"
 
 
@@ -70,8 +71,10 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
             pl.when(is_in_alarm).then("value").alias(f"{kind} in alarm"),
         )
         rows = rows.join(values, "at", how="left", maintain_order="left")
-        usual = own.remove(is_in_alarm).select(
-            low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975)
+        usual = (
+            own.remove(is_in_alarm)
+            .tail(_REFERENCE)
+            .select(low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975))
         )
         faint = alt.Opacity(**key_channel([0.25, 0.25], "square", orient="bottom"))
         band = alt.Chart(as_data(usual), transform=[keyed(_USUAL)]).mark_rect()

@@ -306,8 +306,8 @@ def test_intervals_that_need_more_folds_are_scored_where_they_exist():
     bt = tsm.Backtest.run(SALES.filter(unique_id="a"), horizon=1, folds=12).with_intervals("Naive")
     assert bt.score("coverage")["n"].item() == 3
     assert bt.left_out("coverage_80").rows() == [("no interval", 9, 1)]
-    assert "80% needs 9 past errors, and is null in 9 of 12 rows" in repr(bt)
-    assert "95% needs 39 past errors, and is null in 12 of 12 rows" in repr(bt)
+    assert "80% needs more folds in 9 of 12 rows, which know fewer than 9" in repr(bt)
+    assert "95% needs more folds in 12 of 12 rows, which know fewer than 39" in repr(bt)
 
 
 def test_a_series_without_a_scale_gets_bounds_from_its_own_errors():

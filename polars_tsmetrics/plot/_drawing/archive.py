@@ -60,8 +60,6 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
         "series": shown.data.labels.gather(held.ids).to_list(),
         "chunk": series[_CHUNK].to_list(),
     }
-    top = chart.panels[0]
-    actual = {"Actual": shown.data.actual} if top.shows_actual else {}
     return {
         "chunks": chunks,
         "index": _packed(json.dumps(names)),
@@ -71,7 +69,7 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
         "dropdowns": {name: param.name for name, param in chart.dropdowns.items()},
         "zoom": chart.lines.zoom["name"],
         "time": chart.time.column,
-        "columns": [*actual.items(), *top.columns.items()],
+        "columns": chart.panels[0].table_columns(),
         "others": [
             {
                 "model": m,

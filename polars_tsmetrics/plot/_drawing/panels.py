@@ -42,6 +42,10 @@ class Panel(ABC):
     def columns(self) -> dict[str, str]:
         return {model: next(iter(own)) for model, own in self.exprs.items()}
 
+    def table_columns(self) -> list[tuple[str, str, str]]:
+        """The title, the name and the model of each column of the table under the chart."""
+        return [(model, name, model) for model, name in self.columns.items()]
+
     def forecast(self, model: str) -> str:
         name = self.shown.data.model(model).forecast
         if name is None:
@@ -75,6 +79,14 @@ class Prediction(Panel):
                     self._add(model, lower, f"lo-{level:g}"),
                     self._add(model, upper, f"hi-{level:g}"),
                 ]
+
+    def table_columns(self) -> list[tuple[str, str, str]]:
+        columns = [("Actual", self.shown.data.actual, ""), *super().table_columns()]
+        for model, bands in self._bands.items():
+            for level, (lower, upper) in bands.items():
+                columns.append((f"{model} {level:g}% from", lower, model))
+                columns.append((f"{model} {level:g}% to", upper, model))
+        return columns
 
     def _add(self, model: str, source: str, suffix: str) -> str:
         """A column keeps the user's name. One that is made from samples gets a name here."""

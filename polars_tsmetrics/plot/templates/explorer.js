@@ -1,5 +1,5 @@
 // The dropdowns, the search box and the table of the charts over time. Vega gets only what is chosen.
-const SEARCH_FROM = 12, MOST_OPTIONS = 5000, MOST_SUGGESTED = 8, MOST_TABLE_ROWS = 500;
+const SEARCH_FROM = 12, MOST_OPTIONS = 5000, MOST_SUGGESTED = 12, MOST_TABLE_ROWS = 500;
 const ZOOM_PAUSE = 80, FINER = 4, KEPT_LEVELS = 40;
 const count = (n) => n.toLocaleString("en");
 const unique = (values) => [...new Set(values)];
@@ -189,17 +189,21 @@ class Explorer {
   }
 
   // Only a whole name picks a series: a part of one may be that of a series which is not here.
+  // Case does not matter, and nor do the slashes between the keys of a name.
   #search(text) {
-    const typed = text.trim().toLowerCase();
-    this.lower ??= this.names.map((name) => name.toLowerCase());
+    const wordsOf = (name) => name.toLowerCase().split(/[\s/]+/).filter(Boolean);
+    const words = wordsOf(text), typed = words.join(" ");
+    this.plain ??= this.names.map((name) => wordsOf(name).join(" "));
     this.beforeSearch ??= this.chosen.tsm_series;
-    const match = this.names.includes(text) ? text : this.names[this.lower.indexOf(typed)];
+    const match = this.names.includes(text) ? text : this.names[this.plain.indexOf(typed)];
     const series = match ?? this.beforeSearch;
     if (series !== this.chosen.tsm_series) this.choose({ tsm_series: series });
     if (!typed || match !== undefined) return this.#say([]);
-    const similar = this.names.filter((_, i) => this.lower[i].includes(typed)).slice(0, MOST_SUGGESTED);
-    const buttons = similar.map((name) => element("button", { onclick: () => this.show(name) }, name));
-    this.#say([this.#absence(text.trim()), ...(buttons.length ? [" Similar names: ", ...buttons] : [])]);
+    const found = this.names.filter((_, i) => words.every((word) => this.plain[i].includes(word)));
+    if (!found.length) return this.#say([this.#absence(text.trim())]);
+    const buttons = found.slice(0, MOST_SUGGESTED).map((name) => element("button", { onclick: () => this.show(name) }, name));
+    const verb = found.length === 1 ? "matches" : "match";
+    this.#say([`${count(found.length)} series in this page ${verb}. The chart shows ${series} until you choose one: `, ...buttons]);
   }
 
   #absence(name) {
@@ -223,7 +227,7 @@ class Explorer {
     const { rows: all } = await archive.lines(await archive.find(this.chosen), undefined, Infinity);
     if (turn !== this.#turn) return;
     const hidden = archive.others.map(({ model }) => model).filter((model) => model !== this.chosen.also);
-    const columns = archive.columns.filter(([name]) => !hidden.includes(name));
+    const columns = archive.columns.filter(([, , model]) => !hidden.includes(model));
     // The past has no place here, and nor have the empty rows that break a line.
     const rows = all.filter((row) => typeof row.tsm_origin !== "boolean" && columns.some(([, column]) => row[column] != null));
     if (rows.length > MOST_TABLE_ROWS) summary.textContent += `: the last ${MOST_TABLE_ROWS} rows`;
