@@ -72,3 +72,9 @@ def test_cusums_run_lengths_are_as_documented(bias, length):
     )
     first = frame.group_by("g").agg(row=(Y.cusum("f", scale=1).abs() > 5).arg_max() + 1)
     assert first["row"].mean() == approx(length, rel=0.1)
+
+
+def test_probabilities_may_be_rounded_to_two_decimals():
+    rows = pl.DataFrame({"y": ["a"], "p": 0.33, "q": 0.3})
+    scores = [rows.select(tsm.actual("y").rps(dict.fromkeys("abc", p))).item() for p in "pq"]
+    assert scores == [pytest.approx(0.67**2 + 0.34**2), None]

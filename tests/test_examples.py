@@ -8,6 +8,7 @@ import pytest
 
 from . import oracle
 from .checks import close
+from .report.reading import prose, table_of
 from .test_streaks import counter
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -33,7 +34,8 @@ def test_m3_backtest(run, capsys):
     assert one["SeasonalNaive"].to_list() == [known[d.replace(year=d.year - 1)] for d in one["ds"]]
     printed = capsys.readouterr().out
     assert "Blend_smape" in printed and "Blend may replace" in printed
-    assert "Blend" in Path("report.html").read_text("utf-8")
+    page = prose(Path("report.html"))
+    assert "Use Best. This choice is probably right" in page and "Best is a selection" in page
     assert Path("m3_dashboard.html").exists()
 
 
@@ -48,7 +50,7 @@ def test_retail(run):
     assert money.filter(model="naive")["wape"].item() == close(right)
     assert {table["model"][0] for table in (stores, overall, churn)} == {"statistical"}
     assert statistical["upper"].item() < 0 < override["lower"].item()
-    assert Path("stores.html").exists()
+    assert len(table_of(Path("stores.html"), "Over time")) == 12
 
 
 def test_sine_wave(run, capsys):

@@ -45,9 +45,8 @@ def count_actuals(data: Forecasts) -> int:
 def fraction_of_zeros(data: Forecasts) -> float:
     """Among the actuals."""
     actual = data.roles.actual
-    if actual not in data.schema:
-        return 0.0
-    return float((data.rows[actual] == 0).sum()) / max(count_actuals(data), 1)
+    n_actuals = count_actuals(data)
+    return float((data.rows[actual] == 0).sum()) / n_actuals if n_actuals else 0.0
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,7 @@ def reason_in_words(reason: str, found: Evidence) -> str:
     plain = {
         "no actual": "their actual value is not known",
         "no scale": "their history is missing, too short or constant, so errors have no scale",
+        "only part of the period": "the forecasts cover only part of the period",
         NO_FOLD: "they end before the first test period, or begin after the last",
     }
     blamed = listed(sorted(found.missing), "or", _MOST_NAMED)

@@ -151,7 +151,7 @@ class Decision:
                 rest, measure, Grouping(), self._found.across, [self._names], self._margin
             )
             if not (_judged(test)["p_no_worse"] < SIGNIFICANT).any():
-                text = f"it does not hold without its best {unit.kind}"
+                text = f"it is no longer sure once its best {unit.kind} is left out"
                 return Finding(text, f"rests_on_one_{unit.kind}", which=unit.label)
         return None
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from .._arrays import Floats, quietly
 from .._calendar.columns import ID
+from .._data.columns import HORIZON
 from .._data.forecasts import Forecasts
 from .._expr.words import time_text
 from .._inference.axes import shares_calendar
@@ -91,8 +92,9 @@ class Diagnosis:
         return table.sort("excess", descending=True, maintain_order=True)
 
     def _costly(self, ratio: float) -> pl.DataFrame:
-        """The segments with so many times their share of the error."""
-        table = self._all_segments.filter(pl.col("error_share") > ratio * pl.col("volume_share"))
+        """The segments with so many times their share of the error, and more than by chance."""
+        enough = pl.max_horizontal(ratio, 1 + 4 / pl.col("n").sqrt()) * pl.col("volume_share")
+        table = self._all_segments.filter(pl.col("error_share") > enough)
         return table.sort(pl.col("volume_share") - pl.col("error_share"), maintain_order=True)
 
     @property
@@ -114,34 +116,41 @@ class Diagnosis:
         bias = self._all_segments["bias"][0]
         return f"In total, {self.model} forecasts {_too(bias)}." if bias else ""
 
-    @property
+    @cached_property
+    @quietly
     def weakness(self) -> Finding:
         biased = self._biased(_A_LARGE_BIAS)
         whole = self._all_segments.row(0, named=True)
+        horizons = self._all_segments.filter(factor=HORIZON)
+        by_horizon = (horizons["error"] / horizons["n"]).to_numpy()
         is_high = pl.col("bias") > 0
-        text = f"{self.model} has no clear bias, in total or for any group, day or horizon."
+        text = f"No clear weakness of {self.model} was found, such as a bias for some group or day."
         start = f"The main weakness of {self.model} is that"
         if whole["n"] < _FEWEST_ROWS:
             text = f"There are too few forecasts to find a weakness of {self.model}."
         elif len(biased) and biased["excess"][0] > abs(whole["miss"]) / 2:
-            sides = biased.filter(is_high.is_first_distinct())["bias", "label"].rows()
-            faults = ", and ".join(f"{_too(bias)} for {label}" for bias, label in sides)
-            text = f"{start} it forecasts {faults}."
-            factor = biased["factor"][0]
-            if (
-                factor in _PATTERNS
-                and self._biased(_A_BIAS).filter(factor=factor).n_unique(is_high) > 1
-            ):
-                text += f" It misses the {_PATTERNS[factor]} pattern."
+            sides = biased.filter(is_high.is_first_distinct())
+            faults = [f"{_too(bias)} for {label}" for bias, label in sides["bias", "label"].rows()]
+            text = f"{start} it forecasts {', and '.join(faults)}."
+            # A pattern is too high at some times, and too low at others.
+            patterns = self._biased(_A_BIAS).filter(is_high.n_unique().over("factor") > 1)
+            for factor, pattern in _PATTERNS.items():
+                if factor in sides["factor"] and factor in patterns["factor"]:
+                    text += f" It misses the {pattern} pattern."
         elif abs(whole["bias"] or 0) >= _A_BIAS:
             text = f"{start} it forecasts {_too(whole['bias'])} in total."
-        elif len(costly := self._costly(1.5)):
+        elif len(costly := self._costly(1.3)):
             label, error, volume = costly["label", "error_share", "volume_share"].row(0)
             text = (
                 f"{start} {label} has {share_text(error)} of its error, but only "
                 f"{share_text(volume)} of the volume."
             )
-        return Finding(text, "weakness", model=self.model)
+        elif len(by_horizon) > 1 and 1.2 < (growth := by_horizon[-1] / by_horizon[0]) < np.inf:
+            text = (
+                f"{start} it misses by {share_text(growth - 1)} more furthest ahead than in its "
+                "nearest forecasts."
+            )
+        return Finding(text, "weakness", model=self.model, is_found=text.startswith(start))
 
     @cached_property
     def drift(self) -> pl.DataFrame | None:

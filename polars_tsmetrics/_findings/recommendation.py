@@ -25,11 +25,12 @@ class Recommendation:
 
     def __init__(self, found: Evidence) -> None:
         self._found = found
-        self._ahead = [r[MODEL] for r in found.rivals if _compared(r) < 0]
-        self._contenders = [r for r in found.rivals if r["is_contender"]]
+        # On the rows that only the two share, a rival may be ahead of the leader.
+        self._ahead = [rival[MODEL] for rival in found.rivals if _side(rival) < 0]
+        self._contenders = [rival for rival in found.rivals if rival["is_contender"]]
         self._first = self.model = self._ahead[0] if self._ahead else found.leader
         self._decision = None
-        if found.rivals and len(found.tied) == 1:
+        if found.rivals:
             self._second = found.leader if self._ahead else found.rivals[0][MODEL]
             self._decision = Decision(found, self._first, self._second, 0, Grouping())
             if self._decision.outcome == "fail":
@@ -41,7 +42,7 @@ class Recommendation:
         text = f"Use {self.model}."
         if not found.leader:
             text = "Use none of these models yet."
-        elif len(found.tied) > 1:
+        elif len(found.tied) > 1 and self.model == found.leader:
             text = f"Use {listed(found.tied, 'or', most=4)}."
         elif self._decision and self._decision.n_lacking and self.model == self._first:
             text = f"Use {self.model}, where it has a forecast."
@@ -83,18 +84,18 @@ class Recommendation:
     def _grade(self) -> tuple[str, str]:
         decision = self._decision
         if decision is None:
-            alone = "there is no other model to compare it with"
-            return "uncertain", "they score the same" if self._found.rivals else alone
+            return "uncertain", "there is no other model to compare it with"
         if decision.outcome == "fail":
             rows = decision.tests.filter(outcome="fail")["label"][0]
             return "uncertain", f"{self._first} scores better, but is worse in {rows}"
+        if len(self._found.tied) > 1 and not self._ahead:
+            return "uncertain", "they score the same"
         lead = f"its lead over {self._second}"
-        others = [r[MODEL] for r in self._contenders if r[MODEL] != self.model]
-        if decision.outcome == "pass" and not others:
+        if decision.outcome == "pass" and self._found.standings.contenders == [self.model]:
             return "clear", f"{lead} is too steady to be luck"
         if decision.outcome == "pass":
-            names = listed(others, most=3)
-            return "probable", f"{lead} is steady, though not enough to rule out {names}"
+            n = len(self._found.rivals) + 1
+            return "probable", f"{lead} is steady, but the best of {n} may also have had some luck"
         if self._found.deciders:
             return "uncertain", f"{lead} comes from one {self._found.deciders[0].kind}"
         if decision.doubt is not None:
@@ -105,65 +106,63 @@ class Recommendation:
         return "uncertain", f"{lead} may be luck"
 
     def margins(self) -> Iterator[Finding]:
-        """By how much and how often the leader is ahead, on the rows that each pair shares."""
-        found = self._found
-        if not found.rivals:
+        """By how much and how often the first is ahead, on the rows that each pair shares."""
+        if self._decision is None:
             return
-        runner_up = found.rivals[0]
+        found = self._found
         baseline = found.data.options.baseline
-        named = [r for r in found.rivals if r is runner_up or r[MODEL] in (baseline, self.model)]
-        text = f"{found.leader}'s {score_label(found.measure)} is "
-        text += ", and ".join(map(self._margin, named)) + "."
-        if found.missing:
+        gap = self._decision.tests.row(0, named=True)
+        margins = [self._margin(gap)]
+        if baseline not in (None, self._first, self._second):
+            margins.append(self._margin(found.gap(self._first, str(baseline)).row(0, named=True)))
+        text = f"{self._first}'s {score_label(found.measure)} is {', and '.join(margins)}."
+        if self._ahead:
+            text += f" {found.leader} ranks first, but is behind on the rows that the two share."
+        elif found.missing:
             text += " Each pair is compared on the rows that both forecast."
         if baseline in found.tied:
             text += " No model beats the baseline."
-        yield Finding(
-            text,
-            "lead",
-            rival=runner_up[MODEL],
-            distance=runner_up["rival_distance"],
-            rival_distance=runner_up["distance"],
-        )
+        facts = {name: gap[name] for name in ("rival", "distance", "rival_distance")}
+        yield Finding(text, "lead", **facts)
 
-        records = {}
+        records = {
+            "series": _record(gap["series_wins"], gap["series_losses"], gap["n_series"]),
+            "periods": _record(gap["period_wins"], gap["period_losses"], gap["n_periods"]),
+        }
         phrases = []
-        for kind, prefix, words in (
-            ("series", "series", "on {} series"),
-            ("periods", "period", "in {} test periods"),
+        for record, words in zip(
+            records.values(), ("on {} series", "in {} test periods"), strict=True
         ):
-            wins = runner_up[f"{prefix}_losses"]
-            losses = runner_up[f"{prefix}_wins"]
-            n = runner_up[f"n_{kind}"]
-            ties = n - wins - losses
-            records[kind] = {"wins": wins, "losses": losses, "n": n, "ties": ties}
-            if n > 1:
-                phrase = words.format(f"{wins:,} of {n:,}")
-                phrases.append(f"{phrase} ({counted(ties, 'tie')})" if ties else phrase)
+            if record["n"] > 1:
+                ties = f" ({counted(record['ties'], 'tie')})" if record["ties"] else ""
+                phrases.append(words.format(f"{record['wins']:,} of {record['n']:,}") + ties)
         if phrases:
-            text = f"{found.leader} beats {runner_up[MODEL]} {' and '.join(phrases)}."
-            yield Finding(text, "wins", **records)
+            yield Finding(
+                f"{self._first} beats {self._second} {' and '.join(phrases)}.", "wins", **records
+            )
 
-    def _margin(self, rival: Mapping[str, Any]) -> str:
+    def _margin(self, gap: Mapping[str, Any]) -> str:
         measure = self._found.measure
-        other = rival[MODEL]
-        if other == self._found.data.options.baseline:
-            other = f"the baseline, {other}"
-        if rival["distance"] is None or rival["rival_distance"] is None:
-            return f"not comparable with that of {other}"
-        ours, theirs = (score_text(measure, rival[name]) for name in ("rival_score", "score"))
-        side = _compared(rival)
-        share = lead_text(rival["rival_distance"], rival["distance"])
-        how = "better than" if side > 0 else "worse than"
-        if side == 0:
-            how = "the same as"
-        elif share and measure.metric.better == "lower" and measure.average != "rank":
-            how = f"{share} {'lower' if side > 0 else 'higher'} than"
-        return f"{how} that of {other} ({ours} against {theirs})"
+        rival = gap["rival"]
+        if rival == self._found.data.options.baseline:
+            rival = f"the baseline, {rival}"
+        if gap["distance"] is None or gap["rival_distance"] is None:
+            return f"not comparable with that of {rival}"
+        ours, theirs = (score_text(measure, gap[name]) for name in ("score", "rival_score"))
+        side = _side(gap)
+        share = lead_text(gap["distance"], gap["rival_distance"])
+        how = {-1: "better than", 0: "the same as", 1: "worse than"}[side]
+        if side and share and measure.metric.better == "lower" and measure.average != "rank":
+            how = f"{share} {'lower' if side < 0 else 'higher'} than"
+        return f"{how} that of {rival} ({ours} against {theirs})"
 
 
-def _compared(rival: Mapping[str, Any]) -> int:
-    """1 if the leader is ahead on the rows that the two share, -1 if the rival is, and else 0."""
-    gap = rival["difference"] or 0
-    noise = TIE * min(abs(rival["distance"] or 0), abs(rival["rival_distance"] or 0))
-    return int(gap > noise) - int(gap < -noise)
+def _record(wins: int, losses: int, n: int) -> dict[str, int]:
+    return {"wins": wins, "losses": losses, "n": n, "ties": n - wins - losses}
+
+
+def _side(gap: Mapping[str, Any]) -> int:
+    """For a line of `pair_gaps`: -1 if its model is ahead of its rival, 1 if behind, and else 0."""
+    difference = gap["difference"] or 0
+    noise = TIE * min(abs(gap["distance"] or 0), abs(gap["rival_distance"] or 0))
+    return int(difference > noise) - int(difference < -noise)

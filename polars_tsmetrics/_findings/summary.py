@@ -51,15 +51,17 @@ class Summary:
         self.findings += [*self._weaknesses(), *warnings(found)]
         self.findings += self._terms(is_default=metric is None)
 
-    def _weaknesses(self) -> Iterator[Finding]:
+    def _weaknesses(self) -> list[Finding]:
         if (diagnosis := self._diagnosis) is None:
-            return
-        yield diagnosis.weakness
-        yield from diagnosis.changes()
+            return []
+        others = list(diagnosis.changes())
         if levels := levels_of([self._evidence.data.models[diagnosis.model]]):
             intervals = diagnosis.intervals(diagnosis.model, levels)
             if intervals.facts["is_off"]:
-                yield intervals
+                others.append(intervals)
+        if others and not diagnosis.weakness.facts["is_found"]:
+            return others
+        return [diagnosis.weakness, *others]
 
     def _terms(self, *, is_default: bool) -> Iterator[Finding]:
         """What the metric is, and what the models are that the findings name."""

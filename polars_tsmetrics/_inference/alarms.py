@@ -24,6 +24,7 @@ _RECOVERY = 7.0
 # However errors swing, so many times the usual for so many periods is an alarm.
 _GROSS_GROWTH = 3.0
 _GROSS_WINDOW = 21
+_LEAD_IN = 56
 _STREAMS_AT_ONCE = 250
 
 
@@ -47,7 +48,7 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
 
     signs = (1, -1) if is_bias else (1,)
     # Neighbouring values are not independent, so it takes several for a degree of freedom.
-    limits = -special.stdtrit(np.arange(LONGEST_WINDOW + 1) / 2.5, _LEVEL / len(signs))
+    limits = -special.stdtrit(np.arange(LONGEST_WINDOW + 1) / 2.5, _LEVEL)
     # An infinite value counts as a very large one. The root of an error's size is nearly normal.
     sizes = streams.clip(-1e100, 1e100)
     streams = sizes if is_bias else np.sign(sizes) * np.sqrt(np.abs(sizes))
@@ -58,8 +59,11 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
         for window in range(_WEEK, longest + 1, _WEEK):
             reference = _Reference(streams[rows, -window - LONGEST_WINDOW : -window])
             for sign in signs:
-                z = reference.standardised(streams[rows, -window:], sign, is_bias=is_bias)
-                statistic = reference.test(z, sign, is_bias=is_bias)
+                # The change may have begun some weeks before the window that shows it best.
+                z = reference.standardised(
+                    streams[rows, -window - _LEAD_IN :], sign, is_bias=is_bias
+                )
+                statistic = reference.test(z[:, -window:], sign, is_bias=is_bias)
                 found = statistic / limits[reference.n]
                 if window == _GROSS_WINDOW and not is_bias:
                     found = np.maximum(found, _growth(sizes[rows]) / _GROSS_GROWTH)
@@ -71,7 +75,7 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
 
 def _onsets(z: Floats) -> Integers:
     """How many of the last values fit best as one shift. Large values say most about its start."""
-    sums = np.cumsum(z[:, ::-1].clip(-2 * _CLIP, 2 * _CLIP), axis=1)
+    sums = np.nancumsum(z[:, ::-1].clip(-2 * _CLIP, 2 * _CLIP), axis=1)
     return np.asarray((sums / np.sqrt(np.arange(1, z.shape[1] + 1))).argmax(axis=1) + 1)
 
 

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._arrays import Floats, Groups, Integers, quietly
 from .._calendar.columns import TIME
+from .._data.availability import present
 from .._data.forecasts import Forecasts
 from .._expr.columns import Names, selected
 from .._expr.view import CATALOGUE
@@ -59,6 +60,8 @@ class _Watch:
         self._data = data
         self._grouping = grouping
         self._cells = Cells.of_backtest(data, grouping)
+        has_actual = self._cells.rows.max(present(data.rows[data.roles.actual]))
+        self._latest = self._cells.period[has_actual].max(initial=0)
         self._lapses = lapses(data, grouping).with_columns(pl.lit(True).alias(LACKING))
 
     def errors(self, model: str, kind: str, measure: Measure) -> pl.DataFrame:
@@ -115,13 +118,14 @@ class _Watch:
         ends = groups.bounds[1:]
         # A row per group, with its latest values at the right.
         back = np.arange(min(groups.sizes.max(), 2 * LONGEST_WINDOW), 0, -1)
-        latest = values.take(ends[:, None] - back, mode="clip")
+        recent = values.take(ends[:, None] - back, mode="clip")
         shifts = find_shifts(
-            np.where(back <= groups.sizes[:, None], latest, np.nan), is_bias=kind == "bias"
+            np.where(back <= groups.sizes[:, None], recent, np.nan), is_bias=kind == "bias"
         )
         last = period[ends - 1]
         spacing = (last - period[groups.firsts] + 1) / groups.sizes
-        has_ended = period.max() - last > _LONGEST_SILENCE * spacing
+        latest = period.max() if kind == "missing" else self._latest
+        has_ended = latest - last > _LONGEST_SILENCE * spacing
         strength[group[groups.firsts]] = np.where(has_ended, np.nan, shifts.strength)
         since[group[groups.firsts]] = period[ends - np.minimum(shifts.length, groups.sizes)]
         return strength, since

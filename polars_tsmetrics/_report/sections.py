@@ -153,16 +153,18 @@ class Sections:
             is_tie = firsts.filter(model=model)["is_tie"]
             text += f" {model} is first at {(~is_tie).sum():,} of {counted(n, 'point')}"
             text += f", and ties for first at {is_tie.sum():,}." if is_tie.any() else "."
-        cells = {axis: list(map(time_text, table.rows["at"].unique(maintain_order=True)))}
+        points = table.rows["at"].unique(maintain_order=True)
+        texts = {(name, at): text for name, at, text in table.rows["model", "at", "text"].rows()}
+        cells = {axis: list(map(time_text, points))}
         for name in self._shown.models:
-            cells[name] = table.rows.filter(model=name)["text"].to_list()
+            cells[name] = [texts.get((name, at), "–") for at in points]
         chart = trends.trend_chart(self._shown, table, "at", axis)
         yield Part(text.strip(), cells, figure_of(chart), heading)
 
     def _faults(self, diagnosis: Diagnosis) -> Iterator[Part]:
-        text = f"{diagnosis.weakness} {diagnosis.total_bias}"
-        if "in total." in diagnosis.weakness:
-            text = diagnosis.weakness
+        text = diagnosis.total_bias
+        if diagnosis.weakness.facts["is_found"]:
+            text = f"{diagnosis.weakness} {'' if 'in total.' in diagnosis.weakness else text}"
         segments = diagnosis.segments
         yield Part(text, _shares("Segment", segments["label"], segments) if len(segments) else {})
         if self._data.n_series > 1 and len(worst := self._worst_series):

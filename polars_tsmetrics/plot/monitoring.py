@@ -61,6 +61,7 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
     time = TimeAxis(rows["at"].alias(data.time), title)
     key = digest(points.rows())
     lines = Lines(time, Legend(list(colours), key), key)
+    before_alarms = points.remove(pl.col("at") >= pl.min("since"))
     panels = []
     for (kind, unit), own in points.group_by("kind", "unit", maintain_order=True):
         is_in_alarm = (pl.col("at") >= pl.col("since")).fill_null(False)
@@ -72,7 +73,7 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
         )
         rows = rows.join(values, "at", how="left", maintain_order="left")
         usual = (
-            own.remove(is_in_alarm)
+            before_alarms.filter(kind=kind)
             .tail(_REFERENCE)
             .select(low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975))
         )
@@ -86,7 +87,9 @@ def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
             layers.insert(1, rule_at(0))
         panels.append(lines.panel(layers, {model: str(kind)}, 150))
     rows = rows[rows_to_keep(rows.drop("at"), rows["at"], _MOST_POINTS)]
-    chart = alt.VConcatChart(vconcat=panels, resolve={"scale": {"x": "shared"}})
+    # Vega cannot lay out one legend for several of these charts, so each panel has its own.
+    resolve = {"scale": {"x": "shared"}, "legend": {"color": "independent"}}
+    chart = alt.VConcatChart(vconcat=panels, resolve=resolve)
     records = as_data(time.prepare(rows.rename({"at": data.time})), colours=colours)
     lines.complete(chart, records, heading(table.title, table.notes))
     return chart

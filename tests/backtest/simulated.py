@@ -1,7 +1,7 @@
 """Made-up backtests of two models that are equally good, or of which B is worse by an edge."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -75,3 +75,42 @@ def runs(world, seeds, edge=0.0):
     cv = pl.concat(world.draw(seed, edge).with_columns(run=seed - first) for seed in seeds)
     keys = ["run", "unique_id"] if world.n_series > 1 else ["run"]
     return cv, {"series": keys, "models": ["A", "B"]}
+
+
+def messy_log(seed, horizon):
+    """Nightly forecasts of growing series that start and end, with absent rows and a wild actual.
+
+    The model "new" has a third less error than "old". The history lacks two of the series.
+    """
+    rng = np.random.default_rng(seed)
+    series, day = np.indices((12, 160)).reshape(2, -1)
+    level = rng.lognormal(4, 0.7, 12)[series] * 1.3 ** (day / 365)
+    rows = {
+        "unique_id": series,
+        "day": day,
+        "level": level,
+        "y": level * rng.normal(1, 0.05, len(day)),
+    }
+    first, last = rng.integers(0, 60, 12)[series], rng.integers(140, 220, 12)[series]
+    sales = pl.DataFrame(rows).filter(
+        (first <= day) & (day <= last) & (rng.random(len(day)) > 0.03)
+    )
+    sales = sales.with_columns(ds=pl.duration(days="day") + date(2024, 1, 1))
+    is_wild = pl.row_index() == sales["day"].index_of(70)
+    sales = sales.with_columns(y=pl.when(is_wild).then(99999).otherwise("y"))
+    log = pl.concat(
+        sales.with_columns(cutoff=pl.col("ds") - timedelta(ahead + 1)) for ahead in range(horizon)
+    ).filter(pl.col("day") > 20)
+    miss = pl.col("level") * pl.Series(rng.normal(0, 0.05, len(log)))
+    old = pl.col("level") + miss
+    log = log.with_columns(old=old, new=(2 * old + pl.col("y").clip(0, 2 * pl.col("level"))) / 3)
+    log = log.select(
+        "unique_id",
+        "cutoff",
+        "ds",
+        "y",
+        "old",
+        "new",
+        region=pl.format("r{}", pl.col("unique_id") % 3),
+    )
+    return log, sales.filter(pl.col("unique_id") > 1).select("unique_id", "ds", "y")

@@ -1,9 +1,13 @@
 """Made-up daily errors of mean 0 and a spread near 1, and a look at them every night."""
 
+from datetime import date, timedelta
+
 import numpy as np
+import polars as pl
 
-from polars_tsmetrics._inference.alarms import find_shifts
+import polars_tsmetrics as tsm
 
+START = date(2024, 1, 1)
 PAST, YEAR, CHANGE = 120, 365, 180
 
 
@@ -55,15 +59,43 @@ def changed(name, n_streams):
     return streams
 
 
-def nightly(streams, kind, nights=range(PAST, PAST + YEAR)):
-    """Streams by nights: the alarms of one kind, as `drift` raises them on `mae`."""
-    values = streams if kind == "bias" else np.sqrt(np.abs(streams))
-    found = (
-        find_shifts(values[:, : night + 1], YEAR, rises_only=kind == "error") for night in nights
+def log_of(y, f, fold=1):
+    """A series for each row of the arrays, in folds of so many days."""
+    y, f = np.broadcast_arrays(y, f)
+    ids, day = np.indices(y.shape).reshape(2, -1)
+    rows = {"unique_id": ids, "ds": day, "cutoff": day // fold * fold - 1}
+    rows = pl.DataFrame(rows | {"y": y.ravel(), "f": f.ravel()})
+    return rows.with_columns(
+        pl.duration(days=name).add(START).alias(name) for name in ("ds", "cutoff")
     )
-    return np.column_stack(
-        [(np.abs(s.strength) if kind == "bias" else s.strength) > 1 for s in found]
-    )
+
+
+def nightly(log, metric="mae", nights=range(PAST, PAST + YEAR)):
+    """For each kind of alarm: series by nights, as `drift` raises them."""
+    bt = tsm.Backtest(log)
+    found = {"error": [], "bias": []}
+    for night in nights:
+        so_far = bt.filter(pl.col("ds") <= START + timedelta(night))
+        table = so_far.drift(metric, by="unique_id").sort("unique_id")
+        for kind, alarms in found.items():
+            alarms.append(table.filter(kind=kind)["alarm"].fill_null(False))
+    return {kind: np.column_stack(alarms) for kind, alarms in found.items()}
+
+
+def sales(kind, n_streams):
+    """A log whose WAPE does not change, and the nights of a year to look at it."""
+    rng = np.random.default_rng(0)
+    nights = range(PAST, PAST + YEAR)
+    if kind == "counts of mean 0.3":
+        return log_of(rng.poisson(0.3, (n_streams, PAST + YEAR)), 0.3), nights
+    if kind == "sales that grow 30% a year":
+        level = 100 * 1.3 ** (np.arange(PAST + YEAR) / YEAR)
+        return log_of(level * rng.normal(1, 0.1, (n_streams, len(level))), level), nights
+    walks = rng.normal(size=(n_streams, 54, 28)).cumsum(axis=2).reshape(n_streams, -1)
+    return log_of(100 + walks, 100, fold=28), range(40 * 28, 40 * 28 + YEAR)
+
+
+SALES = ["counts of mean 0.3", "sales that grow 30% a year", "28-day folds that do not overlap"]
 
 
 def delay(alarms):

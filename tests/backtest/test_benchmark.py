@@ -122,3 +122,27 @@ def test_the_charts_show_its_numbers(show):
     words = show(tsm.plot.leaderboard(BENCHMARK)).words()
     assert all(f"{100 * rate:.1f}%" in words for rate in board["win_rate"])
     assert f"Gap to {board['model'][0]}" in show(tsm.plot.differences(BENCHMARK)).words()
+
+
+def test_a_model_cannot_win_by_skipping_the_hard_rows():
+    is_hard = pl.col("ds") % 7 == 0
+    cv = pl.DataFrame({"ds": range(70), "y": 0}).with_columns(
+        base=4 + 4 * is_hard, good=1 + 9 * is_hard, skips=pl.when(~is_hard).then(2)
+    )
+    tasks = dict.fromkeys("ab", tsm.Backtest(cv))
+    with pytest.raises(ValueError, match="missing 2 times, for 'skips'"):
+        tsm.Benchmark(tasks, baseline="base").leaderboard()
+    board = tsm.Benchmark(tasks, baseline="base", missing="baseline").leaderboard()
+    assert board["model", "win_rate"].row(0) == ("good", 1)
+
+
+@pytest.mark.parametrize(("metric", "values"), [("r2", [0.2, 0.9]), ("coverage_80", [0.99, 0.79])])
+def test_our_own_metrics_keep_their_direction(metric, values):
+    scores = pl.DataFrame({"task": 1, "model": ["poor", "good"], metric: values})
+    assert tsm.Benchmark(scores, baseline="poor").leaderboard()["model"][0] == "good"
+
+
+def test_each_pairs_own_ratio_is_clipped():
+    scores = pl.DataFrame({"task": 1, "model": list("abc"), "mae": [0.001, 0.004, 1]})
+    pairs = tsm.Benchmark(scores, baseline="c", clip=(0.01, 100)).pairwise().filter(model="a")
+    assert pairs["skill"].to_list() == approx([0.75, 0.99])

@@ -111,7 +111,7 @@ def test_a_third_model_changes_no_comparison():
         ("A", 0),
         ("third", approx(1 / 7)),
     ]
-    assert three.summary().headline == "new ranks first, but trails A on the rows that they share."
+    assert three.summary().headline == "Use A." and three.summary().headline.code == "trails"
     assert three.contenders() == ["A"] and three.gate("new", "A").outcome == "fail"
     assert tsm.Backtest(cv, rows="common").compare("new", "A")["difference"].item() < 0
 
@@ -121,8 +121,8 @@ def test_a_challenger_cannot_win_by_skipping():
         PROMOTIONS.with_columns(new=pl.when(IS_PROMOTION).then(np.nan).otherwise("new"))
     )
     summary, gate = bt.summary(), bt.gate("new", "A")
-    assert summary.headline.endswith("new skips 14% of the rows.")
-    assert summary.findings[0].facts == {"shares": {"new": approx(1 / 7)}}
+    assert summary.headline == "Use new, where it has a forecast."
+    assert said(summary, "missing_rows").facts == {"shares": {"new": approx(1 / 7)}}
     assert (gate.outcome, gate.reasons[0].facts) == ("fail", {"rows": 130}) and not gate
     assert bt.gate("A", "new").reasons[1].startswith("new lacks 130 rows that A forecast")
 
@@ -137,8 +137,9 @@ def test_one_model_that_lacks_over_a_third_asks():
 def test_one_wild_fold_is_named():
     bt = tsm.Backtest(CV.with_columns(B=pl.col("A") * pl.when(cutoff=FIFTH).then(100).otherwise(1)))
     summary, gate = bt.summary("wape"), bt.gate("B", "A", "wape", margin=0.05)
-    assert summary.headline == "A leads B because of one period: the cutoff 2024-01-29."
-    assert "in 1 of 13 periods (12 ties)" in said(summary, "wins")
+    assert "comes from one period" in said(summary, "sureness")
+    assert said(summary, "one_period_decides").facts == {"which": "the forecasts from 2024-01-29"}
+    assert "in 1 of 13 test periods (12 ties)" in said(summary, "wins")
     assert not gate.passed and "2024-01-29" in gate.reasons[-1]
 
 
@@ -148,7 +149,7 @@ def test_ties_are_no_wins():
     )
     summary = bt.summary(by="unique_id")
     assert said(summary, "wins").facts["series"] == {"wins": 2, "losses": 0, "ties": 8, "n": 10}
-    assert said(summary, "segments").startswith("A is first in 2 of 10 segments, and 8 are tied.")
+    assert said(summary, "segments").startswith("A is first in 2 of 10 segments (8 ties).")
 
 
 def test_a_leader_that_loses_most_series_is_said_to():
@@ -170,7 +171,8 @@ def test_one_series_that_decides_is_named():
         {"unique_id": range(101), "ds": 3, "y": 0, "A": [60] * 100 + [0], "B": [50] * 100 + [30]}
     )
     summary = tsm.Backtest(cv.with_columns(pl.col("y", "A", "B") + 1), history=history).summary()
-    assert summary.headline == "A leads B because of one series: unique_id=100."
+    assert summary.headline.code == "one_series_decides"
+    assert said(summary, "one_series_decides").facts == {"which": "100"}
     assert "100 of 101" in said(summary, "loses_most_series")
 
 
@@ -185,13 +187,6 @@ def test_segments_that_read_the_actual_have_no_winner(tmp_path):
     assert bt.gate("A", "B", by=by).passed
     assert ">Winner<" not in bt.report(tmp_path / "r.html", by=by).read_text("utf-8")
     assert "segments" in codes(bt.summary(by=Y.mean().over("unique_id") > 100).findings)
-
-
-def test_far_models_are_erratic_and_not_close(published):
-    frames = [published(f"m3/{name}.parquet") for name in ("forecasts", "history")]
-    summary = tsm.Backtest(frames[0], history=frames[1], rows="own").summary(across="series")
-    last = summary.contenders[-1]
-    assert last not in summary.headline and "too erratic to rule out" in said(summary, "sureness")
 
 
 def test_another_winner_by_wis_is_mentioned(published):

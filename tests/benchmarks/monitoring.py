@@ -1,58 +1,43 @@
-"""How often drift alarms are false and how soon they come, beside two other rules; their cost."""
-
-from importlib.util import find_spec
+"""How often drift alarms are false and how soon they come, and what they cost."""
 
 import numpy as np
 import polars as pl
 
 import polars_tsmetrics as tsm
 
-from ..backtest.streams import CHANGE, CHANGES, KINDS, PAST, YEAR, changed, delay, errors, nightly
+from ..backtest import streams
+from ..backtest.streams import CHANGE, YEAR, log_of, nightly
 from .harness import best_time, header, row, with_peak
 
-STREAMS = 1000
-
-
-def three_sigma(streams):
-    """Each week's MAE against the mean and three standard deviations of the first weeks'."""
-    weeks = (
-        np.abs(streams[:, : streams.shape[1] // 7 * 7]).reshape(len(streams), -1, 7).mean(axis=2)
-    )
-    past, alarms = weeks[:, : PAST // 7], np.zeros(streams.shape, bool)
-    alarms[:, 6::7] = weeks > (past.mean(axis=1) + 3 * past.std(axis=1))[:, None]
-    return alarms[:, PAST:]
-
-
-def adwin(streams):
-    from river.drift import ADWIN
-
-    def alarms(stream):
-        detector = ADWIN()
-        return [
-            detector.update(size) or detector.drift_detected for size in np.abs(stream).tolist()
-        ]
-
-    return np.array([alarms(stream) for stream in streams], bool)[:, PAST:]
-
-
-RULES = {
-    "`drift`, error": lambda streams: nightly(streams, "error"),
-    "`drift`, bias": lambda streams: nightly(streams, "bias"),
-    "3 s.d. on weekly MAE": three_sigma,
-    **({"river's ADWIN": adwin} if find_spec("river") else {}),
-}
+STREAMS = 400
 
 
 def rates():
-    header("Years with a false alarm, on errors that are", *RULES)
-    for kind in KINDS:
-        row(
-            kind,
-            *(f"{rule(errors(kind, STREAMS)).any(axis=1).mean():.1%}" for rule in RULES.values()),
-        )
-    for name in CHANGES:
-        days = (delay(rule(changed(name, STREAMS))[:, CHANGE - PAST :]) for rule in RULES.values())
-        row(f"**Days to find:** {name}", *(f"{n:.0f}" if np.isfinite(n) else "–" for n in days))
+    def shares(alarms):
+        return (f"{own.any(axis=1).mean():.1%}" for own in alarms.values())
+
+    header("Errors that do not change", "Metric", "Error alarm", "Bias alarm")
+    for kind in streams.KINDS:
+        row(kind, "`mae`", *shares(nightly(log_of(50, 50 + streams.errors(kind, STREAMS)))))
+    for kind in streams.SALES:
+        log, nights = streams.sales(kind, STREAMS)
+        row(kind, "`wape`", *shares(nightly(log, "wape", nights)))
+
+
+def delays():
+    header("Change", "Alarm", "Median days")
+    changed = {name: streams.changed(name, STREAMS) for name in streams.CHANGES}
+    wild = changed["ten times the error"].copy()
+    wild[:, 100] = 100_000
+    for name, errors in {**changed, "the same, after one error of 100,000": wild}.items():
+        kind = "bias" if "bias" in name else "error"
+        alarms = nightly(log_of(50, 50 + errors), nights=range(CHANGE, CHANGE + 30))[kind]
+        row(name, kind, f"{streams.delay(alarms):.0f}")
+    errors = streams.errors("normal", STREAMS)
+    errors[:, 30:] += 10
+    alarms = nightly(log_of(50, 50 + errors), nights=[44, 89, 199])["error"]
+    header("30 good days, then a bias of 10 s.d.", "In alarm after 15 days", "60", "170")
+    row("error", *(f"{share:.0%}" for share in alarms.mean(axis=0)))
 
 
 def daily_log(n_series):
@@ -80,5 +65,6 @@ def costs():
 
 
 def main():
+    delays()
     rates()
     costs()

@@ -11,10 +11,25 @@ def prose(path):
     return " ".join(unescape(text).split())
 
 
+def first_screen(path):
+    return prose(path).split(" Leaderboard ")[0]
+
+
 def table_of(path, heading):
-    section = path.read_text("utf-8").split(f"<h2>{heading}</h2>")[1].split("</table>")[0]
-    rows = (re.findall(r"<t[hd][ >].*?</t[hd]>", row, re.S) for row in section.split("<tr>")[1:])
+    """The first table after a heading."""
+    return _cells(re.split(f"<h[23]>{re.escape(heading)}</h[23]>", path.read_text("utf-8"))[1])
+
+
+def table_with(path, first_column):
+    text = path.read_text("utf-8")
+    start = text.index(f'<th scope="col">{first_column}</th>')
+    return _cells("<tr>" + text[start:])
+
+
+def _cells(html):
+    rows = html.split("</table>")[0].split("<tr>")[1:]
     head, *body = (
-        [" ".join(unescape(re.sub("<.*?>", "", cell)).split()) for cell in row] for row in rows
+        [" ".join(unescape(re.sub("<.*?>", "", cell)).split()) for cell in cells]
+        for cells in (re.findall(r"<t[hd][ >].*?</t[hd]>", row, re.S) for row in rows)
     )
     return [dict(zip(head, row, strict=True)) for row in body]

@@ -10,7 +10,7 @@ import pytest
 import polars_tsmetrics as tsm
 
 from ..checks import close
-from .reading import prose, table_of
+from .reading import first_screen, prose, table_with
 
 
 def number(text):
@@ -40,14 +40,13 @@ def test_biases_that_cancel_are_named_and_lead_to_their_series(written, show):
     lean = 6 * (store == "A") + 20 * (store == "A") * (pl.col("item") == 7) - 16 * is_saturday
     cv = sales().with_columns(pl.col("f") + lean)
     path = written(backtest(cv.sample(fraction=0.95, shuffle=True, seed=0)))
-    rows = {row["Segment"]: row for row in table_of(path, "Where is it biased?")}
+    rows = {row["Segment"]: row for row in table_with(path, "Segment")}
     assert list(rows)[:2] == ["Saturday", "store A"] and number(rows["Saturday"]["Bias"]) == close(
         -13.7, abs=0.6
     )
-    assert rows["store A"]["Series that add most"].startswith("A / 7")
-    assert "too low for Saturday (−1" in prose(path).split("Leaderboard")[0]
-    [worst, *_] = table_of(path, "Where does it fail?")
-    assert worst["Series"] == "A / 7" and worst["Net miss"].endswith(" over")
+    assert "too little for Saturday" in first_screen(path)
+    [worst, *_] = table_with(path, "Series")
+    assert worst["Series"] == "A / 7" and worst["Bias"].startswith("+")
     page = show(path)
     page.tab.locator("select").first.select_option("B / 3")
     page.tab.get_by_role("link", name="A / 7").first.click()
@@ -59,28 +58,14 @@ def test_noise_is_not_called_a_bias(written):
     text = prose(
         written(backtest(sales(n_weeks=2, n_items=40).with_columns(pl.col("y", "f", "g") - 80)))
     )
-    assert "Where is it biased?" not in text and "too high for" not in text
+    assert "No clear weakness" in text and "Segment" not in text
 
 
 def test_an_hour_has_its_name(written):
     times = pl.datetime_range(datetime(2024, 1, 1), datetime(2024, 1, 30, 23), "1h", eager=True)
     cv = pl.DataFrame({"ds": times, "y": np.random.default_rng(0).normal(50, 1, len(times))})
     cv = cv.with_columns(f=50 + 9 * (pl.col("ds").dt.hour() == 18))
-    assert (
-        table_of(written(tsm.Backtest(cv, horizon=1)), "Where is it biased?")[0]["Segment"]
-        == "18:00"
-    )
-
-
-def test_a_small_series_that_scores_worst_is_listed_too(written):
-    is_small = (pl.col("store") == "C") & (pl.col("item") == 3)
-    cv = sales().with_columns(
-        pl.when(is_small).then(pl.col("y", "f", "g") - 99).otherwise(pl.col("y", "f", "g"))
-    )
-    cv = cv.with_columns(pl.col("y", "f", "g") * pl.when(is_small).then(0.01).otherwise(1))
-    path = written(backtest(cv), "wape")
-    assert table_of(path, "Which series score worst by WAPE?")[0]["Series"] == "C / 3"
-    assert "C / 3" not in [row["Series"] for row in table_of(path, "Where does it fail?")]
+    assert table_with(written(tsm.Backtest(cv, horizon=1)), "Segment")[0]["Segment"] == "18:00"
 
 
 @pytest.mark.parametrize("metric", ["rmse", "mae", "mape", "rmsle"])
@@ -98,42 +83,7 @@ def test_a_leader_is_first_at_some_step(written):
     # The short series decides the mean over series, but is only half of the first step.
     cv = pl.DataFrame({"unique_id": [0, 1, 1, 1], "ds": [1, 1, 2, 3], "y": 0, "cutoff": 0})
     cv = cv.with_columns(a=pl.Series([1.0, 3.5, 2.1, 2.1]), b=2)
-    assert "a is first at 1 of 3 steps" in prose(written(tsm.Backtest(cv)))
-
-
-def test_shares_and_counts_are_of_the_same_rows(published, written):
-    hub = published("covid_hub/quantiles.parquet")
-    text = prose(written(tsm.Backtest(hub, rows="own")))
-    assert "These 10 of the 12 series that count for UMass-MechBayes make" in text
-
-
-def test_the_next_steps_are_what_the_methods_give(written):
-    bt = backtest(sales(n_weeks=20).with_columns(pl.col("f") + pl.col("item") / 2))
-    path = written(bt)
-    rows = table_of(path, "What to try next")
-    assert len(rows) == 4 and "f without its past bias would have had a" in prose(path)
-    for row in rows:
-        board = eval(f"bt.{row['In Python']}").leaderboard("mae")
-        scores = dict(board["model", "mae"].rows())
-        [new] = set(scores) - {"f", "g"}
-        change = 100 * (scores[new] / scores["f"] - 1)
-        assert number(row["MAE"]) == close(abs(change), abs=0.51)
-        assert row["MAE"].endswith("lower" if change < 0 else "higher")
-    assert rows[0]["Clear gain"] == "yes"
-
-
-def test_another_winner_on_sums_is_named(written):
-    bt = backtest(sales().with_columns(pl.col("f") + 6))
-    on_total = dict(bt.aggregate([]).leaderboard("wape")["model", "wape"].rows())
-    right = f"look at g: its WAPE there is {on_total['g']:.1f}%, against {on_total['f']:.1f}% for f"
-    assert f"the total of all series, {right}" in prose(written(bt))
-
-
-def test_intervals_that_are_off_get_a_measured_remedy(written):
-    ends = {f"{m}-{side}-80": pl.col(m) + by for m in "fg" for side, by in (("lo", -2), ("hi", 2))}
-    text = prose(written(backtest(sales().with_columns(**ends))))
-    assert re.search(r"Too narrow: f \(80% held 2\d\.\d%\) and g", text)
-    assert re.search(r"from f's past errors would have held (7[6-9]|8[0-3])\.\d%", text)
+    assert "a is first at 1 of 3 points" in prose(written(tsm.Backtest(cv)))
 
 
 def test_a_change_is_dated_and_placed(written):
@@ -141,33 +91,14 @@ def test_a_change_is_dated_and_placed(written):
     assert "is no worse and no more biased than it was" in prose(written(backtest(cv)))
     is_broken = (pl.col("store") == "B") & (pl.col("ds") >= date(2024, 5, 1))
     path = written(backtest(cv.with_columns(pl.col("f") + 30 * is_broken)))
-    assert "since 2024-05-01" in prose(path).split("Leaderboard")[0]
-    assert "Most of that comes from store B" in prose(path)
-    assert {row["Series"][0] for row in table_of(path, "Has it changed?")} == {"B"}
-
-
-def test_one_series_that_breaks_reaches_the_first_screen(written):
-    cv = sales(n_weeks=20).with_columns(cutoff=pl.col("ds") - timedelta(1))
-    is_broken = (pl.col("store") == "B") & (pl.col("item") == 2) & (pl.col("ds") > date(2024, 5, 1))
-    top = prose(written(backtest(cv.with_columns(pl.col("f") - 30 * is_broken)))).split(
-        "Leaderboard"
-    )[0]
-    assert "The costliest drift alarm is for B / 2" in top
-
-
-def test_a_mean_leaves_out_a_poor_baseline(written):
-    copies = {f"m{i}": pl.col("f").shuffle(i) for i in range(9)}
-    bt = backtest(sales().with_columns(**copies, g=130), baseline="g")
-    assert not any("'g'" in row["In Python"] for row in table_of(written(bt), "What to try next"))
+    assert "f has become worse. Since 2024-05-01" in first_screen(path)
+    assert table_with(path, "Segment")[0]["Segment"] == "store B"
 
 
 def test_a_segment_that_the_leader_skips_is_not_lost_by_it():
     cv = sales().with_columns(pl.when(pl.col("store") != "C").then("f"), third=pl.col("g") + 50)
     found = str(backtest(cv, rows="own").summary(by="store"))
-    assert (
-        "first in 2 of 2 segments. It has no score in 1 more. Another model is clearly ahead in "
-        "none" in found
-    )
+    assert "first in 2 of 2 segments. It has no score in 1 more." in found
 
 
 def test_a_rival_that_is_clearly_ahead_on_shared_rows_is_not_called_lucky():
@@ -176,7 +107,9 @@ def test_a_rival_that_is_clearly_ahead_on_shared_rows_is_not_called_lucky():
         pl.col("f") + 900 * is_hard, third=pl.when(~is_hard).then(150)
     )
     found = str(backtest(cv).summary())
-    assert "g is ahead by more than luck would give" in found and "may be luck" not in found
+    assert (
+        found.startswith("Use g.\nThis choice is clear") and "f ranks first, but is behind" in found
+    )
 
 
 def test_a_time_column_named_hour_still_has_hours():
@@ -184,3 +117,42 @@ def test_a_time_column_named_hour_still_has_hours():
     bt = tsm.Backtest(pl.DataFrame({"hour": times, "y": 1, "f": 2}), time="hour", horizon=1)
     assert len(bt.explain().filter(factor="hour")) == 24
     assert len(bt.score("mae", by="hour")) == len(times)
+
+
+def test_a_missed_pattern_is_named():
+    cv = sales().with_columns(pl.col("y") + 4 * (pl.col("ds").dt.weekday() - 4))
+    assert "It misses the weekly pattern." in str(backtest(cv).summary())
+
+
+def test_a_copy_of_the_leader_ties_everywhere(written):
+    text = prose(written(backtest(sales().with_columns(twin="f"))))
+    assert "Use f or twin." in text and "first at 0 of 8 points, and ties for first at 8" in text
+
+
+def test_the_scale_says_what_its_naive_forecast_repeats():
+    months = pl.date_range(date(2020, 1, 1), date(2023, 12, 1), "1mo", eager=True)
+    history = months.to_frame("ds").with_row_index("y")
+    texts = [
+        str(tsm.Backtest.run(history, horizon=3, season_length=m).summary()) for m in (None, 12)
+    ]
+    assert "the previous value, and ignores any season" in texts[0]
+    assert "the value from 12 months before" in texts[1]
+
+
+def test_a_part_of_a_name_finds_its_series(show):
+    page = show(
+        backtest(sales(n_weeks=1).with_columns(item=pl.format("FOODS_{}", pl.col("item") + 10)))
+    )
+    assert page.search("FOODS_13").startswith("3 series in this page match")
+    assert page.search("b foods_13") == "" and "B / FOODS_13" in page.words()
+
+
+def test_intervals_can_be_read_without_a_mouse(written, show):
+    ends = {f"{m}-{side}-80": pl.col(m) + by for m in "fg" for side, by in (("lo", -2), ("hi", 2))}
+    path = written(backtest(sales(n_weeks=1).with_columns(**ends)))
+    row = table_with(path, "Time")[0]
+    assert number(row["g 80% to"]) == close(number(row["g"]) + 2, abs=0.11)
+    page = show(path)
+    page.tab.locator(".follows summary").press("Enter")
+    page.settle()
+    assert page.table()[0] == list(row)

@@ -11,13 +11,14 @@ import pytest
 from pypdf import PdfReader
 
 import polars_tsmetrics as tsm
-from polars_tsmetrics._report import faults, sections
+from polars_tsmetrics._findings.figures import figure
 from polars_tsmetrics._report import page as report
+from polars_tsmetrics._report import sections
 from polars_tsmetrics.plot.export import figure_of
 
 from ..backtest.frames import make
 from ..checks import close
-from .reading import prose, table_of
+from .reading import prose, table_of, table_with
 
 CV, HISTORY = make(n_series=6, cutoffs=range(10, 24))
 BT = tsm.Backtest(CV, history=HISTORY, season_length=2, baseline="c")
@@ -37,12 +38,11 @@ def panel(**errors):
 def test_its_charts_follow_the_vega_lite_schema(written, monkeypatch):
     checked = []
 
-    for module in (sections, faults):
-        monkeypatch.setattr(
-            module,
-            "figure_of",
-            lambda chart: checked.append(chart) or figure_of(chart, validate=True),
-        )
+    monkeypatch.setattr(
+        sections,
+        "figure_of",
+        lambda chart: checked.append(chart) or figure_of(chart, validate=True),
+    )
     written(BT)
     assert len(checked) == 5
 
@@ -58,29 +58,23 @@ def test_it_shows_the_backtests_numbers(path, show):
     test = BT.compare(leader, runner_up).row(0, named=True)
     assert (
         f"on {6 * test['series_won']:.0f} of 6 series and in "
-        f"{14 * test['periods_won']:.0f} of 14 periods" in prose(path)
-    )
-    revisions = {
-        row["Model"]: row["Scaled revision"]
-        for row in table_of(path, "Do the forecasts keep changing?")
-    }
-    assert (
-        revisions["c"]
-        == f"{BT.leaderboard('scaled_revision').filter(model='c')['scaled_revision'].item():.3f}"
+        f"{14 * test['periods_won']:.0f} of 14 test periods" in prose(path)
     )
     page = show(path)
-    for figure, by in ((1, "horizon"), (2, "cutoff")):
+    for chart, by in ((1, "horizon"), (2, "cutoff")):
         right = BT.leaderboard("mase", by).filter(model=leader).select(by, "mase").rows()
-        assert page.points(leader, figure=figure) == close(right)
+        assert page.points(leader, figure=chart) == close(right)
 
 
 @pytest.mark.parametrize("by_target", [False, True])
-def test_steady_accuracy_is_a_flat_line_however_the_folds_are_cut(by_target, written):
+def test_every_cutoff_is_drawn_and_incomplete_ones_are_noted(by_target, written):
     grid = [(t - h, t, h) if by_target else (t, t + h, h) for t in range(30) for h in range(1, 8)]
     cv = pl.DataFrame(grid, ["cutoff", "ds", "f"], orient="row")
     cv = cv.with_columns(y=pl.when(pl.col("ds") < 30).then(10), f=pl.col("f") + 10)
-    rows = table_of(written(tsm.Backtest(cv)), "Does it hold over time?")
-    assert len(rows) > 20 and {row["f"] for row in rows} == {"4.000"}
+    path = written(tsm.Backtest(cv))
+    scores = [row["f"] for row in table_of(path, "Over time")]
+    assert len(scores) == cv.drop_nulls()["cutoff"].n_unique() and scores.count("4.000") > 20
+    assert "Some horizons have no actual for" in path.read_text("utf-8")
 
 
 @pytest.mark.parametrize("metric", ["wape", None])
@@ -94,12 +88,12 @@ def test_on_intermittent_sales_the_table_and_the_charts_agree(metric, written):
     )
     path = written(tsm.Backtest(cv, history=sales), metric)
     assert table_of(path, "Leaderboard")[0]["Model"] == "1 rate"
-    for heading in ("Does it hold further ahead?", "Does it hold over time?"):
+    for heading in ("Further ahead", "Over time"):
         assert all(
             float(row["rate"].strip("%")) < float(row["zero"].strip("%"))
             for row in table_of(path, heading)
         )
-    assert all(int(row["Series"]) < 30 for row in table_of(path, "Where does it fail?"))
+    assert all(int(row["Series"]) < 30 for row in table_with(path, "Series"))
 
 
 def test_the_hub_is_compared_on_shared_rows(published, written):
@@ -107,10 +101,7 @@ def test_the_hub_is_compared_on_shared_rows(published, written):
         published("covid_hub/quantiles.parquet"), rows="own", baseline="EuroCOVIDhub-baseline"
     )
     text = prose(written(bt, "wis"))
-    assert (
-        "On the rows that each pair shares" in text
-        and "67% lower than that of the baseline" in text
-    )
+    assert "(41.65 against 52.83)" in text and "on the rows that" in text
 
 
 def test_rows_without_intervals_are_counted(written):
@@ -125,9 +116,8 @@ def test_m3_blames_the_models_that_skipped_and_notes_its_changing_mix(published,
     frames = [published(f"m3/{name}.parquet") for name in ("forecasts", "history")]
     path = written(tsm.Backtest(frames[0], history=frames[1], rows="common"))
     assert "819 of 3,003 series. The reason: no forecast from AAM1 or AAM2." in prose(path)
-    assert "The mix of series changes" in path.read_text("utf-8") and "at step 1" not in prose(path)
-    assert "Direction left out" in prose(path) and 'across="series"' in prose(path)
-    assert "Winning streak" not in path.read_text("utf-8")
+    assert "The mix of series changes" in path.read_text("utf-8")
+    assert "a test across the series" in prose(path)
 
 
 def test_samples_put_crps_in_the_table(written):
@@ -138,13 +128,15 @@ def test_samples_put_crps_in_the_table(written):
 def test_the_series_that_add_most_error_open_with_a_click(path, show):
     leader = BT.leaderboard()["model"][0]
     errors = CV.group_by("unique_id").agg(error=(pl.col(leader) - pl.col("y")).abs().sum())
-    errors = errors.sort("error", descending=True).with_columns(
-        100 * pl.col("error") / pl.sum("error")
+    errors = (
+        errors.with_columns(100 * pl.col("error") / pl.sum("error"))
+        .sort("error", descending=True)
+        .head(5)
     )
-    rows = table_of(path, "Where does it fail?")
+    rows = table_with(path, "Series")
     assert [row["Series"] for row in rows] == errors["unique_id"].to_list()
-    shares = [float(row["Share of error"].strip("%")) for row in rows]
-    assert shares == close(errors["literal"].to_list(), abs=0.051)
+    shares = [float(row["Share of error"].strip("under %")) for row in rows]
+    assert shares == close(errors["literal"].to_list(), abs=0.51)
     page = show(path)
     page.tab.get_by_role("link", name="s1").first.click()
     page.choose(1, "cutoff 12")
@@ -161,11 +153,9 @@ def test_each_segment_has_its_winner(by, written):
     )
     bt = tsm.Backtest(cv, history=HISTORY, models=["a", "b"])
     rows, board = table_of(written(bt, by=by), "Who wins where?"), bt.leaderboard("mase", by)
-    first, second = board.filter(rank=1), board.filter(rank=2)
+    first = board.filter(rank=1)
     assert [row["Winner"] for row in rows] == first["model"].to_list()
-    assert [row["Lead"] for row in rows] == [
-        f"{lead:.0%}" for lead in 1 - first["mase"] / second["mase"]
-    ]
+    assert [row["MASE of a"] for row in rows] == list(map(figure, board.filter(model="a")["mase"]))
     assert {row["Clear"] for row in rows} == {"yes"}
 
 
@@ -214,7 +204,7 @@ def test_everything_fits_on_paper(paper, wide_report, show):
     assert len(pages) <= 10
     # Chromium leaves out what falls off the page: these stand furthest right.
     last_column = page.tab.locator("tbody").first.locator("td:last-child").all_inner_texts()
-    assert all(cell in text for cell in last_column) and "accuracy" in text
+    assert all(cell in text for cell in last_column) and "won" in text
     page.tab.emulate_media(media="print")
     page.tab.set_viewport_size({"width": 680, "height": 1000})
     rights = "all => all.map(e => e.getBoundingClientRect().right)"
@@ -248,15 +238,15 @@ SWAPPED = CV.rename({"a-lo-80": "a-hi-80", "a-hi-80": "a-lo-80"})
 @pytest.mark.parametrize(
     ("build", "line"),
     [
-        (lambda: tsm.Backtest(CV.lazy()), "no earlier history"),
-        (lambda: tsm.Backtest(ONE.select("ds", "y", "a")), "There is no other ranked model"),
-        (lambda: tsm.Backtest(ONE.head(1)), "is ahead in this one period"),
+        (lambda: tsm.Backtest(CV.lazy()), "MAE is the average"),
+        (lambda: tsm.Backtest(ONE.select("ds", "y", "a")), "no other model to compare"),
+        (lambda: tsm.Backtest(ONE.head(1)), "too few separate periods"),
         (lambda: tsm.Backtest(CV.filter(unique_id="s1"), history=HISTORY), "cosine test"),
         (lambda: tsm.Backtest(CV, history=HISTORY.with_columns(y=0.0)), "Ranked by MAE"),
-        (lambda: tsm.Backtest(panel(a=[1, None], b=[None, 1]), rows="common"), "No model could"),
-        (lambda: tsm.Backtest(panel(a=[0, 0], b=[0, 0])), "a and b tie for first place."),
-        (lambda: tsm.Backtest(panel(a=[1, 2], b=[1.0, np.inf])), "the runner-up, b (∞)"),
-        (lambda: tsm.Backtest(SWAPPED, models="a"), "a scores"),
+        (lambda: tsm.Backtest(panel(a=[1, None], b=[None, 1]), rows="common"), "Use none of these"),
+        (lambda: tsm.Backtest(panel(a=[0, 0], b=[0, 0])), "Use a or b."),
+        (lambda: tsm.Backtest(panel(a=[1, 2], b=[1.0, np.inf])), "(1.500 against ∞)"),
+        (lambda: tsm.Backtest(SWAPPED, models="a"), "Use a."),
         (
             lambda: tsm.Backtest(CV.with_columns(price=1), history=HISTORY.with_columns(price=1)),
             "price: not scored",
@@ -342,7 +332,7 @@ def test_100000_series_stay_small(written):
 def test_a_horizon_with_next_to_no_rows_is_not_drawn(written):
     rows = [(c, c + h, 0, h) for c in range(0, 400, 4) for h in range(1, 4 if c == 0 else 3)]
     path = written(tsm.Backtest(pl.DataFrame(rows, ["cutoff", "ds", "y", "f"], orient="row")))
-    assert [row["Steps ahead"] for row in table_of(path, "Does it hold further ahead?")] == [
+    assert [row["Steps ahead"] for row in table_of(path, "Further ahead")] == [
         "1",
         "2",
     ]
@@ -351,6 +341,4 @@ def test_a_horizon_with_next_to_no_rows_is_not_drawn(written):
 def test_a_weighted_mean_is_not_called_a_total(written):
     cv = CV.with_columns(a=pl.col("y") * 1.1, w=2)
     text = prose(written(tsm.Backtest(cv, models="a", weight="w")))
-    assert (
-        "10.0% too much on average over series" in text and "per series and then averaged" in text
-    )
+    assert "10.0% too much in total" in text and "per series and then averaged" in text

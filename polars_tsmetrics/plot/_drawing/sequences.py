@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from ..._chart_data import CUTOFF, ID, STEPS_AHEAD
-from ..._expr.columns import as_list, column, is_text, number, over
+from ..._expr.columns import as_list, column, is_text, nan_to, number, over
 from ..._expr.words import counted, time_text
 from .models import Shown
 from .panels import ORIGIN, SEQUENCE, Panel
@@ -89,8 +89,8 @@ class Sequences:
         models = [*self.shown.models, *self.shown.others]
         n_values = self._data.n_rows * (1 + sum(len(self.panels[0].exprs[m]) for m in models))
         # The smaller the share that fits, the less it helps to fill the page with mild cases.
-        fitting = PAGE_VALUES / n_values
-        share = min(fitting * max(fitting**2, 0.2), 1)
+        fitting = min(PAGE_VALUES / n_values, 1)
+        share = fitting * max(fitting**4, 0.05)
         n_rows = share * self._data.n_rows
         # Each kind of view is another copy of the rows.
         n_copies = _PAGE_NUMBERS // (n_rows * (1 + len(self.columns_of(models))))
@@ -197,19 +197,23 @@ class Sequences:
         if data.n_series == 1:
             return data.fold_sizes[ID].head(1)
         forecasts = [name for m in self.shown.models if (name := data.model(m).forecast)]
-        y = number(data.actual).fill_nan(None)
-        misses = [(number(name) - y).abs().fill_nan(None) for name in forecasts]
-        rows = data.rows(forecasts).select(ID, y=y.abs(), miss=pl.max_horizontal(0.0, *misses))
+        y = number(data.actual)
+        # Any number beats NaN in this maximum.
+        misses = pl.max_horizontal(0.0, *((number(name) - y).abs() for name in forecasts))
+        rows = data.rows(forecasts).lazy().select(ID, y=nan_to(y.abs(), None), miss=misses)
         miss = pl.col("miss")
-        faults = rows.group_by(ID, maintain_order=True).agg(
-            for_its_size=miss.sum() / pl.sum("y"),
-            largest=miss.max(),
-            spike=miss.max() / miss.mean(),
-            total=miss.sum(),
+        by_series = rows.set_sorted(ID).group_by(ID, maintain_order=True)
+        sums = by_series.agg(pl.sum("y", "miss"), largest=miss.max(), n=pl.len()).collect()
+        largest = pl.col("largest")
+        faults = sums.select(
+            for_its_size=miss / pl.col("y"),
+            largest=largest,
+            spike=largest / miss * pl.col("n"),
+            total=miss,
         )
-        order = np.argsort(-faults.drop(ID).to_numpy(), axis=0, kind="stable").ravel()
-        pinned = pl.Series(ID, self._pinned, faults[ID].dtype)
-        return pl.concat([pinned, faults[ID].gather(order)]).unique(maintain_order=True)
+        order = faults.select(pl.all().fill_nan(-1).neg().arg_sort()).to_numpy().ravel()
+        pinned = pl.Series(ID, self._pinned, sums[ID].dtype)
+        return pl.concat([pinned, sums[ID].gather(order)]).unique(maintain_order=True)
 
 
 def thinned(rows: pl.DataFrame, time: str, drawn: Sequence[str], most: int) -> pl.DataFrame:
