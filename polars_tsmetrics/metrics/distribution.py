@@ -21,7 +21,6 @@ from .._expr.columns import (
 from .._expr.rows import Rows
 from .._expr.view import View, error, metric, null_unless
 
-# Probabilities that were written with three decimals add up to 1 within this.
 # How far rounding to two decimals can move one probability.
 _ROUNDING = 0.005
 
@@ -53,12 +52,11 @@ class Distribution(View):
         draws = draws.list.filter(pl.element().is_not_nan())
         count = draws.list.len()
         size = count.cast(pl.Float64)
-        misses = (draws - y).list.eval(nan_to(pl.element(), 0.0))
+        misses = (draws - y).list.eval(pl.element().fill_nan(0.0))
         # Over all pairs, the i-th smallest sample is added i times and subtracted size - 1 - i.
-        net_times_added = 2 * pl.int_ranges(count).cast(pl.List(pl.Float64)) - (size - 1)
-        spread = (misses.list.sort() * net_times_added).list.sum() / (
-            size * (size - 1 if fair else size)
-        )
+        by_place = (misses.list.sort() * pl.int_ranges(count)).list.sum()
+        spread = 2 * by_place - (size - 1) * misses.list.sum()
+        spread /= size * (size - 1 if fair else size)
         distance = misses.list.eval(pl.element().abs()).list.mean()
         score = nan_to(distance - spread, math.inf).clip(0)
         rows = self._rows(y, pl.when(size > 0).then(size))

@@ -10,8 +10,8 @@ from .._expr.view import View, error, metric, null_unless
 
 
 def _log_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
-    """As `error` of the logarithms, which would take each of them twice."""
-    return pl.when(f == y).then(0.0).otherwise(f.log1p() - y.log1p())
+    """The distance between `log1p(f)` and `log1p(y)`, with one logarithm in place of two."""
+    return (error(y, f).abs() / (1 + pl.min_horizontal(y, f))).log1p()
 
 
 class Point(View):

@@ -31,7 +31,7 @@ def m5(published):
     keys = ["item_id", "store_id"]
     sales = published("m5/sales.parquet").join(published("m5/products.parquet"), keys)
     options = {"series": keys, "weight": "weight", "baselines": ["Mean14", "Naive"]}
-    return tsm.Backtest.run(sales, horizon=7, folds=1, **options), keys, "rmse"
+    return tsm.Backtest.run(sales, horizon=7, folds=2, **options), keys, "rmse"
 
 
 def power(published):
