@@ -5,34 +5,51 @@ theme:
   name: material
   font: false
   features: [content.code.copy]
+extra_css: [style.css]
 nav:
-  - Score:
-      - Getting started: index.md
-      - Windows, groups and lazy pipelines: windows.md
-  - Backtest:
+  - Getting started: index.md
+  - Expressions:
+      - Score forecasts in a pipeline: expressions.md
+      - Charts: charts.md
+  - Backtests:
+      - Backtests in seven words: terms.md
       - Run a backtest: run.md
       - Bring your forecasts: forecasts.md
       - Which model is best?: backtests.md
       - Stores, weeks and hierarchies: sums.md
-  - Decide:
       - Ship it or not: decide.md
-      - Many data sets: benchmarks.md
-  - Improve: improve.md
-  - Watch: monitoring.md
-  - Draw:
-      - Charts: charts.md
       - The report: report.md
+      - Many data sets: benchmarks.md
+  - In production:
+      - Improve a forecast: improve.md
+      - A nightly job: nightly.md
+      - Keep watch: monitoring.md
   - Reference:
       - Metrics: metrics.md
-      - Sources: sources.md
       - Missing values, zeros and units: rules.md
+      - Windows, groups and weights: windows.md
       - Steps, gaps and cutoffs: time.md
+      - How models are ranked: ranking.md
+      - What goes into a sum: sum_rules.md
       - How the tests work: significance.md
+      - What a chart holds: chart_rules.md
       - Performance and scale: performance.md
       - Coming from other tools: migrating.md
-      - API: api.md
-      - Changelog: changelog.md
-      - Contributing: contributing.md
+      - Sources: sources.md
+  - API:
+      - api/index.md
+      - api/views.md
+      - api/point.md
+      - api/fit.md
+      - api/distributions.md
+      - api/tests.md
+      - api/backtest.md
+      - api/changing.md
+      - api/answers.md
+      - api/results.md
+      - api/plot.md
+  - Changelog: changelog.md
+  - Contributing: contributing.md
 validation:
   anchors: warn
 markdown_extensions:
@@ -45,7 +62,11 @@ plugins:
         python:
           options:
             docstring_section_style: list
+            extensions: [docs/defaults.py]
             heading_level: 2
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_full_path: false
             show_bases: false
             show_root_heading: true
             show_source: false

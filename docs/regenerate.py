@@ -1,4 +1,4 @@
-"""Rebuild docs/metrics.md from the docstrings, and the pictures from the code in docs/charts.md.
+"""Rebuild docs/metrics.md from the docstrings, and the pictures from the code in the guides.
 
 Run `python docs/regenerate.py` with the `test` extra installed and Chromium on the PATH.
 """
@@ -35,7 +35,7 @@ the [sources](sources.md) are listed in full.
 | A percentage for demand with zeros | `wape` |
 | To know whether it leans high or low | `pct_bias` |
 | To judge intervals or quantiles | `coverage` with `winkler`, or `wis` |
-| To know whether a difference is luck | `diebold_mariano`, or [`Backtest.compare`](backtests.md) |
+| To know whether a difference is luck | `diebold_mariano`, or [`Backtest.compare`](decide.md) |
 """
 
 
@@ -46,9 +46,9 @@ ONLY_IN_A_BACKTEST = """\
 |---|---|---|---|---|
 | `"owa"` | The mean of `smape` and `mase`, each over the baseline's | 0 to inf | lower \
 | Makridakis et al. (2020) |
-| `"revision"` | `mean(abs(f - f at the cutoff before))` | 0 to inf | lower | Genov et al. (2024) |
+| `"revision"` | `mean(abs(f - f at the cutoff before))` | 0 to inf | lower | Genov et al. (2026) |
 | `"scaled_revision"` | `revision` over the scale of `mase` | 0 to inf | lower \
-| Godahewa et al. (2023) |
+| Godahewa et al. (2025) |
 | [WRMSSE](sums.md#which-model-is-best-at-every-level) | Weighted `rmsse`, averaged over levels \
 | 0 to inf | lower | Makridakis et al. (2022a) |
 """
@@ -57,7 +57,7 @@ ONLY_IN_A_BACKTEST = """\
 def which_way(metric: Metric) -> str:
     if metric.better == "nearer":
         return "near its nominal level" if metric.ideal is None else f"near {metric.ideal:g}"
-    return metric.better or "–"
+    return str(metric.better)
 
 
 def table_row(metric: Metric) -> str:
@@ -74,8 +74,13 @@ def table_row(metric: Metric) -> str:
         for p in parameters
     )
     unweighted = " Takes no weights." if metric.windows and not metric.weights else ""
-    cells = [f"`{metric.name}({call})`", formula, span, which_way(metric)]
-    return f"| {' | '.join(cells)} | {summary} {advice}{unweighted} | {source} |"
+    cells = [
+        f"`{metric.name}({call})`",
+        f"{summary} {advice}{unweighted}<br>{formula}",
+        f"{span}<br>Better: {which_way(metric)}" if metric.better else span,
+        source,
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def metrics_page() -> str:
@@ -88,31 +93,36 @@ def metrics_page() -> str:
         views = "" if metrics[0].windows else "\n\nThese read a whole column or group, unweighted."
         page += [
             f"## {family}\n\n{about}{views}\n",
-            "| Metric | Formula | Range | Better | Use | Source |",
+            "| Metric | Use and formula | Range | Source |",
         ]
-        page += ["|---|---|---|---|---|---|", *map(table_row, metrics), ""]
+        page += ["|---|---|---|---|", *map(table_row, metrics), ""]
     return "\n".join([*page, ONLY_IN_A_BACKTEST])
 
 
 def draw_pictures() -> None:
-    """Each images/name.png in charts.md is drawn from the variable of that name in its code."""
+    """Each images/name.png is drawn from the variable of that name in its page's code.
+
+    A page that has no such variable writes name.html itself.
+    """
     from playwright.sync_api import sync_playwright
 
-    page = (DOCS / "charts.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.S))
+    browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), sync_playwright() as p:
-        exec(code, made := {})
-        made["bt"].report("report.html", title="Daily sales")
-        browser = shutil.which("chromium-headless-shell") or shutil.which("chromium")
         tab = p.chromium.launch(executable_path=browser).new_page()
-        tab.set_viewport_size({"width": 932, "height": 860})
-        for name in [*re.findall(r"images/(\w+)\.png", page), "report"]:
-            if name != "report":
-                tsm.plot.save(made[name], f"{name}.html")
-            tab.goto(Path(f"{name}.html").resolve().as_uri())
-            tab.wait_for_selector("body[data-drawn]")
-            subject = tab if name == "report" else tab.locator(".chart svg")
-            subject.screenshot(path=DOCS / "images" / f"{name}.png")
+        tab.set_viewport_size({"width": 932, "height": 760})
+        for path in DOCS.glob("*.md"):
+            page = path.read_text("utf-8")
+            names = re.findall(r"images/(\w+)\.png", page)
+            made = {}
+            if names:
+                exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), made)
+            for name in names:
+                if name in made:
+                    tsm.plot.save(made[name], f"{name}.html")
+                tab.goto(Path(f"{name}.html").resolve().as_uri())
+                tab.wait_for_selector("body[data-drawn]")
+                subject = tab.locator(".chart svg") if name in made else tab
+                subject.screenshot(path=DOCS / "images" / f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -441,8 +441,8 @@ def _gaps(standings: Standings, unit: str) -> Table:
     others = standings.gaps.select(*first.columns, "lower", "upper", "p_value", *DECIDING)
     if others["p_value"].count():
         note = (
-            "Thick lines: 95% intervals. Between the ticks: the gaps that stay plausible for the "
-            f"best of {len(others) + 1} models. Filled: the leader, and those whose ticks reach 0."
+            "A filled dot may be as good as the leader. Thick lines are 95% intervals. "
+            f"The ticks allow for testing {len(others) + 1} models."
         )
     else:
         note = (

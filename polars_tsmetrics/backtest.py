@@ -8,7 +8,7 @@ from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, Generic, Literal, TypeVar, Unpack, cast
 
 import polars as pl
 
@@ -33,7 +33,14 @@ from ._ingest.forecasts import read_forecasts, read_long
 from ._ingest.frames import ArrowFrame, to_polars
 from ._ingest.long import LongColumns
 from ._ingest.models import with_chosen_models
-from ._ingest.settings import USUAL_CUTOFF, USUAL_SERIES, USUAL_TIME, Settings
+from ._ingest.settings import (
+    USUAL_CUTOFF,
+    USUAL_SERIES,
+    USUAL_TIME,
+    LongSettings,
+    RunSettings,
+    Settings,
+)
 from ._scoring.breakdown import explain
 from ._scoring.defaults import default_measures, one_measure
 from ._scoring.grouping import ByArgument, Grouping
@@ -63,8 +70,8 @@ class Backtest(Generic[Result]):
         season_length: The lag of the naive forecast that scales `mase` and its kin: a number of
             steps, a column with one per series, or a period such as "1d", "1w" or "1y". By default
             the `season_length` column, or 1.
-        baseline: The model to beat. One such as "SeasonalNaive" that the frame lacks is made from
-            the history, as by `with_baselines`.
+        baseline: The model to beat. If the frame lacks "SeasonalNaive", say, it is made from
+            the history, as `with_baselines` would.
         models: What to score: names, `Model`s or a selector. By default, the numeric columns that
             have no other role and are not in the history.
         weight: A column whose mean within a series weights that series among the others.
@@ -82,15 +89,16 @@ class Backtest(Generic[Result]):
         first_horizon: The horizon of each fold's first target or, without folds, of each series'.
         every: The step, such as "15m", "1d", "1w", "1mo" or a number. By default the largest that
             fits all times.
-        gaps: What a step without a row means: a "missing" value, a "zero", or nothing, so that lags
-            and horizons "skip" it. Unset, it is missing, but calls that count steps raise an error
-            if over a tenth of the steps have no row.
+        gaps: What a step without a row means. It is a "missing" value or a "zero", or it is no step
+            at all, so that lags and horizons "skip" it. By default it is missing, but calls that
+            count steps raise an error if over a tenth of the steps have no row.
         trim_zeros: Whether scales start at a series' first non-zero actual.
         reference: What a direction is judged against. By default, the last actual at the cutoff.
             An expression is evaluated within each series and cutoff, in time order.
         rows: "common" scores all models on the rows that all of them forecast; "own" scores each
-            on its own rows, and compares each pair on the rows that they share. Unset, it is
-            "common", and raises if that would lose a third of the rows or a tenth of the series.
+            on its own rows, and compares each pair on the rows that they share. By default it
+            is "common", but an error is raised if that loses a third of the rows or a tenth of the
+            series.
         average: How scores combine over series: "mean", "pooled", "geometric", "median" or "rank".
             By default each metric's own way.
 
@@ -159,7 +167,7 @@ class Backtest(Generic[Result]):
         quantile: str | None = None,
         sample: str | None = None,
         history: AnyFrame | None = None,
-        **settings: Any,
+        **settings: Unpack[LongSettings],
     ) -> "Backtest[Result]":
         """Take a row per model, and per quantile or draw, as forecast hubs and planners keep them.
 
@@ -169,7 +177,7 @@ class Backtest(Generic[Result]):
             value: The column of forecasts.
             quantile: The column of quantiles, as numbers or text. A null marks a point forecast.
             sample: The column of the draws' ids. A null marks a point forecast.
-            history: As for `Backtest`.
+            history: Past actuals, with the same series, time and actual columns.
             **settings: Any other argument of `Backtest`.
 
         Examples:
@@ -200,27 +208,34 @@ class Backtest(Generic[Result]):
         baselines: str | Sequence[str] | None = None,
         align: Literal["time", "end"] | None = None,
         executor: Executor | None = None,
-        **settings: Any,
+        **settings: Unpack[RunSettings],
     ) -> "Backtest[pl.DataFrame]":
-        """Cut a history into folds, and let each model forecast each from what was known before it.
+        """Cut a history into folds, and let each model forecast each fold from what was known.
+
+        A cutoff is the last time that a model sees, and a fold is the forecast made at one cutoff.
 
         Args:
             history: The actuals, and any other columns.
             models: A function `(train, future)` for each name. `train` is the history up to the
-                cutoff. `future` has the keys, the target times and the `known` columns. It returns
-                a value per row of `future`, or a frame with the keys.
-            horizon: The steps that each fold forecasts.
-            folds: By default 12, or those that fit in the later half. The last one ends
-                with the history.
-            step: The steps from one cutoff to the next. By default `horizon`.
+                cutoff. `future` has the keys, the target times and the `known` columns. The
+                function returns a value for each row of `future`, or a frame with the keys.
+            horizon: How far each fold forecasts: a number of steps, or a period such as "1d".
+            folds: The number of folds. The last one ends with the last actual. By default 12, or as
+                many as fit in the later half of the history.
+            step: The steps or the period from one cutoff to the next. By default `horizon`.
+            cutoffs: The cutoffs themselves, in place of `folds` and `step`. The time of the last
+                actual gives a forecast of the future.
             first_horizon: The steps from a cutoff to its first target.
-            window: How many steps up to the cutoff all models see. By default all.
-            known: Columns of the history that are known ahead, such as holidays.
-            baselines: As in `with_baselines`; `[]` for none. The last one is the `baseline`.
-            align: "time" gives all series the same cutoffs, and "end" cuts each from its own end.
-                Unset, it is "time", and raises for step numbers whose series end apart.
+            window: The steps or the period up to the cutoff that the models see. By default all.
+            known: Columns of the history that are known in advance, such as holidays.
+            baselines: Any of "Naive", "SeasonalNaive", "Drift" and "Mean", or `[]` for none. The
+                last one is the model to beat. By default "Naive" and, given a season,
+                "SeasonalNaive".
+            align: "time" gives all series the same cutoffs, and "end" counts back from each series'
+                own end. It is required if the times are integers and the series end at different
+                ones.
             executor: Runs the functions side by side, as a thread pool or a Dask cluster does.
-            **settings: Any other argument of `Backtest`, such as `season_length`.
+            **settings: Other arguments of `Backtest`, such as `season_length`, `series` and `gaps`.
 
         Raises:
             RunError: If a function fails. Its `forecasts` hold the finished folds.
@@ -253,43 +268,87 @@ class Backtest(Generic[Result]):
 
     @property
     def models(self) -> list[str]:
-        """The names of the models that are scored."""
+        """The names of the models that are scored.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.models
+            ['Drift', 'Naive']
+        """
         return list(self._data.models)
 
     @property
     def history(self) -> pl.DataFrame | None:
-        """The history as it is used: that of the series which are forecast, in order."""
+        """The history of the series that are forecast, in order. None if there is no history.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.history.shape
+            (60, 2)
+        """
         return history_frame(self._data)
 
     @property
     def folds(self) -> pl.DataFrame:
-        """A row per series and `cutoff`, with the `scale` of `mase` and the `last_known` actual."""
+        """A row per series and `cutoff`, with the `scale` of `mase` and the `last_known` actual.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.folds["cutoff", "last_known"].row(-1)
+            (55, 56.0)
+        """
         return folds_frame(self._data)
 
     @property
     def columns(self) -> pl.DataFrame:
-        """Each input `column`, with the `role` that it was given and the `reason`."""
+        """Each input `column`, with the `role` that it was given and the `reason`.
+
+        Examples:
+            >>> Backtest(pl.DataFrame({"ds": [1], "y": 4, "f": 5})).columns["role"].to_list()
+            ['time', 'actual', 'model']
+        """
         return column_roles(self._data)
 
     @property
     def timings(self) -> pl.DataFrame:
-        """Each `model` that was run here, with its `seconds` over all folds."""
+        """Each `model` that `run` has called, with its `seconds` over all folds.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.timings.columns
+            ['model', 'seconds']
+        """
         rows = [
             (name, self._data.timings[name]) for name in self.models if name in self._data.timings
         ]
         return pl.DataFrame(rows, {"model": pl.String, "seconds": pl.Float64}, orient="row")
 
     def to_frame(self) -> Result:
-        """The rows, in order of series, cutoff and time. `Backtest` reads them back.
+        """The rows, in order of series, cutoff and time. `Backtest` can read them back.
 
         Returns:
-            The keys, `cutoff`, `horizon`, the actual, the models' columns and the others. There is
-            no `horizon` while counting steps needs `gaps=`. Lazy if the forecasts are.
+            The keys, `cutoff`, `horizon`, the actual, the models' columns and your other columns.
+            `horizon` is left out if steps cannot be counted without `gaps=`. The frame is lazy if
+            the forecasts were.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.to_frame().columns
+            ['ds', 'cutoff', 'horizon', 'y', 'Drift', 'Naive']
         """
         return self._like_input(rows_frame(self._data))
 
     def filter(self, *predicates: Any, **constraints: Any) -> "Backtest[Result]":
-        """Keep the rows that Polars' `filter` would keep of `to_frame()`. Cutoffs and scales stay.
+        """Keep some of the rows. Their cutoffs and scales do not change.
+
+        Args:
+            *predicates: Expressions on the columns of `to_frame()`, as for Polars' `filter`.
+            **constraints: The value that a column must have, as in `horizon=1`.
 
         Examples:
             >>> cv = pl.DataFrame({"ds": [1, 2], "y": 4, "f": [5, 9]})
@@ -307,7 +366,24 @@ class Backtest(Generic[Result]):
         average: Literal["mean", "pooled", "geometric", "median", "rank"] | None = _KEEP,
         models: str | Model | pl.Expr | Sequence[str | Model] | None = _KEEP,
     ) -> "Backtest[Result]":
-        """Change these arguments of `Backtest`, without reading the data again. None unsets one."""
+        """Change how the models are scored, without reading the data again.
+
+        An argument that you leave out stays as it is, and None unsets it.
+
+        Args:
+            baseline: The model to beat.
+            weight: The column whose mean within a series is that series' importance.
+            rows: "common" scores all models on the same rows, and "own" each on the rows that it
+                has.
+            average: How scores combine over series.
+            models: The models to score.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.with_options(baseline="Drift").leaderboard("mae")["skill"].round(2).to_list()
+            [0.0, -2.57]
+        """
         given = {
             "baseline": baseline,
             "weight": weight,
@@ -335,11 +411,19 @@ class Backtest(Generic[Result]):
         return self._of(with_models(self._data, source, columns))
 
     def with_baselines(self, names: str | Sequence[str] | None = None) -> "Backtest[Result]":
-        """Add simple forecasts from the history. The last becomes the `baseline`, if there is none.
+        """Add simple forecasts, which are made from the history up to each cutoff.
+
+        The last one becomes the model to beat, unless there is a `baseline` already.
 
         Args:
-            names: Of "Naive", "SeasonalNaive", "Drift", "Mean", and "Mean28" for the last 28
-                steps. By default "Naive" and, given a season, "SeasonalNaive".
+            names: Any of "Naive", "SeasonalNaive", "Drift" and "Mean". "Mean28" is the mean of the
+                last 28 steps. By default "Naive" and, given a season, "SeasonalNaive".
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.with_baselines("Mean4").models
+            ['Drift', 'Naive', 'Mean4']
         """
         return self._of(with_baselines(self._data, names))
 
@@ -352,15 +436,19 @@ class Backtest(Generic[Result]):
         window: int | None = None,
         name: str = "Blend",
     ) -> "Backtest[Result]":
-        """Add a blend of point forecasts. Like the next three, it learns only from known actuals.
+        """Add a model that combines the point forecasts of others.
+
+        A row that some of the models lack gets the blend of those that it has.
 
         Args:
-            models: By default all, but for those that were learnt from others.
-            how: "fitted" finds weights of 0 or more that add up to 1, with the least squared error
-                so far. Until there is evidence, that is the mean.
-            by: What is learnt apart, as in `score`. By default each series; `[]` pools.
-            window: Learn only from the last so many cutoffs.
-            name: The new model's.
+            models: The models to combine. By default all, except those that were learnt from
+                others.
+            how: "fitted" finds weights of 0 or more that add up to 1, and have the least squared
+                error on the actuals known at each cutoff. Until some are known, it takes the mean.
+            by: Columns or expressions whose groups are fitted separately. By default each series
+                is, and `[]` pools all series.
+            window: Learn only from the forecasts of so many cutoffs before. By default from all.
+            name: The name of the new model.
 
         Examples:
             >>> cv = pl.DataFrame({"ds": [1], "y": 4, "a": 1, "b": 9})
@@ -378,10 +466,27 @@ class Backtest(Generic[Result]):
         window: int | None = None,
         name: str = "Best",
     ) -> "Backtest[Result]":
-        """Add the forecast of the model with the best score so far or, without one, the mean.
+        """Add a model that follows, at each cutoff, the model with the best score so far.
 
-        The metric pools each group's known rows, and must be made of sums. Quantiles that all the
-        models have come along. The other arguments are as in `with_blend`.
+        Only the actuals that were known at the cutoff count. Until some are, it takes the mean of
+        the models. If all the models have a quantile, so does the new one.
+
+        Args:
+            metric: A metric that is made of sums, such as "mae", "rmse" or "wape". By default the
+                first of `leaderboard()`.
+            models: The models to choose from. By default all, except those that were learnt from
+                others.
+            by: Columns or expressions whose groups are fitted separately. By default each series
+                is, and `[]` pools all series.
+            window: Learn only from the forecasts of so many cutoffs before. By default from all.
+            name: The name of the new model.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> rows = bt.with_best("mae").to_frame()
+            >>> rows["Best"][-1] == rows["Drift"][-1]
+            True
         """
         return self._of(with_best(self._data, metric, models, Learning(by, window, name)))
 
@@ -393,7 +498,23 @@ class Backtest(Generic[Result]):
         window: int | None = None,
         name: str | None = None,
     ) -> "Backtest[Result]":
-        """Add "<model> debiased": the model minus its mean error so far. See `with_blend`."""
+        """Add a copy of a model, minus its mean error on the actuals known at each cutoff.
+
+        The correction stops at 0, unless a past actual was negative.
+
+        Args:
+            model: The model to correct.
+            by: Columns or expressions whose groups are fitted separately. By default each series
+                is, and `[]` pools all series.
+            window: Learn only from the forecasts of so many cutoffs before. By default from all.
+            name: The name of the new model. By default "<model> debiased".
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.with_debiased("Naive").score("bias")["bias"].round(1).to_list()
+            [0.6, -2.0, -0.3]
+        """
         return self._of(
             with_debiased(self._data, model, Learning(by, window, name or f"{model} debiased"))
         )
@@ -407,17 +528,24 @@ class Backtest(Generic[Result]):
         window: int | None = None,
         name: str | None = None,
     ) -> "Backtest[Result]":
-        """Give a model split-conformal intervals, in place of any that it has.
+        """Give a model intervals from its past errors, in place of any that it has.
 
-        They are null until enough errors are known, and not below 0 until an actual has been.
+        The method is split-conformal. An interval is null until enough errors are known: 9 for 80%,
+        and 39 for 95%. Bounds are clipped at 0, unless a past actual was negative.
 
         Args:
-            model: Its name.
-            levels: In percent.
-            by: What is learnt apart. By default each horizon, over all series. Errors are divided
-                by their series' scale.
-            window: Learn only from the last so many cutoffs.
-            name: That of a new model, which leaves the old one as it is.
+            model: The model.
+            levels: The levels of the intervals, in percent.
+            by: Columns or expressions whose groups are fitted separately. By default each horizon
+                is, on the errors of all series, each divided by its series' scale.
+            window: Learn only from the forecasts of so many cutoffs before. By default from all.
+            name: The name of a new model with the intervals. The old one then stays as it is.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.with_intervals("Naive", 80, by=[]).to_frame().columns[-2:]
+            ['Naive-lo-80', 'Naive-hi-80']
         """
         return self._of(
             with_intervals(self._data, model, levels, Learning(by, window, name or model))
@@ -435,54 +563,87 @@ class Backtest(Generic[Result]):
         return f"<table><caption>Backtest of {size_of(self._data)}</caption>{rows}</table>"
 
     def score(self, metrics: MetricsArgument, by: ByArgument = None) -> Result:
-        """Pool the rows of each group, and score every model on them.
+        """Score every model on the rows of each group, taken together.
 
         Args:
-            metrics: Names, or a mapping such as `{"q90": lambda y, f: y.pinball(f, quantile=0.9)}`.
+            metrics: Names such as "mae", or a mapping from names to functions, such as `{"q90":
+                lambda y, f: y.pinball(f, quantile=0.9)}`.
             by: Columns, expressions, "horizon", "cutoff", or the target's "hour", "weekday" or
-                "month". By default the series; `[]` pools all.
+                "month". By default each series is a group, and `[]` makes one group of all rows.
 
         Returns:
-            One row per group and model, sorted, with the columns `*by, model, n, *metrics`. `n`
-            counts the rows behind the first metric. Lazy if the forecasts are.
+            A row per group and model, with the columns `*by, model, n, *metrics`. `n` counts the
+            rows behind the first metric. The frame is lazy if the forecasts were.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.score("mae", by="horizon").filter(model="Naive")["mae"].to_list()
+            [0.0, 2.0, 2.0, 4.0]
         """
         data = self._data
         groups = Grouping.of(data, data.roles.series if by is None else by)
         return self._like_input(pooled_scores(data, measures(data, metrics), groups))
 
     def leaderboard(self, metrics: MetricsArgument | None = None, by: ByArgument = None) -> Result:
-        """Combine each model's scores over series, and rank the models by the first metric.
+        """Average each model's scores over the series, and rank the models by the first metric.
 
         Args:
-            metrics: As in `score`. By default a set that suits the data, led by "mase", or by
-                "rmsse" if over a third of the actuals are 0; without a scale, "mae" or "rmse".
-            by: Groups to rank within, as in `score`.
+            metrics: Names such as "mae", or a mapping from names to functions, such as `{"q90":
+                lambda y, f: y.pinball(f, quantile=0.9)}`. By default the first is "mase", or
+                "rmsse" if over a third of the actuals are 0. Without a history it is "mae" or
+                "rmse".
+            by: Groups to rank within. Columns, expressions, "horizon", "cutoff", or the target's
+                "hour", "weekday" or "month".
 
         Returns:
-            The columns `*by, model, rank, n_series, *metrics`, best first. With `rows="own"`,
-            models rank by a further column, `relative_skill`. A baseline adds `skill`, the share
-            of its distance from a perfect score that the model removes, and `series_won`, the
-            share of series on which the model beats it. If a model lacks rows that have an actual,
-            `missing` is their share. Lazy if the forecasts are.
+            The columns `*by, model, rank, n_series, *metrics`, best first. A baseline adds `skill`,
+            the share of its error that a model removes, and `series_won`, the share of the series
+            on which a model beats it. If a model lacks rows that have an actual, `missing` is their
+            share. With `rows="own"`, models rank by a further column, `relative_skill`. The frame
+            is lazy if the forecasts were.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.leaderboard("mae")["model", "rank"].rows()
+            [('Drift', 1), ('Naive', 2)]
         """
         data = self._data
         chosen = default_measures(data, metrics)
         return self._like_input(leaderboard(data, chosen, Grouping.of(data, by)))
 
     def score_table(self, metrics: MetricsArgument | None = None) -> ScoreTable:
-        """Read the rows once, for many questions or to join with other partitions' tables.
+        """Reduce the rows to a small table of sums, which can rank and test the models.
+
+        Use it to ask many questions quickly, or to score data in parts and join those.
 
         Args:
-            metrics: As in `leaderboard`.
+            metrics: Names such as "mae", or a mapping from names to functions, such as `{"q90":
+                lambda y, f: y.pinball(f, quantile=0.9)}`. By default those of `leaderboard()`.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.score_table(["mae", "rmse"])
+            ScoreTable of mae and rmse for 2 models on 1 series
         """
         return ScoreTable._of(self._data, default_measures(self._data, metrics))
 
     def left_out(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
-        """Count the rows that are not behind a metric on the leaderboard.
+        """Count the rows that the leaderboard does not score, by their reason.
+
+        Args:
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
 
         Returns:
-            `reason`, `rows` and the `series` that those rows are in, with each row under one
-            reason; with `rows="own"`, per `model`. Empty if nothing was left out.
+            The `reason`, the number of `rows`, and the number of `series` that those are in. With
+            `rows="own"` there is also the `model`. It is empty if nothing was left out.
+
+        Examples:
+            >>> cv = pl.DataFrame({"ds": [1, 2], "y": [4, None], "f": 5})
+            >>> Backtest(cv).left_out().rows()
+            [('no actual', 1, 1)]
         """
         return left_out(self._data, one_measure(self._data, metric)).drop("whole")
 
@@ -495,22 +656,29 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         across: Literal["series", "time"] | None = None,
     ) -> pl.DataFrame:
-        """Test whether, on these series, one model will go on beating the other.
+        """Test whether one model will go on beating another on these series.
 
         Args:
             a: A model.
             b: The model to compare it with.
-            metric: One metric. By default the one that leads `leaderboard()`.
-            by: Groups to test within, as in `score`.
-            across: What counts as separate evidence. By default "time". Choose "series" only
-                where they share no shocks, as when their step numbers are no common calendar.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            by: Groups to test within. Columns, expressions, "horizon", "cutoff", or the target's
+                "hour", "weekday" or "month".
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
 
         Returns:
-            A row per group: `difference` (a's distance from a perfect score minus b's, so below 0
-            is in a's favour), its 95% interval `lower` and `upper`, `p_value`, the number `n` of
-            periods or series, the `test` used or why there is none, and the shares `series_won`
-            and `periods_won` by a. If either lacks rows that have an actual, `missing_a` and
-            `missing_b` count them.
+            A row per group. `difference` is the distance of `a` from a perfect score minus that of
+            `b`, so below 0 favours `a`. `lower` and `upper` are its 95% interval. `n` counts the
+            periods or series behind the `p_value`, and `test` names the test or says why there is
+            none. `series_won` and `periods_won` are the shares that `a` wins. If a model lacks rows
+            that have an actual, `missing_a` and `missing_b` count them.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.compare("Drift", "Naive", "mae")["n", "periods_won"].row(0)
+            (7, 1.0)
         """
         data = self._data
         answer = partial(compare, a=a, b=b)
@@ -524,11 +692,22 @@ class Backtest(Generic[Result]):
         *,
         across: Literal["series", "time"] | None = None,
     ) -> pl.DataFrame:
-        """`compare` every model with every other.
+        """Test every model against every other, on the rows that the two share.
+
+        Args:
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
 
         Returns:
-            `model`, `rival`, the `ratio` of their distances from a perfect score (below 1 is in the
-            model's favour), `series_won`, `p_value`, and the number `n` of rows that they share.
+            `model`, `rival`, and the `ratio` of their distances from a perfect score, where below 1
+            favours the model. Then `series_won`, `p_value`, and the number `n` of shared rows.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.pairwise("mae")["model", "rival", "series_won"].rows()
+            [('Drift', 'Naive', 1.0), ('Naive', 'Drift', 0.0)]
         """
         return pairwise(*scores_to_test(self._data, [one_measure(self._data, metric)], across))
 
@@ -538,7 +717,19 @@ class Backtest(Generic[Result]):
         *,
         across: Literal["series", "time"] | None = None,
     ) -> list[str]:
-        """The models that cannot be told from the best, best first."""
+        """The models that may be the best, as no test shows them to be worse. Best first.
+
+        Args:
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.contenders("mae")
+            ['Drift']
+        """
         return Standings.of(
             *scores_to_test(self._data, [one_measure(self._data, metric)], across)
         ).contenders
@@ -550,17 +741,19 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         across: Literal["series", "time"] | None = None,
     ) -> Summary:
-        """The verdict in words, as the report's first screen has it.
+        """Say which model to use, how sure that is, and what its main weakness is.
 
         Args:
-            metric: What to rank by. By default the metric that leads `leaderboard()`.
-            by: Columns or expressions whose segments each get a winner.
-            across: As in `compare`.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            by: Columns or expressions whose groups each get a winner.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
 
         Examples:
-            >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 4, "f": 5, "g": 9})
-            >>> Backtest(cv).summary().headline
-            'Use f.'
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.summary().headline
+            'Use Drift.'
         """
         return Summary(self._data, metric, by, across)
 
@@ -574,16 +767,26 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         across: Literal["series", "time"] | None = None,
     ) -> Gate:
-        """Decide whether one model may replace another. Tests are one-sided, at 5%.
+        """Decide whether a new model may replace the one in use. Tests are one-sided, at 5%.
+
+        A pass needs five periods or more. It must also hold without the challenger's best series,
+        and without its best period.
 
         Args:
             challenger: The new model.
             champion: The model in use.
-            metric: One metric. By default the one that leads `leaderboard()`.
-            margin: How much worse the challenger may be, as a share of the champion's distance from
-                a perfect score: 0.02 is 2%. With 0, it must be shown to be better.
-            by: Segments, in any of which being worse fails it.
-            across: As in `compare`.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            margin: How much worse the challenger may be, as a share of the champion's error: 0.02
+                is 2%. With 0, the challenger must be shown to be better.
+            by: Columns or expressions. The challenger fails if it is worse in any of their groups.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.gate("Drift", "Naive").outcome
+            'pass'
         """
         data = self._data
         return Gate(
@@ -603,19 +806,29 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         models: str | Sequence[str] | pl.Expr | None = None,
     ) -> pl.DataFrame:
-        """Tell whether each model is worse or more biased than it was, by the last whole period.
+        """Tell whether each model has become worse or more biased, or has stopped forecasting.
 
-        If you look every night, an unchanged group raises a false alarm of one kind in 5% of years.
+        If you look every night, a group that has not changed raises a false alarm of one kind in
+        about 5% of years.
 
         Args:
-            metric: The error to watch. By default the metric that leads `leaderboard()`.
-            by: Groups to watch apart, as in `score`. By default all series are one.
-            models: By default all, each on its own rows.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            by: Groups to watch separately. By default all rows are one group. Columns, expressions,
+                "horizon", "cutoff", or the target's "hour", "weekday" or "month".
+            models: The models to watch. By default all, each on its own rows.
 
         Returns:
-            `*by, model, kind, alarm, since, before, after`, the costliest alarms first. `kind` is
-            "error" or "bias", and `before` and `after` are the pooled metric or the mean error.
-            `alarm` is null with too short a past, and for a group that has ended.
+            The columns `*by, model, kind, alarm, since, before, after`, with the costliest alarms
+            first. Each group and model has a row of the `kind` "error" and one of the kind "bias".
+            There, `before` and `after` are the metric or the mean error. A row of the kind
+            "missing" appears only as an alarm, with the share of the actuals that have no forecast.
+            `alarm` is null if the past is too short to judge, or if the group has ended.
+
+        Examples:
+            >>> log = pl.DataFrame({"ds": range(90), "y": 10, "f": [9, 11] * 40 + [0] * 10})
+            >>> alarms = Backtest(log, horizon=1).drift("mae").filter("alarm")
+            >>> alarms["kind", "since"].rows()
+            [('bias', 80), ('error', 80)]
         """
         return drift(self._data, metric, by, models)
 
@@ -627,20 +840,26 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         since: date | float | None = None,
     ) -> pl.DataFrame:
-        """Find where one model goes wrong, taking each factor on its own.
+        """Find where one model goes wrong. Each factor, such as the store, is taken on its own.
 
         Args:
-            metric: An error. By default the metric that leads `leaderboard()`.
-            model: By default the leader.
-            by: The factors. By default the series' keys, the text and Boolean columns, the horizon,
-                and "hour", "weekday" or "month", as fits the step.
-            since: A time. The targets from it on are then set against those before.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            model: The model to explain. By default the leader.
+            by: The factors, as columns or expressions. By default the series' keys, the text and
+                Boolean columns, the horizon, and "hour", "weekday" or "month".
+            since: A time. The targets from then on are compared with those before.
 
         Returns:
-            `factor, segment, n, score, error_share, volume_share, pct_bias`, with the largest total
-            bias first. With `since`: `factor, segment, before, after, rate, mix, change`, with the
-            largest change first. Within a factor, shares add up to 1, and `change` to that of the
-            leaderboard's score: `rate` from the segment's own errors, and `mix` from its weight.
+            `factor, segment, n, score, error_share, volume_share, pct_bias`. The segment with the
+            most bias beyond its share of the whole comes first. With `since`, the columns are
+            `factor, segment, before, after, rate, mix, change`, and the most change beyond its
+            share comes first. `change` is `rate`, from the segment's own errors, plus `mix`, from
+            its weight. Within a factor, it adds up to the change in the leaderboard's score.
+
+        Examples:
+            >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 10, "f": [10, 15]})
+            >>> Backtest(cv).explain()["segment", "pct_bias"].row(0)
+            ('b', 50.0)
         """
         return explain(self._data, metric, model, by, since).table
 
@@ -654,8 +873,8 @@ class Backtest(Generic[Result]):
     ) -> "Backtest[Result]":
         """Sum the forecasts, the actuals and the history to the level where decisions are made.
 
-        A null makes its sum null, and a period that a fold covers only in part is left out.
-        Weights and samples add up; quantiles do not, and are dropped.
+        A sum is null if any of its values is. A period that a fold covers only in part is left out.
+        Weights and samples are added up. Quantiles do not add up, so they are dropped.
 
         Args:
             series: The columns that name the new series; `[]` is the total. By default as before.
@@ -673,15 +892,23 @@ class Backtest(Generic[Result]):
         return self._of(aggregate(self._data, keys, every, steps, season_length))
 
     def hierarchy(self, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]) -> Result:
-        """Rank the models on the sums at each level, and on the mean over the levels.
+        """Rank the models on the sums at each level of a hierarchy, and on the mean of the levels.
+
+        With "rmsse" as the metric and sales values as `weight`, that mean is M5's WRMSSE.
 
         Args:
-            metrics: As in `score`. With "rmsse" and sales values as `weight`, the mean is WRMSSE.
-            levels: A list of columns for each level, as in `[[], ["state"], ["state", "store"]]`.
+            metrics: Names such as "mae", or a mapping from names to functions, such as `{"q90":
+                lambda y, f: y.pinball(f, quantile=0.9)}`.
+            levels: The columns of each level, as in `[[], ["state"], ["state", "store"]]`.
 
         Returns:
             The columns `level, model, rank, *metrics`. Levels are named "total", "state/store" and
-            so on, and their mean "overall". Lazy if the forecasts are.
+            so on, and their mean is "overall". The frame is lazy if the forecasts were.
+
+        Examples:
+            >>> items = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 10, "f": [15, 5]})
+            >>> Backtest(items).hierarchy("mae", [[], ["unique_id"]])["level", "mae"].rows()
+            [('total', 0.0), ('unique_id', 5.0), ('overall', 2.5)]
         """
         return self._like_input(hierarchy(self._data, metrics, levels))
 
@@ -694,14 +921,25 @@ class Backtest(Generic[Result]):
         title: str = "Forecast report",
         across: Literal["series", "time"] | None = None,
     ) -> Path:
-        """Write one HTML file, for reading with no network, and return its path.
+        """Write the summary and the evidence for it to one HTML file, and return its path.
+
+        The file opens without a network, and holds your actuals and forecasts.
 
         Args:
-            path: Where to write. A failure leaves an existing file untouched.
-            metric: What to rank by. By default the metric that leads `leaderboard()`.
-            by: Columns or expressions whose segments each get a winner.
-            title: The heading of the page.
-            across: As in `compare`.
+            path: Where to write. If writing fails, an existing file is left as it was.
+            metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+            by: Columns or expressions whose groups each get a winner.
+            title: The name of the page.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> import tempfile
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     bt.report(f"{folder}/report.html").name
+            'report.html'
         """
         # Altair is slow to import, so it waits until a report is wanted.
         from ._report.page import write_report

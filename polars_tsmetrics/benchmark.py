@@ -21,14 +21,14 @@ class Benchmark:
     """Ranks models over many tasks, by their scores as multiples of a baseline's.
 
     Args:
-        scores: A frame with a row per task and model, and a column per metric, where lower is
-            better. Or a `Backtest` for each task's name: each model is then held against the
-            baseline on the rows that the two share.
+        scores: A frame with a row per task and model, and a column per metric. Lower is better,
+            unless the column is named as one of our metrics, such as `r2`. Or a `Backtest` for each
+            task's name. There, a model that lacks rows which the baseline has counts as missing.
         baseline: The model that every task has.
         task: The column that names the task.
         model: The column that names the model.
         missing: Where a model has no score for a task: give it that of the "baseline", or "drop"
-            the task for all models. Unset, that raises.
+            the task for all models. By default a missing score raises an error.
         clip: Bounds on each score's ratio to the baseline's, such as `(0.01, 100)`.
 
     Examples:
@@ -79,20 +79,45 @@ class Benchmark:
             `model`, `rank`, `win_rate` (over all rivals and tasks; a tie counts half), `skill` (1
             minus the geometric mean of the ratios), `mean_rank` and `n_missing` tasks. Win rate and
             skill have a 95% interval from a seeded bootstrap over tasks: `_lower` and `_upper`.
+
+        Examples:
+            >>> scores = {"task": [1, 1, 2, 2], "model": ["a", "b"] * 2, "mase": [1, 2, 2, 4]}
+            >>> benchmark = Benchmark(pl.DataFrame(scores), baseline="b")
+            >>> benchmark.leaderboard()["model", "skill"].rows()
+            [('a', 0.5), ('b', 0.0)]
         """
         return self._ratios(metric).leaderboard()
 
     def pairwise(self, metric: MetricsArgument | None = None) -> pl.DataFrame:
-        """Each `model` against each `rival`.
+        """Compare each `model` with each `rival`.
+
+        Args:
+            metric: A column of the frame, or a metric of the backtests, if there is a choice.
 
         Returns:
-            The `win_rate` and the `skill` between the two, with intervals as in `leaderboard`, and
-            the `p_value` of a paired t-test over tasks on their win rates against the field.
+            The `win_rate` and the `skill` between the two, each with a 95% interval. The `p_value`
+            is that of a paired t-test over tasks, on their win rates against all models.
+
+        Examples:
+            >>> scores = {"task": [1, 1, 2, 2], "model": ["a", "b"] * 2, "mase": [1, 2, 2, 4]}
+            >>> benchmark = Benchmark(pl.DataFrame(scores), baseline="b")
+            >>> benchmark.pairwise()["model", "rival", "win_rate"].row(0)
+            ('a', 'b', 1.0)
         """
         return self._ratios(metric).pairwise()
 
     def contenders(self, metric: MetricsArgument | None = None) -> list[str]:
-        """The models whose win rate cannot be told from the best, best first."""
+        """The models whose win rate cannot be told from the best. Best first.
+
+        Args:
+            metric: A column of the frame, or a metric of the backtests, if there is a choice.
+
+        Examples:
+            >>> scores = {"task": [1, 1, 2, 2], "model": ["a", "b"] * 2, "mase": [1, 2, 2, 4]}
+            >>> benchmark = Benchmark(pl.DataFrame(scores), baseline="b")
+            >>> benchmark.contenders()
+            ['a', 'b']
+        """
         return self._ratios(metric).standings().contenders
 
     def _ratios(self, metric: MetricsArgument | None) -> Ratios:

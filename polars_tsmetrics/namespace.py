@@ -85,7 +85,10 @@ class Metrics(
         return self._in(last_rows(window_size, by, min_samples))
 
     def expanding(self, *, min_samples: int = 1) -> "Metrics":
-        """Score all rows so far at each row, once `min_samples` of them are present.
+        """At each row, score all rows so far.
+
+        Args:
+            min_samples: How many rows must be present for a score.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 0], "f": [1, 3, 8]})
@@ -96,6 +99,9 @@ class Metrics(
 
     def weighted(self, weights: IntoColumn) -> "Metrics":
         """Weight each row. A negative or infinite weight makes the score null.
+
+        Args:
+            weights: A column's name, an expression or a number.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0], "f": [1, 3], "w": [3, 1]})
@@ -116,7 +122,19 @@ class Metrics(
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
     ) -> pl.Expr:
-        """Short for `rolling(window_size, ...).mae(forecast)`."""
+        """The mean absolute error of a trailing window. It is `rolling(...).mae(forecast)`.
+
+        Args:
+            forecast: The column of forecasts.
+            window_size: A number of rows, or a period such as "7d".
+            by: The time column, if the window is a period.
+            min_samples: How many rows must be present. By default all of a window of rows, or 1.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
+            >>> df.select(pl.col("y").tsm.rolling_mae("f", 2).round(2)).to_series().to_list()
+            [None, 1.0, 2.0]
+        """
         return self.rolling(window_size, by=by, min_samples=min_samples).mae(forecast)
 
     def rolling_rmse(
@@ -127,7 +145,19 @@ class Metrics(
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
     ) -> pl.Expr:
-        """Short for `rolling(window_size, ...).rmse(forecast)`."""
+        """The root mean squared error of a trailing window. It is `rolling(...).rmse(forecast)`.
+
+        Args:
+            forecast: The column of forecasts.
+            window_size: A number of rows, or a period such as "7d".
+            by: The time column, if the window is a period.
+            min_samples: How many rows must be present. By default all of a window of rows, or 1.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
+            >>> df.select(pl.col("y").tsm.rolling_rmse("f", 2).round(2)).to_series().to_list()
+            [None, 1.41, 2.0]
+        """
         return self.rolling(window_size, by=by, min_samples=min_samples).rmse(forecast)
 
     def rolling_smape(
@@ -138,7 +168,19 @@ class Metrics(
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
     ) -> pl.Expr:
-        """Short for `rolling(window_size, ...).smape(forecast)`."""
+        """The sMAPE of a trailing window. It is `rolling(...).smape(forecast)`.
+
+        Args:
+            forecast: The column of forecasts.
+            window_size: A number of rows, or a period such as "7d".
+            by: The time column, if the window is a period.
+            min_samples: How many rows must be present. By default all of a window of rows, or 1.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
+            >>> df.select(pl.col("y").tsm.rolling_smape("f", 2).round(2)).to_series().to_list()
+            [None, 50.0, 100.0]
+        """
         return self.rolling(window_size, by=by, min_samples=min_samples).smape(forecast)
 
     def rolling_bias(
@@ -149,7 +191,19 @@ class Metrics(
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
     ) -> pl.Expr:
-        """Short for `rolling(window_size, ...).bias(forecast)`."""
+        """The mean error of a trailing window. It is `rolling(...).bias(forecast)`.
+
+        Args:
+            forecast: The column of forecasts.
+            window_size: A number of rows, or a period such as "7d".
+            by: The time column, if the window is a period.
+            min_samples: How many rows must be present. By default all of a window of rows, or 1.
+
+        Examples:
+            >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
+            >>> df.select(pl.col("y").tsm.rolling_bias("f", 2).round(2)).to_series().to_list()
+            [None, 1.0, 2.0]
+        """
         return self.rolling(window_size, by=by, min_samples=min_samples).bias(forecast)
 
     def _in(self, window: Moving) -> "Metrics":
@@ -160,6 +214,9 @@ class Metrics(
 
 def actual(column: str | pl.Expr) -> Metrics:
     """The same as `pl.col(column).tsm`, in a form that editors and type checkers can see.
+
+    Args:
+        column: The name of the actual's column, or an expression.
 
     Examples:
         >>> pl.DataFrame({"y": [1, 2], "f": [2, 5]}).select(actual("y").mae("f")).item()

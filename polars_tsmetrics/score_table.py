@@ -70,11 +70,21 @@ class ScoreTable:
 
     @classmethod
     def concat(cls, tables: Iterable["ScoreTable"]) -> "ScoreTable":
-        """Join the tables of partitions that each hold whole series.
+        """Join the tables of parts of the data, each of which holds whole series.
+
+        Args:
+            tables: The `score_table` of each part's backtest.
 
         Raises:
             ValueError: If a series is in two tables, if their settings, models or metrics differ,
                 or if a metric needs the rows, as a median does.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 5, "f": [6, 8]})
+            >>> parts = [tsm.Backtest(part) for part in cv.partition_by("unique_id")]
+            >>> ScoreTable.concat(part.score_table("mae") for part in parts)
+            ScoreTable of mae for 1 model on 2 series
         """
         parts = list(tables)
         if not parts:
@@ -111,7 +121,16 @@ class ScoreTable:
         return f"ScoreTable of {listed(self.metrics)} for {n_models} on {n_series}"
 
     def to_frame(self) -> pl.DataFrame:
-        """The scores per series, cutoff and model, as `Backtest.score` gives them."""
+        """The scores of each series, cutoff and model.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> table = bt.score_table(["mae", "bias"])
+            >>> table.to_frame().columns
+            ['cutoff', 'model', 'n', 'mae', 'bias']
+        """
         return score_groups(
             self._by([*self._series.columns[1:], CUTOFF_NAME]), list(self._measures.values())
         )
@@ -119,9 +138,19 @@ class ScoreTable:
     def leaderboard(
         self, metrics: str | Sequence[str] | None = None, by: str | Sequence[str] | None = None
     ) -> pl.DataFrame:
-        """As `Backtest.leaderboard`, by default with all the table's metrics.
+        """Rank the models by the first metric. The columns are those of `Backtest.leaderboard`.
 
-        `by` can name the series' keys and "cutoff".
+        Args:
+            metrics: Names of the table's metrics. By default all.
+            by: Groups, by the series' keys or "cutoff".
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> table = bt.score_table(["mae", "bias"])
+            >>> table.leaderboard()["model"].to_list()
+            ['Drift', 'Naive']
         """
         first, *others = self._find(metrics)
         return without_zero_missing(
@@ -137,19 +166,64 @@ class ScoreTable:
         by: str | Sequence[str] | None = None,
         across: Literal["series", "time"] | None = None,
     ) -> pl.DataFrame:
-        """As `Backtest.compare`, by default on the table's first metric."""
+        """Test whether one model will go on beating another, as `Backtest.compare` does.
+
+        Args:
+            a: A model.
+            b: The model to compare it with.
+            metric: The name of one of the table's metrics. By default its first.
+            by: Groups, by the series' keys or "cutoff".
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> table = bt.score_table(["mae", "bias"])
+            >>> table.compare("Drift", "Naive")["periods_won"].item()
+            1.0
+        """
         return without_zero_missing(compare(*self._to_test(metric, by, across), a, b))
 
     def pairwise(
         self, metric: str | None = None, *, across: Literal["series", "time"] | None = None
     ) -> pl.DataFrame:
-        """As `Backtest.pairwise`."""
+        """Test every model against every other, as `Backtest.pairwise` does.
+
+        Args:
+            metric: The name of one of the table's metrics. By default its first.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> table = bt.score_table(["mae", "bias"])
+            >>> table.pairwise().columns
+            ['model', 'rival', 'ratio', 'series_won', 'p_value', 'n']
+        """
         return pairwise(*self._to_test(metric, None, across))
 
     def contenders(
         self, metric: str | None = None, *, across: Literal["series", "time"] | None = None
     ) -> list[str]:
-        """As `Backtest.contenders`."""
+        """The models that may be the best, as no test shows them to be worse. Best first.
+
+        Args:
+            metric: The name of one of the table's metrics. By default its first.
+            across: What counts as separate evidence. By default "time". Choose "series" only if the
+                series share no shocks, as when their step numbers are no common calendar.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> table = bt.score_table(["mae", "bias"])
+            >>> table.contenders()
+            ['Drift']
+        """
         return Standings.of(*self._to_test(metric, None, across)).contenders
 
     def _find(self, metrics: str | Sequence[str] | None) -> list[Measure]:

@@ -3,7 +3,6 @@
 import re
 import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -16,31 +15,7 @@ import polars_tsmetrics as tsm
 from polars_tsmetrics._expr.view import CATALOGUE
 
 from .checks import close
-
-ROOT = Path(__file__).parents[1]
-PAGES = {
-    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-}
-BLOCK = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
-
-
-@pytest.fixture
-def catalogue_restored():
-    before = dict(CATALOGUE)
-    yield
-    for name in set(CATALOGUE) - set(before):
-        del CATALOGUE[name]
-
-
-@pytest.mark.usefixtures("catalogue_restored")
-@pytest.mark.parametrize("page", sorted(name for name in PAGES if BLOCK.search(PAGES[name])))
-def test_python_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    with pl.Config():
-        for code, shown in BLOCK.findall(PAGES[page]):
-            exec(code, names)
-            assert capsys.readouterr().out == shown
+from .test_manual import PAGES, ROOT
 
 
 def test_the_metrics_page_is_in_step_with_the_catalogue():

@@ -1,3 +1,4 @@
+import re
 import runpy
 import subprocess
 import sys
@@ -87,9 +88,11 @@ def test_dask_partitions():
     assert b"Contenders: Mean7, Mean6." in output and b"p-values and contenders match" in output
 
 
-def test_monitoring(run):
+def test_monitoring(run, capsys):
     example = run("monitoring")
-    alarm, change = example["alarms"].row(0, named=True), example["changes"].row(0, named=True)
-    assert (alarm["store"], alarm["kind"]) == ("south", "bias") and change["segment"] == "south"
-    assert abs((alarm["since"] - example["FAULT"]).days) <= 2
-    assert Path("drift.html").exists() and Path("changes.html").exists()
+    nights = re.findall(r"^(\S+): the error", capsys.readouterr().out, re.MULTILINE)
+    assert len(nights) >= 3 and min(nights) > str(example["FAULT"])
+    # The blend has learnt to do without the faulty model.
+    forecast = example["forecast"]
+    assert (forecast["Blend"] < 0.6 * forecast["TwoWeeks"]).all()
+    assert len(pl.read_parquet("log.parquet")) == 50 * 7 and Path("drift.html").exists()

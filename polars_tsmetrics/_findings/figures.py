@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from .._data.forecasts import Forecasts
 from .._expr.words import counted, time_text
@@ -130,6 +131,11 @@ def lead_text(distance: float, rival: float) -> str | None:
 
 
 def labels_of(keys: pl.DataFrame) -> list[str]:
+    # A number or a Boolean says nothing without its column's name.
+    bare = keys.select(cs.numeric() | cs.boolean()).columns
+    keys = keys.with_columns(
+        pl.concat_str(pl.lit(f"{name} "), cs.by_name(name)).alias(name) for name in bare
+    )
     return [
         " / ".join("none" if key is None else time_text(key) for key in row) for row in keys.rows()
     ]

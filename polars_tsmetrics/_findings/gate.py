@@ -92,7 +92,15 @@ class Gate:
         return "\n".join([self._headline, *self.reasons])
 
     def to_markdown(self) -> str:
-        """The outcome, the reasons and the tests, failed segments first, as for a pull request."""
+        """The outcome, the reasons and the tests as Markdown, such as for a pull request.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.gate("Drift", "Naive").to_markdown().splitlines()[0]
+            '**Pass: Drift may replace Naive.**'
+        """
         tests = self._decision.tests
         tests = tests[:1].vstack(tests[1:].sort("p_worse", nulls_last=True, maintain_order=True))
         measures = [self._measures[name] for name in tests["metric"]]
@@ -108,7 +116,15 @@ class Gate:
     _repr_markdown_ = to_markdown
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole decision as strict JSON, with the settings and the version that made it."""
+        """The whole decision as strict JSON, with the settings and the version that made it.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.gate("Drift", "Naive").to_dict()["outcome"]
+            'pass'
+        """
         found = {
             "outcome": self.outcome,
             "passed": self.passed,

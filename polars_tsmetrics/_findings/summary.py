@@ -85,7 +85,15 @@ class Summary:
         return "\n".join([self.headline, *self.findings])
 
     def to_markdown(self) -> str:
-        """The headline, the findings and the top of the leaderboard, as for a pull request."""
+        """The headline, the findings and the top of the leaderboard, as Markdown.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.summary().to_markdown().splitlines()[0]
+            '**Use Drift.**'
+        """
         board = self.leaderboard
         table = {
             "Rank": [str(rank or "–") for rank in board["rank"]],
@@ -98,7 +106,15 @@ class Summary:
     _repr_markdown_ = to_markdown
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole summary as strict JSON, with the settings and the version that made it."""
+        """The whole summary as strict JSON, with the settings and the version that made it.
+
+        Examples:
+            >>> import polars_tsmetrics as tsm
+            >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+            >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+            >>> bt.summary().to_dict()["leader"]
+            'Drift'
+        """
         evidence = self._evidence
         names = [MODEL, "difference", "lower", "upper", "p_value", "test", "is_contender"]
         found: dict[str, Any] = {

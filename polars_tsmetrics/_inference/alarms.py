@@ -65,8 +65,8 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
                 )
                 statistic = reference.test(z[:, -window:], sign, is_bias=is_bias)
                 found = statistic / limits[reference.n]
-                if window == _GROSS_WINDOW and not is_bias:
-                    found = np.maximum(found, _growth(sizes[rows]) / _GROSS_GROWTH)
+                if window == _GROSS_WINDOW:
+                    found = np.maximum(found, _growth(sign * sizes[rows]) / _GROSS_GROWTH)
                 is_stronger = (found > 1) & ~(found <= strength[rows])
                 length[rows][is_stronger] = _onsets(z[is_stronger])
                 strength[rows] = np.fmax(strength[rows], found)
@@ -80,10 +80,11 @@ def _onsets(z: Floats) -> Integers:
 
 
 def _growth(sizes: Floats) -> Floats:
-    """The last window's mean as a multiple of its reference's. No one value decides either."""
+    """The last window's mean as a multiple of its reference's size. No one value decides either."""
     reference = _tamed(sizes[:, -_GROSS_WINDOW - LONGEST_WINDOW : -_GROSS_WINDOW])
-    usual = np.nansum(reference, axis=1) / (~np.isnan(reference)).sum(axis=1)
-    multiples = (sizes[:, -_GROSS_WINDOW:] / usual[:, None]).clip(max=3 * _GROSS_GROWTH)
+    usual = np.nansum(np.abs(reference), axis=1) / (~np.isnan(reference)).sum(axis=1)
+    most = 3 * _GROSS_GROWTH
+    multiples = (sizes[:, -_GROSS_WINDOW:] / usual[:, None]).clip(-most, most)
     return np.where(usual > 0, multiples.mean(axis=1), 0)
 
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import polars as pl
 
 from .._calendar.seasons import is_period
 from .._data.columns import HORIZON, SEASON_NAME
-from .._data.forecasts import Options
+from .._data.forecasts import Options, RowChoice
 from .._data.history import Gaps
 from .._data.models import Model
 from .._data.roles import FoldKind, Roles
 from .._expr.arguments import one_of, unknown, whole_number
 from .._expr.columns import IntoColumn, as_list, to_expr
+from .._expr.view import Average
 from .frames import require, require_times
 from .vocabulary import words_of
 
@@ -31,6 +32,34 @@ USUAL_CUTOFF: str = _Usual("cutoff")
 _HUB_ISSUED = {
     (when, kind) for when in ("reference", "origin") for kind in ("date", "time", "datetime")
 }
+
+
+class RunSettings(TypedDict, total=False):
+    """The arguments of `Backtest` that `Backtest.run` passes on."""
+
+    season_length: int | str | None
+    baseline: str | None
+    weight: str | None
+    actual: str
+    time: str
+    series: str | Sequence[str] | None
+    every: str | int | None
+    gaps: Gaps | None
+    trim_zeros: bool
+    reference: IntoColumn | None
+    rows: RowChoice | None
+    average: Average | None
+
+
+class LongSettings(RunSettings, total=False):
+    """The arguments of `Backtest` that `Backtest.from_long` passes on."""
+
+    models: ModelsArgument
+    cutoff: str | None
+    issued: str | None
+    horizon: str | int | None
+    fold: str | None
+    first_horizon: int | None
 
 
 def is_given(schema: Collection[str], name: str | None) -> bool:

@@ -26,7 +26,10 @@ class _Directed:
 def lower(function: CustomMetric) -> CustomMetric:
     """Say that a lower score is better, so that a metric of your own can rank and compare models.
 
-    A function that returns one of this package's metrics unchanged needs no such word.
+    A function that returns one of this package's metrics unchanged needs no such wrapper.
+
+    Args:
+        function: Takes `y`, which offers the metrics, and the forecast's column `f`.
 
     Examples:
         >>> from polars_tsmetrics import Backtest
@@ -39,7 +42,18 @@ def lower(function: CustomMetric) -> CustomMetric:
 
 
 def higher(function: CustomMetric) -> CustomMetric:
-    """Say that a higher score is better, as for `higher(lambda y, f: 100 - y.wape(f))`."""
+    """Say that a higher score is better, so that a metric of your own can rank models.
+
+    Args:
+        function: Takes `y`, which offers the metrics, and the forecast's column `f`.
+
+    Examples:
+        >>> import polars_tsmetrics as tsm
+        >>> accuracy = higher(lambda y, f: 100 - y.wape(f))
+        >>> cv = pl.DataFrame({"ds": [1], "y": [10], "far": [5], "near": [9]})
+        >>> tsm.Backtest(cv).leaderboard({"accuracy": accuracy})["model"].to_list()
+        ['near', 'far']
+    """
     return _Directed(function, "higher")
 
 

@@ -23,6 +23,11 @@ class Convergence(View):
 
         Source: defined by this package.
 
+        Args:
+            target: The value to reach.
+            at: The column of steps or times to report. By default, the row number.
+            higher_is_better: Whether the curve is a score, and not a loss.
+
         Examples:
             >>> df = pl.DataFrame({"loss": [1.0, 0.4, 0.6, 0.3, 0.2]})
             >>> df.select(pl.col("loss").tsm.steps_to_reach(0.5)).item()
@@ -44,6 +49,10 @@ class Convergence(View):
         Choose it to learn when training could have stopped.
 
         Source: defined by this package.
+
+        Args:
+            tolerance: How close the curve must stay, as a share of its whole fall.
+            at: The column of steps or times to report. By default, the row number.
 
         Examples:
             >>> df = pl.DataFrame({"loss": [9.0, 3.0, 1.01, 1.0, 1.0]})
@@ -73,6 +82,10 @@ class Convergence(View):
 
         Source: defined by this package.
 
+        Args:
+            at: The column of steps or times to report. By default, the row number.
+            higher_is_better: Whether the curve is a score, and not a loss.
+
         Examples:
             >>> df = pl.DataFrame({"epoch": [10, 20, 30], "loss": [0.5, 0.2, 0.3]})
             >>> df.select(pl.col("loss").tsm.best_step(at="epoch")).item()
@@ -91,6 +104,9 @@ class Convergence(View):
         Null if a value is at or below the floor.
 
         Source: defined by this package.
+
+        Args:
+            floor: The value that the curve tends to.
 
         Examples:
             >>> df = pl.DataFrame({"loss": [8, 4, 2, 1]})

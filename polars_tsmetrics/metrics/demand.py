@@ -20,6 +20,9 @@ class Demand(View):
 
         Source: utilsforecast documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [3, 3], "f": [6, 2]}).select(pl.col("y").tsm.cfe("f")).item()
             2.0
@@ -38,6 +41,9 @@ class Demand(View):
 
         Source: Gardner (1983).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [3, 3], "f": [6, 2]})
             >>> df.select(pl.col("y").tsm.tracking_signal("f")).item()
@@ -55,6 +61,9 @@ class Demand(View):
         Choose it for intermittent demand, where a forecast can be right in total but early or late.
 
         Source: Wallström and Segerstedt (2010).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 3], "f": [1, 1, 1]})
@@ -128,6 +137,11 @@ class Demand(View):
 
         Source: defined by this package.
 
+        Args:
+            forecast: The column of forecasts.
+            over: The cost of each unit too many, as a number or a column.
+            under: The cost of each unit too few, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10, 10], "f": [12, 9]})
             >>> df.select(pl.col("y").tsm.cost("f", over=1, under=5)).item()
@@ -156,6 +170,9 @@ class Demand(View):
 
         Source: defined by this package.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10, 10], "f": [12, 5]})
             >>> df.select(pl.col("y").tsm.fill_rate("f")).item()
@@ -176,6 +193,11 @@ class Demand(View):
         bias of one `scale`. A missing row is null, and changes no sum.
 
         Source: Page (1954).
+
+        Args:
+            forecast: The column of forecasts.
+            scale: The usual standard deviation of the errors, as a number or a column.
+            slack: How many multiples of `scale` an error may have before it adds to a sum.
 
         Examples:
             >>> df = pl.DataFrame({"y": 0, "f": [1.5, 1.5, -3]})

@@ -61,6 +61,10 @@ class Direction(View):
 
         Source: Pesaran and Timmermann (1992).
 
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10, 12, 11], "f": [10, 11, 13]})
             >>> y = pl.col("y")
@@ -89,6 +93,10 @@ class Direction(View):
         Choose it to catch a model that nearly always calls one way. Null if it calls neither.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
 
         Examples:
             >>> pl.DataFrame({"f": [1, 2, -1, 0]}).select(pl.col("f").tsm.model_bias()).item()

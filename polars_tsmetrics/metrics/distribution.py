@@ -43,6 +43,10 @@ class Distribution(View):
 
         Source: Gneiting and Raftery (2007).
 
+        Args:
+            samples: The column with a list of draws for each row.
+            fair: Whether to correct for a small number of draws.
+
         Examples:
             >>> df = pl.DataFrame({"y": [1], "draws": [[0, 2]]})
             >>> df.select(pl.col("y").tsm.crps("draws")).item()
@@ -74,6 +78,10 @@ class Distribution(View):
 
         Source: Gneiting et al. (2005).
 
+        Args:
+            mean: The column of forecast means.
+            sd: The column of forecast standard deviations.
+
         Examples:
             >>> df = pl.DataFrame({"y": [0], "mean": [0], "sd": [1]})
             >>> df.select(pl.col("y").tsm.crps_normal("mean", "sd")).item()
@@ -98,6 +106,9 @@ class Distribution(View):
 
         Source: Brier (1950).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"rain": [True, False], "chance": [0.5, 0.0]})
             >>> df.select(pl.col("rain").tsm.brier("chance")).item()
@@ -119,6 +130,9 @@ class Distribution(View):
 
         Source: Epstein (1969).
 
+        Args:
+            probabilities: For each category, the column with its probability.
+
         Examples:
             >>> df = pl.DataFrame({"y": ["up"], "a": 0.5, "b": 0.0, "c": 0.5})
             >>> df.select(pl.col("y").tsm.rps({"down": "a", "flat": "b", "up": "c"})).item()
@@ -139,6 +153,9 @@ class Distribution(View):
         Choose it for categories without an order. It takes its probabilities as `rps` does.
 
         Source: Gneiting and Raftery (2007).
+
+        Args:
+            probabilities: For each category, the column with its probability.
 
         Examples:
             >>> df = pl.DataFrame({"y": ["up"], "a": 0.5, "b": 0.5})

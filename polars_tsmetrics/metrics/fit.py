@@ -35,6 +35,9 @@ class Fit(View):
 
         Source: scikit-learn documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [0, 4], "f": [1, 3]}).select(pl.col("y").tsm.r2("f")).item()
             0.75
@@ -53,6 +56,9 @@ class Fit(View):
 
         Source: scikit-learn documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [0, 4], "f": [1, 3]})
             >>> df.select(pl.col("y").tsm.pct_variance_explained("f")).item()
@@ -70,6 +76,9 @@ class Fit(View):
 
         Source: SciPy documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, 3], "f": [10, 30, 20]})
             >>> df.select(pl.col("y").tsm.correlation("f").round(9)).item()
@@ -86,6 +95,9 @@ class Fit(View):
         Choose it when only the order matters, as across assets on one date.
 
         Source: SciPy documentation.
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, 900], "f": [10, 30, 20]})
@@ -107,6 +119,10 @@ class Fit(View):
 
         Source: scikit-learn documentation.
 
+        Args:
+            forecast: The column of forecasts.
+            tolerance: The largest miss that counts as a match.
+
         Examples:
             >>> df = pl.DataFrame({"y": ["up", "down"], "f": ["up", "up"]})
             >>> df.select(pl.col("y").tsm.accuracy("f")).item()
@@ -126,6 +142,9 @@ class Fit(View):
         Choose it for river flows. Null if either side is constant, or the actuals' mean is 0.
 
         Source: Gupta et al. (2009).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 3], "f": [2, 4]})

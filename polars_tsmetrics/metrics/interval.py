@@ -26,6 +26,10 @@ class Interval(View):
 
         Source: Darts documentation.
 
+        Args:
+            lower: The column of lower bounds.
+            upper: The column of upper bounds.
+
         Examples:
             >>> df = pl.DataFrame({"y": [2, 3], "lo": [0, 0], "hi": [2, 2]})
             >>> df.select(pl.col("y").tsm.coverage("lo", "hi")).item()
@@ -45,6 +49,10 @@ class Interval(View):
 
         Source: Darts documentation.
 
+        Args:
+            lower: The column of lower bounds.
+            upper: The column of upper bounds.
+
         Examples:
             >>> df = pl.DataFrame({"y": [2, 3], "lo": [0, 0], "hi": [2, 4]})
             >>> df.select(pl.col("y").tsm.interval_width("lo", "hi")).item()
@@ -62,6 +70,11 @@ class Interval(View):
         Choose it to rank intervals on width and coverage at once. `level` is in percent.
 
         Source: Gneiting and Raftery (2007).
+
+        Args:
+            lower: The column of lower bounds.
+            upper: The column of upper bounds.
+            level: The interval's level in percent, such as 80.
 
         Examples:
             >>> df = pl.DataFrame({"y": [3], "lo": [0], "hi": [2]})
@@ -82,6 +95,12 @@ class Interval(View):
         Choose it to average `winkler` over series. `scale` is `naive_mae` of the history.
 
         Source: Makridakis et al. (2020).
+
+        Args:
+            lower: The column of lower bounds.
+            upper: The column of upper bounds.
+            level: The interval's level in percent, such as 80.
+            scale: The `naive_mae` of the history, as a number or a column.
 
         Examples:
             >>> df = pl.DataFrame({"y": [3], "lo": [0], "hi": [2]})

@@ -24,6 +24,9 @@ class Percentage(View):
 
         Source: Makridakis et al. (2020).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [1, 10], "f": [3, 10]})
             >>> df.select(pl.col("y").tsm.smape("f")).item()
@@ -42,6 +45,9 @@ class Percentage(View):
         Choose it as a rule of thumb for readers. What is good depends on the data.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [100], "f": [115]})
@@ -65,6 +71,10 @@ class Percentage(View):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+            skip_zeros: Whether to leave out the rows whose actual is 0.
+
         Examples:
             >>> pl.DataFrame({"y": [0, 10], "f": [0, 5]}).select(pl.col("y").tsm.mape("f")).item()
             25.0
@@ -82,6 +92,9 @@ class Percentage(View):
         Choose it for the typical percentage miss when a few actuals are near 0.
 
         Source: Hyndman and Koehler (2006).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 4, 4], "f": [1, 5, 4]})
@@ -108,6 +121,9 @@ class Percentage(View):
 
         Source: Kolassa and Schütz (2007).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [0, 4], "f": [1, 5]}).select(pl.col("y").tsm.wape("f")).item()
             50.0
@@ -124,6 +140,9 @@ class Percentage(View):
         Choose it for intermittent demand, where `mape` is infinite.
 
         Source: Kim and Kim (2016).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> pl.DataFrame({"y": [0], "f": [1]}).select(pl.col("y").tsm.maape("f")).item()
@@ -149,6 +168,9 @@ class Percentage(View):
 
         Source: hydroGOF documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [2, 6], "f": [3, 7]})
             >>> df.select(pl.col("y").tsm.pct_bias("f")).item()
@@ -168,6 +190,10 @@ class Percentage(View):
 
         Source: Madsen et al. (2005).
 
+        Args:
+            forecast: The column of forecasts.
+            capacity: The capacity, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [0, 30], "f": [4, 24]})
             >>> df.select(pl.col("y").tsm.nmae("f", capacity=50)).item()
@@ -186,6 +212,10 @@ class Percentage(View):
         Choose it to compare `rmse` between plants or series of different sizes.
 
         Source: Madsen et al. (2005).
+
+        Args:
+            forecast: The column of forecasts.
+            capacity: The capacity, as a number or a column.
 
         Examples:
             >>> df = pl.DataFrame({"y": [10, 30], "f": [15, 25]})

@@ -25,6 +25,9 @@ class Point(View):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [1, 2], "f": [2, 5]}).select(pl.col("y").tsm.mae("f")).item()
             2.0
@@ -41,6 +44,9 @@ class Point(View):
         Choose it when large misses cost far more than small ones. The mean forecast minimises it.
 
         Source: Hyndman and Koehler (2006).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> pl.DataFrame({"y": [1, 2], "f": [2, 5]}).select(pl.col("y").tsm.mse("f")).item()
@@ -65,6 +71,9 @@ class Point(View):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [1, 2], "f": [2, 9]}).select(pl.col("y").tsm.rmse("f")).item()
             5.0
@@ -80,6 +89,9 @@ class Point(View):
         Choose it for the typical miss, unmoved by a few outliers.
 
         Source: Hyndman and Koehler (2006).
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, 3], "f": [2, 4, 90]})
@@ -99,6 +111,9 @@ class Point(View):
 
         Source: scikit-learn documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> df = pl.DataFrame({"y": [1, 9], "f": [2, 5]})
             >>> df.select(pl.col("y").tsm.max_error("f")).item()
@@ -116,6 +131,9 @@ class Point(View):
         Choose it for counts that span orders of magnitude. Null if a value is -1 or less.
 
         Source: scikit-learn documentation.
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> pl.DataFrame({"y": [0], "f": [1]}).select(pl.col("y").tsm.rmsle("f")).item()
@@ -139,6 +157,9 @@ class Point(View):
 
         Source: utilsforecast documentation.
 
+        Args:
+            forecast: The column of forecasts.
+
         Examples:
             >>> pl.DataFrame({"y": [3, 3], "f": [6, 2]}).select(pl.col("y").tsm.bias("f")).item()
             1.0
@@ -155,6 +176,9 @@ class Point(View):
         Choose it to see how much a score rests on. It is never null, whatever `min_samples` is.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, 3], "f": [1.0, None, float("nan")]})
@@ -176,6 +200,10 @@ class Point(View):
         power 2, a forecast of 0 for an actual of 0 is exact.
 
         Source: scikit-learn documentation.
+
+        Args:
+            forecast: The column of forecasts.
+            power: The Tweedie power.
 
         Examples:
             >>> df = pl.DataFrame({"y": [4], "f": [1]})
@@ -208,6 +236,10 @@ class Point(View):
         Choose it when one side costs more: a positive `a` punishes forecasts that are too high.
 
         Source: sktime documentation.
+
+        Args:
+            forecast: The column of forecasts.
+            a: The asymmetry. Above 0, forecasts that are too high cost more.
 
         Examples:
             >>> pl.DataFrame({"y": [0], "f": [1]}).select(pl.col("y").tsm.linex("f", a=1)).item()

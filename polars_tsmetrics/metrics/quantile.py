@@ -27,6 +27,10 @@ class Quantile(View):
 
         Source: scikit-learn documentation.
 
+        Args:
+            forecast: The column of forecasts.
+            quantile: The probability that the forecast is a quantile of, such as 0.9.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10], "q75": [6]})
             >>> df.select(pl.col("y").tsm.pinball("q75", quantile=0.75)).item()
@@ -49,6 +53,11 @@ class Quantile(View):
 
         Source: Makridakis et al. (2022b).
 
+        Args:
+            forecast: The column of forecasts.
+            quantile: The probability that the forecast is a quantile of, such as 0.9.
+            scale: The `naive_mae` of the history, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10], "q75": [6]})
             >>> df.select(pl.col("y").tsm.scaled_pinball("q75", quantile=0.75, scale=2)).item()
@@ -66,6 +75,9 @@ class Quantile(View):
         Choose it to check a quantile: for the 0.9 quantile it should be near 0.9.
 
         Source: utilsforecast documentation.
+
+        Args:
+            forecast: The column of forecasts.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, 3, 9], "q75": [3, 3, 3, 3]})
@@ -94,6 +106,9 @@ class Quantile(View):
 
         Source: Bracher et al. (2021).
 
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10], "q25": [6], "q75": [14]})
             >>> df.select(pl.col("y").tsm.wis({0.25: "q25", 0.75: "q75"})).item()
@@ -120,6 +135,10 @@ class Quantile(View):
 
         Source: Makridakis et al. (2022b).
 
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
+            scale: The `naive_mae` of the history, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10], "q25": [6], "q75": [14]})
             >>> df.select(pl.col("y").tsm.scaled_wis({0.25: "q25", 0.75: "q75"}, scale=4)).item()
@@ -145,6 +164,9 @@ class Quantile(View):
 
         Source: AutoGluon documentation.
 
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
+
         Examples:
             >>> df = pl.DataFrame({"y": [10], "q25": [6], "q75": [14]})
             >>> df.select(pl.col("y").tsm.wql({0.25: "q25", 0.75: "q75"})).item()
@@ -164,6 +186,9 @@ class Quantile(View):
         Choose it, with `underprediction` and `dispersion`, to learn why a `wis` is high.
 
         Source: Bracher et al. (2021).
+
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1], "q25": [6], "q75": [14]})
@@ -186,6 +211,9 @@ class Quantile(View):
 
         Source: Bracher et al. (2021).
 
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
+
         Examples:
             >>> df = pl.DataFrame({"y": [17], "q25": [6], "q75": [14]})
             >>> df.select(pl.col("y").tsm.underprediction({0.25: "q25", 0.75: "q75"})).item()
@@ -207,6 +235,9 @@ class Quantile(View):
         Choose it to compare how sharp forecasts are, whatever the actual was.
 
         Source: Bracher et al. (2021).
+
+        Args:
+            quantiles: For each probability, the column with its quantile, as in `{0.9: "p90"}`.
 
         Examples:
             >>> df = pl.DataFrame({"y": [17], "q25": [6], "q75": [14]})

@@ -30,6 +30,10 @@ class Relative(View):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+            baseline: The column of forecasts to compare with.
+
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 7], "naive": [2, 4]})
             >>> df.select(pl.col("y").tsm.relative_mae("f", baseline="naive")).item()
@@ -57,6 +61,10 @@ class Relative(View):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+            baseline: The column of forecasts to compare with.
+
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 7], "naive": [2, 4]})
             >>> df.select(pl.col("y").tsm.relative_rmse("f", baseline="naive")).item()
@@ -75,6 +83,10 @@ class Relative(View):
         Choose it to learn how often a model wins, not by how much.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
+            baseline: The column of forecasts to compare with.
 
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 8], "naive": [2, 4]})

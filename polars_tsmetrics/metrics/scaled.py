@@ -34,6 +34,10 @@ class Scaled(Point):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            forecast: The column of forecasts.
+            scale: The `naive_mae` of the history, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9], "scale": [4, 4]})
             >>> df.select(pl.col("y").tsm.mase("f", scale="scale")).item()
@@ -56,6 +60,10 @@ class Scaled(Point):
         Choose it as `mse` across series of any size. `scale` is `naive_mse` of the history.
 
         Source: Hyndman and Koehler (2006).
+
+        Args:
+            forecast: The column of forecasts.
+            scale: The `naive_mse` of the history, as a number or a column.
 
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9]})
@@ -82,6 +90,10 @@ class Scaled(Point):
 
         Source: Makridakis et al. (2022a).
 
+        Args:
+            forecast: The column of forecasts.
+            scale: The `naive_mse` of the history, as a number or a column.
+
         Examples:
             >>> df = pl.DataFrame({"y": [4, 6], "f": [3, 9]})
             >>> df.select(pl.col("y").tsm.rmsse("f", scale=20)).item()
@@ -99,6 +111,9 @@ class Scaled(Point):
 
         Source: Hyndman and Koehler (2006).
 
+        Args:
+            season_length: The lag, in rows.
+
         Examples:
             >>> pl.DataFrame({"y": [1, 2, None, 10, 11]}).select(pl.col("y").tsm.naive_mae()).item()
             1.0
@@ -115,6 +130,9 @@ class Scaled(Point):
         Choose it, on the history in time order, as the scale of `msse` and `rmsse`.
 
         Source: Hyndman and Koehler (2006).
+
+        Args:
+            season_length: The lag, in rows.
 
         Examples:
             >>> pl.DataFrame({"y": [1, 2, 5]}).select(pl.col("y").tsm.naive_mse()).item()

@@ -32,6 +32,10 @@ class Significance(View):
 
         Source: statsmodels documentation.
 
+        Args:
+            forecast: The column of forecasts.
+            lag: The lag, in rows.
+
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "f": [1, -1, 1, -1]})
             >>> df.select(pl.col("y").tsm.residual_acf("f")).item()
@@ -53,6 +57,10 @@ class Significance(View):
         `lags` is 2,000 at most.
 
         Source: Ljung and Box (1978).
+
+        Args:
+            forecast: The column of forecasts.
+            lags: The number of lags to test together.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "f": [1, -1, 1, -1]})
@@ -88,6 +96,12 @@ class Significance(View):
 
         Source: Diebold and Mariano (1995); Harvey et al. (1997).
 
+        Args:
+            a: The column of the first forecast.
+            b: The column of the second forecast.
+            horizon: How many steps ahead the forecasts were made.
+            loss: How an error is measured.
+
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 0, 0], "a": [1, 2, 3, 6], "b": [0, 0, 0, 0]})
             >>> df.select(pl.col("y").tsm.diebold_mariano("a", "b", loss="absolute")).item()
@@ -114,6 +128,10 @@ class Significance(View):
         flat are left out.
 
         Source: Pesaran and Timmermann (1992).
+
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, -1, 1, -1, 1], "f": [1, -1, 1, -1, -1]})
@@ -146,6 +164,10 @@ class Significance(View):
         `reference`, are as in `direction_accuracy`. A missing row is passed over.
 
         Source: Wald and Wolfowitz (1940).
+
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1, -1, -1, -1], "f": 1})

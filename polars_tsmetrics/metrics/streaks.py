@@ -19,6 +19,10 @@ class Streaks(View):
 
         Source: defined by this package.
 
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
+
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, -1, 3], "f": [1, 1, 1, 1]})
             >>> df.select(pl.col("y").tsm.winning_streak("f")).to_series().to_list()
@@ -35,6 +39,10 @@ class Streaks(View):
         Choose it as an alarm that a model has stopped working.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, -2, -1, 3], "f": [1, 1, 1, 1]})
@@ -72,6 +80,10 @@ class Streaks(View):
 
         Source: defined by this package.
 
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
+
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
             >>> df.select(pl.col("hit").tsm.mean_streak()).item()
@@ -91,6 +103,10 @@ class Streaks(View):
 
         Source: defined by this package.
 
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
+
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
             >>> df.select(pl.col("hit").tsm.longest_streak()).item()
@@ -109,6 +125,10 @@ class Streaks(View):
         Choose it for "how many hits come before a mistake". Null if there is no hit.
 
         Source: defined by this package.
+
+        Args:
+            forecast: The column of forecasts.
+            reference: What up and down are judged against: 0 for returns, or the last known actual.
 
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})

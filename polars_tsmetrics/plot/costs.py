@@ -46,7 +46,7 @@ def tradeoff(
     metric: MetricsArgument | None = None,
     models: Names = None,
 ) -> alt.LayerChart:
-    """Cost against quality, marking the models that nothing beats on both.
+    """Draw cost against quality, and mark the models that nothing beats on both.
 
     Args:
         df: One row per model. Or a backtest that `Backtest.run` made, for its `timings`.
@@ -56,6 +56,12 @@ def tradeoff(
         higher_is_better: Whether `error` is a score rather than an error.
         metric: For a backtest, in place of the others. By default its leaderboard's first.
         models: For a backtest: those to draw. By default all.
+
+    Examples:
+        >>> import polars_tsmetrics as tsm
+        >>> runs = pl.DataFrame({"name": ["a", "b"], "seconds": [1, 9], "mase": [0.9, 0.8]})
+        >>> type(tsm.plot.tradeoff(runs, "seconds", "mase", "name")).__name__
+        'LayerChart'
     """
     if is_backtest(df):
         return _of_backtest(df, metric, models)

@@ -30,13 +30,39 @@ if TYPE_CHECKING:
 
 
 def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
-    """How often each interval held the actual, against how often it promised to."""
+    """Draw how often each interval held the actual, against how often it should have.
+
+    Args:
+        bt: The backtest.
+        models: The models to draw. By default all or, of more than eight, the best six.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> cv = pl.DataFrame({"ds": [1, 2], "y": [4, 9], "f": 5, "f-lo-80": 3, "f-hi-80": 7})
+        >>> tsm.plot.calibration(tsm.Backtest(cv)).title.text
+        'Interval calibration'
+    """
     data = ChartData.of(bt)
     return calibration_chart(_having(data, models, data.intervals, "intervals"), data.coverages())
 
 
 def pit(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
-    """Where the actuals fell among each model's quantiles or samples: flat is calibrated."""
+    """Draw where the actuals fell among each model's quantiles or samples.
+
+    The line of a calibrated model is flat.
+
+    Args:
+        bt: The backtest.
+        models: The models to draw. By default all or, of more than eight, the best six.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> cv = pl.DataFrame({"ds": [1, 2], "y": [4, 9], "f": 5, "f-lo-80": 3, "f-hi-80": 7})
+        >>> tsm.plot.pit(tsm.Backtest(cv)).title.text
+        'Where the actuals fell'
+    """
     data = ChartData.of(bt)
     shown = _having(
         data, models, lambda m: data.model(m).quantiles or data.model(m).samples, "quantiles"

@@ -39,6 +39,19 @@ def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
     The HTML holds its own scripts, so it opens with no network. If the export fails, an existing
     file is left untouched. The file has this package's style underneath the chart's own
     `.configure_*`. Altair's global theme does not apply.
+
+    Args:
+        chart: A chart of this package, or any other Altair chart.
+        path: Where to write. Its ending sets the format.
+
+    Examples:
+        >>> import tempfile
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tsm.plot.save(tsm.plot.prediction(df, "yhat"), f"{folder}/chart.html").name
+        'chart.html'
     """
     if not isinstance(chart, alt.TopLevelMixin):
         raise TypeError(f"save takes a chart, got {type(chart).__name__}. Make one with tsm.plot.")

@@ -1,7 +1,7 @@
 """Forecasts over time: prediction, windowed error, streak, their dashboard, and residuals."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, Unpack
 
 import altair as alt
 
@@ -14,6 +14,23 @@ from ._drawing.reading import Source, read
 from ._drawing.time_chart import TimeChart
 
 
+class MetricOptions(TypedDict, total=False):
+    """The keyword arguments of the metrics that work in a window."""
+
+    a: float
+    baseline: IntoColumn
+    capacity: IntoColumn
+    fair: bool
+    level: float
+    over: IntoColumn
+    power: float
+    quantile: float
+    scale: IntoColumn
+    skip_zeros: bool
+    tolerance: float
+    under: IntoColumn
+
+
 def prediction(
     df: Source,
     forecast: Names = None,
@@ -24,17 +41,25 @@ def prediction(
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.LayerChart:
-    """The actual against forecasts, with bands for their intervals, quantiles or samples.
+    """Draw the actuals and the forecasts over time, with bands for any intervals.
+
+    The chart of a `Backtest` also shows the history, and offers each cutoff and each horizon.
 
     Args:
-        df: A frame, in any row order, or a `Backtest`. Of that it also shows the history, and with
-            several cutoffs either one cutoff's path or one horizon over time.
-        forecast: One model or several. Of a `Backtest`, by default the best.
-        models: The same as `forecast`, under the name that all charts of a backtest share.
+        df: A frame in any row order, or a `Backtest`.
+        forecast: The models to draw, by name or selector. Of a `Backtest`, by default the best.
+        models: Another name for `forecast`, which all charts of a backtest take.
         actual: The column of actuals.
-        time: The time column. Without one, x is the row number.
+        time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
-        cutoff: The cutoff column. Overlapping cutoffs get a dropdown of horizons.
+        cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> type(tsm.plot.prediction(df, "yhat")).__name__
+        'LayerChart'
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
     return TimeChart(shown, [Prediction(shown)]).alone()
@@ -52,27 +77,36 @@ def windowed_error(
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
     min_samples: int | None = None,
-    **options: Any,
+    reference: IntoColumn | None = None,
+    **options: Unpack[MetricOptions],
 ) -> alt.LayerChart:
-    """A metric over a trailing window. The frame and its columns are as in `prediction`.
+    """Draw a metric over a trailing window, to show when the forecasts were poor.
 
     Args:
-        df: A frame or a `Backtest`.
-        forecast: One model or several.
-        window: A number of rows, or a period such as "7d". By default a season, or a quarter of
-            the rows but 100 at most.
+        df: A frame in any row order, or a `Backtest`.
+        forecast: The models to draw, by name or selector. Of a `Backtest`, by default the best.
+        window: A number of rows, or a period such as "7d". By default a season, or else a quarter
+            of the rows up to 100.
         metric: A name, or a function such as `lambda y, f: y.pinball(f, quantile=0.9)`.
-        models: The same as `forecast`, under the name that all charts of a backtest share.
+        models: Another name for `forecast`, which all charts of a backtest take.
         actual: The column of actuals.
-        time: The time column.
-        series: The column or columns that name a series.
-        cutoff: The cutoff column.
-        min_samples: How many rows a window needs, as in `rolling`.
-        **options: Passed to a named metric, such as `scale="scale"`. Interval metrics find their
-            own columns, at `level=` or else the level nearest to 80.
+        time: The time column. If there is none, rows are drawn in their order.
+        series: The column or columns that name a series. Several series get a dropdown.
+        cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+        min_samples: How many rows a window needs for a score.
+        reference: For a metric of direction: what up and down are judged against.
+        **options: Arguments of a named metric, such as `scale="scale"`. Interval metrics use the
+            interval at `level=`, or else the one nearest to 80%.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> tsm.plot.windowed_error(df, "yhat", 2, "rmse").title.text
+        'RMSE over the last 2 rows'
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
-    panel = WindowedError(shown, window, metric, min_samples, **options)
+    panel = WindowedError(shown, window, metric, min_samples, reference, **options)
     return TimeChart(shown, [panel]).alone()
 
 
@@ -87,10 +121,25 @@ def streak(
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.LayerChart:
-    """The winning streak as steps, with its mean. The frame and its columns are as in `prediction`.
+    """Draw how many times in a row each model called up or down rightly.
 
-    By default, `reference` is 0 if the actuals take both signs, as returns do, and otherwise the
-    last known actual. An expression is evaluated within each series, in time order.
+    Args:
+        df: A frame in any row order, or a `Backtest`.
+        forecast: The models to draw, by name or selector. Of a `Backtest`, by default the best.
+        reference: What up and down are judged against. By default 0 if the actuals take both signs,
+            as returns do, and otherwise the last known actual.
+        models: Another name for `forecast`, which all charts of a backtest take.
+        actual: The column of actuals.
+        time: The time column. If there is none, rows are drawn in their order.
+        series: The column or columns that name a series. Several series get a dropdown.
+        cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> tsm.plot.streak(df, "yhat", reference=0).title.text
+        'Winning streak'
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
     return TimeChart(shown, [Streak(shown, reference)]).alone()
@@ -109,14 +158,32 @@ def dashboard(
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
     min_samples: int | None = None,
-    **options: Any,
+    **options: Unpack[MetricOptions],
 ) -> alt.VConcatChart:
-    """`prediction`, `windowed_error` and `streak`, with their arguments, on one zoomable axis.
+    """Draw the forecasts, their windowed error and their streaks on one time axis.
+
+    Args:
+        df: A frame in any row order, or a `Backtest`.
+        forecast: The models to draw, by name or selector. Of a `Backtest`, by default the best.
+        window: A number of rows, or a period such as "7d". By default a season, or else a quarter
+            of the rows up to 100.
+        metric: A name, or a function such as `lambda y, f: y.pinball(f, quantile=0.9)`.
+        reference: What up and down are judged against. By default 0 if the actuals take both signs,
+            as returns do, and otherwise the last known actual.
+        models: Another name for `forecast`, which all charts of a backtest take.
+        actual: The column of actuals.
+        time: The time column. If there is none, rows are drawn in their order.
+        series: The column or columns that name a series. Several series get a dropdown.
+        cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+        min_samples: How many rows a window needs for a score.
+        **options: Arguments of a named metric, such as `scale="scale"`. Interval metrics use the
+            interval at `level=`, or else the one nearest to 80%.
 
     Examples:
         >>> import polars as pl
-        >>> df = pl.DataFrame({"y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
-        >>> len(dashboard(df, "yhat", 2).vconcat)
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> len(tsm.plot.dashboard(df, "yhat", 2).vconcat)
         3
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
@@ -144,9 +211,23 @@ def residuals(
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
 ) -> alt.VConcatChart:
-    """Errors over time, their histogram and their autocorrelation.
+    """Draw the errors over time, their histogram and their autocorrelation.
 
-    The frame and its columns are as in `prediction`.
+    Args:
+        df: A frame in any row order, or a `Backtest`.
+        forecast: The models to draw, by name or selector. Of a `Backtest`, by default the best.
+        models: Another name for `forecast`, which all charts of a backtest take.
+        actual: The column of actuals.
+        time: The time column. If there is none, rows are drawn in their order.
+        series: The column or columns that name a series. Several series get a dropdown.
+        cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> df = pl.DataFrame({"ds": range(4), "y": [1, -2, 3, 1], "yhat": [2, -1, 1, -1]})
+        >>> len(tsm.plot.residuals(df, "yhat").vconcat)
+        3
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
     return TimeChart(shown, [Errors(shown)]).stacked()

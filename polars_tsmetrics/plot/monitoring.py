@@ -45,7 +45,23 @@ def drift(
     by: ByArgument = None,
     models: Names = None,
 ) -> alt.VConcatChart:
-    """The windowed error and bias of `Backtest.drift`'s first group and model, with any alarm."""
+    """Draw the error and the bias over time, with their usual range and any alarm.
+
+    The chart is of the group and the model in the first row of `Backtest.drift`.
+
+    Args:
+        bt: The backtest.
+        metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+        by: Groups to watch separately. By default all rows are one group.
+        models: The models to watch. By default all.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> log = pl.DataFrame({"ds": range(90), "y": 10, "f": [9, 11] * 40 + [0] * 10})
+        >>> tsm.plot.drift(tsm.Backtest(log, horizon=1)).title.text
+        'Drift of f'
+    """
     data = ChartData.of(bt)
     return drift_chart(data, data.drift(metric, by, bt.drift(metric, by=by, models=models)))
 
@@ -104,9 +120,23 @@ def explain(
     since: Any = None,
     models: Names = None,
 ) -> alt.LayerChart | alt.VConcatChart:
-    """The leading segments of `Backtest.explain`: their bias or, with `since`, their change.
+    """Draw the bias of the first segments of `Backtest.explain`, or their change.
 
-    Several `models`, in place of `model`, get a panel each.
+    Args:
+        bt: The backtest.
+        metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+        model: The model to explain. By default the leader.
+        by: The factors, as columns or expressions. By default those of `Backtest.explain`.
+        since: A time. The chart then shows what has changed since.
+        models: Several models, in place of `model`. Each gets a panel.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+        >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+        >>> tsm.plot.explain(bt, model="Naive").title.text
+        'Where Naive leans'
     """
     if model is not None and models is not None:
         raise TypeError("model= and models= both name the models to draw. Give only one.")

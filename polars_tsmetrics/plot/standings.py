@@ -35,7 +35,21 @@ _MOST_ROWS = 30
 def leaderboard(
     bt: Backtest[Any] | Benchmark, metric: MetricsArgument | None = None, *, models: Names = None
 ) -> alt.LayerChart:
-    """The models' scores as `Backtest.leaderboard` has them, or a benchmark's win rates."""
+    """Draw each model's score as a bar, best first. Of a benchmark, draw its win rate.
+
+    Args:
+        bt: A backtest, or a benchmark.
+        metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+        models: The models to draw. By default the best 30.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+        >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+        >>> tsm.plot.leaderboard(bt, "mae").title.text
+        'Models ranked by MAE'
+    """
     if is_benchmark(bt):
         table = win_rates(bt, metric)
     else:
@@ -52,7 +66,23 @@ def differences(
     across: Across | None = None,
     models: Names = None,
 ) -> alt.LayerChart:
-    """Each model's gap to the leader with its 95% interval, and who is still a contender."""
+    """Draw each model's gap to the leader, with its 95% interval.
+
+    Args:
+        bt: A backtest, or a benchmark.
+        metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+        across: What counts as separate evidence. By default "time". Choose "series" only if the
+            series share no shocks, as when their step numbers are no common calendar.
+        models: The models to draw. By default the best 30.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+        >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+        >>> tsm.plot.differences(bt, "mae").title.text
+        'Gap to Drift'
+    """
     if is_benchmark(bt):
         table = win_rate_gaps(bt, metric)
     else:

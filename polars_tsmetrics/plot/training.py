@@ -29,7 +29,7 @@ def convergence(
     *,
     higher_is_better: bool = False,
 ) -> alt.LayerChart:
-    """Training and test curves, with the best step of each marked.
+    """Draw training and test curves, and mark the best step of each.
 
     Args:
         df: One row per step, and per run if there are several.
@@ -37,6 +37,12 @@ def convergence(
         step: The column of epochs or elapsed time. By default, the row number within a run.
         run: The column that names a run.
         higher_is_better: Whether the curves are scores rather than losses.
+
+    Examples:
+        >>> import polars_tsmetrics as tsm
+        >>> losses = pl.DataFrame({"train": [9, 5, 3], "test": [9, 6, 7]})
+        >>> tsm.plot.convergence(losses, ["train", "test"]).title.text
+        'Convergence'
     """
     frame, step_title = read_frame(df, step)
     names = [require_numbers(frame, name, "curve") for name in as_list(curves)]

@@ -25,9 +25,20 @@ _MOST_POINTS = 3000
 def by_horizon(
     bt: Backtest[Any], metric: MetricsArgument | None = None, *, models: Names = None
 ) -> alt.LayerChart:
-    """A metric at each horizon step. The steps average to the leaderboard's score.
+    """Draw a metric at each step ahead. The steps average to the leaderboard's score.
 
-    For a mean of rows, such as "mase", they are `bt.leaderboard(metric, by="horizon")`.
+    Args:
+        bt: The backtest.
+        metric: One metric, as a name or a function. By default the first of `leaderboard()`.
+        models: The models to draw. By default all or, of more than eight, the best six.
+
+    Examples:
+        >>> import polars as pl
+        >>> import polars_tsmetrics as tsm
+        >>> history = pl.DataFrame({"ds": range(60), "y": [t + t % 2 for t in range(60)]})
+        >>> bt = tsm.Backtest.run(history, horizon=4, baselines=["Drift", "Naive"])
+        >>> tsm.plot.by_horizon(bt, "mae").title.text
+        'MAE by horizon step'
     """
     data = ChartData.of(bt)
     shown = Shown.of(data, models, data.ranked(metric))

@@ -312,7 +312,7 @@ def test_the_charts_say_what_the_tables_do(show):
     bt = tsm.Backtest(log_of(errors))
     since = bt.drift(by="unique_id")["since"][0]
     words = show(tsm.plot.drift(bt, by="unique_id")).words()
-    assert "Drift of f, 1" in words and f"since {since}" in words
+    assert "Drift of f, unique_id 1" in words and f"since {since}" in words
     assert "series 1" in show(tsm.plot.explain(bt, since=since)).words()
     assert f"{bt.explain()['pct_bias'][0]:.1f}%" in show(tsm.plot.explain(bt)).words()
 
@@ -323,3 +323,11 @@ def test_the_drift_chart_draws_the_model_that_is_asked_for():
     assert tsm.plot.drift(bt).title.text == "Drift of g"
     steady = tsm.plot.drift(bt, models="f").title
     assert steady.text == "Drift of f" and "Bias: no alarm." in " ".join(steady.subtitle)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_gross_bias_is_an_alarm_though_errors_stay_on_one_side_for_weeks(sign):
+    misses = np.sin(np.arange(77) / 5)[None]
+    misses[:, -14:] += 8 * sign
+    alarms = tsm.Backtest(log_of(50, 50 + misses)).drift("mae")
+    assert alarms.filter(kind="bias")["alarm"].item()

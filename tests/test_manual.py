@@ -1,0 +1,34 @@
+"""The code in the README and the manual runs, and prints what is shown."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from polars_tsmetrics._expr.view import CATALOGUE
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+BLOCK = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
+
+
+@pytest.fixture
+def catalogue_restored():
+    before = dict(CATALOGUE)
+    yield
+    for name in set(CATALOGUE) - set(before):
+        del CATALOGUE[name]
+
+
+@pytest.mark.usefixtures("catalogue_restored")
+@pytest.mark.parametrize("page", sorted(name for name in PAGES if BLOCK.search(PAGES[name])))
+def test_python_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    with pl.Config():
+        for code, shown in BLOCK.findall(PAGES[page]):
+            exec(code, names)
+            assert capsys.readouterr().out == shown
