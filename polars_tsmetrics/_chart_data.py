@@ -49,7 +49,7 @@ __all__ = [
 STEPS_AHEAD = "__tsm_steps_ahead"
 _STEP = "__tsm_step"
 _RELATIVE = "Against the other models, on the rows that each pair shares. Lower is better."
-# A few negative prices do not make a series one of returns.
+# The actuals count as returns only if each sign has more than this share of the nonzero values.
 _BOTH_SIGNS = 0.1
 
 

@@ -855,13 +855,15 @@ class Backtest(Generic[Result]):
             `factor, segment, before, after, rate, mix, change`, and the most change beyond its
             share comes first. `change` is `rate`, from the segment's own errors, plus `mix`, from
             its weight. Within a factor, it adds up to the change in the leaderboard's score.
+            A last column names the `model`.
 
         Examples:
             >>> cv = pl.DataFrame({"unique_id": ["a", "b"], "ds": 1, "y": 10, "f": [10, 15]})
             >>> Backtest(cv).explain()["segment", "pct_bias"].row(0)
             ('b', 50.0)
         """
-        return explain(self._data, metric, model, by, since).table
+        found = explain(self._data, metric, model, by, since)
+        return found.table.with_columns(model=pl.lit(found.model))
 
     def aggregate(
         self,

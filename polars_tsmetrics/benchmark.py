@@ -50,7 +50,10 @@ class Benchmark:
     ) -> None:
         one_of("missing", missing, Missing)
         if clip is not None and not (len(clip) == 2 and 0 < clip[0] <= 1 <= clip[1]):
-            raise ValueError(f"clip bounds ratios around 1, as (0.01, 100) does. Got {clip!r}.")
+            raise ValueError(
+                "clip must be (low, high) with 0 < low <= 1 <= high, as in (0.01, 100). "
+                f"Got {clip!r}."
+            )
         self._baseline = baseline
         self._missing = missing
         self._clip = clip

@@ -48,7 +48,7 @@ class Metrics(
     gives one output per column, named `<column>_<metric>`.
     """
 
-    # Hidden from type checkers, which would then accept any name.
+    # Hidden from type checkers: if they saw `__getattr__`, they would accept any name.
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):

@@ -2,23 +2,38 @@
 
 import json
 
-_MARKS = """([figure, kind]) => {
+_DRAWN = """
     const { view } = document.querySelectorAll(".chart")[figure].result;
     const within = (mark, panel) => mark.marktype === "group"
         ? mark.items.flatMap((group) => group.items.flatMap((child) =>
             within(child, mark.name?.match(/^concat_(\\d+)_group/)?.[1] ?? panel)))
         : [[mark, Number(panel)]];
-    return JSON.stringify(within(view.scenegraph().root, 0)
+    const drawn = within(view.scenegraph().root, 0)
         .filter(([mark]) => mark.role === "mark" && mark.marktype === kind && mark.items.length)
         // The layer that listens to the pointer is not seen.
-        .filter(([mark]) => !mark.name.match(/^panel/))
+        .filter(([mark]) => !mark.name.match(/^panel/));
+    const nameOf = (item) => (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null;"""
+_POINTS = (
+    "([figure, kind]) => {"
+    + _DRAWN
+    + """
+    return JSON.stringify(drawn.map(([{ items }, panel]) => [nameOf(items[0]), panel, items
+        .filter((item) => item.defined ?? true).map(({ datum: d }) => [d.tsm_time, d.value])]));
+}"""
+)
+_MARKS = (
+    "([figure, kind]) => {"
+    + _DRAWN
+    + """
+    return JSON.stringify(drawn
         .map(([mark, panel]) => mark.items.map((item) => ({
             value: null, ...item.datum, tsm_row: null, tsm_last: null, tsm_next: null, panel,
-            name: (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null,
+            name: nameOf(item),
             defined: item.defined ?? true, text: item.text ?? null,
             px: item.x ?? null, py: item.y ?? null, opacity: item.opacity ?? null,
             shown: item.fillOpacity ?? null, colour: item.stroke ?? item.fill ?? null }))));
 }"""
+)
 _ENTRIES = """(all) => all.map((entry) => {
     const symbol = entry.querySelector(".role-legend-symbol path");
     const colours = [symbol.getAttribute("stroke"), symbol.getAttribute("fill")];
@@ -63,9 +78,15 @@ class Page:
         lines = (line for line in self.marks("line", figure) if line[0]["panel"] == panel)
         return {line[0]["name"]: line for line in lines}
 
+    def all_points(self, figure=0):
+        """The times and values of each line, by its name and panel."""
+        return {
+            (name, panel): list(map(tuple, points))
+            for name, panel, points in json.loads(self.tab.evaluate(_POINTS, [figure, "line"]))
+        }
+
     def points(self, name, panel=0, figure=0):
-        line = self.lines(panel, figure)[name]
-        return [(point["tsm_time"], point["value"]) for point in line if point["defined"]]
+        return self.all_points(figure)[name, panel]
 
     def dots(self, panel=0, figure=0, **wanted):
         """The dots of one panel, in drawing order."""

@@ -1,6 +1,7 @@
 """What `help` and a type checker show of the public names."""
 
 import inspect
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,13 @@ tsm.Backtest.from_long(df, issued="made", isued="made")
 tsm.plot.windowed_error(df, "f", 7, "pinball", quantile=0.9, quantil=0.9)
 tsm.plot.dashboard(df, "f", 7, "mase", scale="s", scal="s")
 """
-    command = [sys.executable, "-m", "mypy", "-c", program]
+    # Without the libraries that the package imports, the check takes a tenth of the time.
+    options = [
+        "--config-file=",
+        "--no-site-packages",
+        "--ignore-missing-imports",
+        "--follow-imports=silent",
+    ]
+    command = [sys.executable, "-m", "mypy", *options, f"--cache-dir={os.devnull}", "-c", program]
     found = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1])
     assert found.stdout.count("error:") == found.stdout.count("Unexpected keyword argument") == 4

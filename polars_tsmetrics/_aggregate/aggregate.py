@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .._calendar.columns import ID
+import polars as pl
+
+from .._calendar.columns import FIRST, ID, LAST, SIZE, TIME
 from .._calendar.seasons import Seasons
+from .._data.columns import CUTOFF, FOLD, Y
 from .._data.forecasts import Forecasts
 from .._data.frames import with_history_columns
 from .._expr.arguments import whole_number
+from .._expr.words import describe
 from .assembly import attributes, with_sum_scales
+from .members import STEP
 from .over_series import sum_series
 from .over_time import sum_blocks, sum_periods
 
@@ -37,15 +42,22 @@ def aggregate(
         data.require_steps()
         if data.gaps == "zero" and data.has_filtered_steps and data.history is not None:
             raise ValueError(
-                'with gaps="zero", the steps that a filter took would count as 0 in the forecasts, '
-                "and in full in the history. Filter the forecasts and the history before you make "
-                "the Backtest, and let the history give the actuals."
+                'with gaps="zero", filtered-out steps would count as 0 in the summed forecasts, '
+                "but in full in the summed history. Filter the forecasts and the history before "
+                "you make the Backtest, and let the history give the actuals."
             )
+    _refuse_false_zeros(data, over_time=every is not None or steps is not None)
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
         raise ValueError(
             "every= sums to calendar periods, and steps= to blocks from each cutoff. Give one or, "
             "for blocks of periods, call aggregate(every=...) first."
+        )
+    counts_a_season = data.seasons.period is None and (data.seasons.steps > 1).any()
+    if every is not None and season is None and data.calendar.counts_rows and counts_a_season:
+        raise ValueError(
+            'with gaps="skip" the season counts rows, so its length in periods is not known. Pass '
+            "season_length= to aggregate, as a number of periods, or 1 for no season."
         )
     # Summing series first leaves less to sum over time. But under gaps="skip", series may have no
     # times in common until they are summed to periods.
@@ -73,6 +85,7 @@ def aggregate(
 def at_levels(data: Forecasts, levels: Sequence[Sequence[str]]) -> Iterator[Forecasts]:
     """The sums at each level, one at a time, with no columns beyond the levels' own."""
     keys = [key for level in levels for key in level]
+    _refuse_false_zeros(data, over_time=False)
     data = with_history_columns(data, keys)
     known = None if data.summed and data.summed.block else attributes(data, keys)
     for level in levels:
@@ -82,3 +95,32 @@ def at_levels(data: Forecasts, levels: Sequence[Sequence[str]]) -> Iterator[Fore
             yield aggregate(data, level, None, None, None)
         else:
             yield sum_series(data, known, level, None)
+
+
+def _refuse_false_zeros(data: Forecasts, *, over_time: bool) -> None:
+    """Under gaps="zero", a row that a fold lacks adds 0 to a sum. The history must agree."""
+    if data.gaps != "zero" or data.history is None or data.summed:
+        return
+    step = data.calendar.position
+    start = step(pl.min(FIRST).over(CUTOFF))
+    end = step(pl.max(LAST).over(CUTOFF)) + 1
+    folds = data.folds.select(ID, CUTOFF, SIZE, start=start, end=end).with_row_index(FOLD)
+    folds = folds.filter(pl.col(SIZE) < pl.col("end") - pl.col("start"))
+    if folds.is_empty():
+        return
+    time = data.roles.time
+    rows = data.read([FOLD, CUTOFF, time]).with_columns(step(pl.col(time)).alias(STEP))
+    absent = folds.with_columns(pl.int_ranges("start", "end").alias(STEP)).explode(STEP)
+    absent = absent.join(rows, [FOLD, STEP], how="anti")
+    if not over_time:
+        # A target that no series has is in no sum over series.
+        absent = absent.join(rows, [CUTOFF, STEP], how="semi")
+    actuals = data.history.all_rows().filter(pl.col(Y).fill_nan(0) != 0)
+    found = actuals.select(ID, TIME, step(pl.col(TIME)).alias(STEP)).join(absent, [ID, STEP])
+    if len(found):
+        at = data.series[found[ID][:1]].drop(ID).with_columns(found[TIME][:1].alias(time))
+        raise ValueError(
+            f'the forecasts lack a row at {describe(at)}. With gaps="zero" its actual would count '
+            "as 0 in a sum, but the history has another value. Add such rows, with a forecast of 0 "
+            'or null, or pass gaps="missing".'
+        )

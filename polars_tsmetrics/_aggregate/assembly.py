@@ -156,7 +156,7 @@ def attributes(data: Forecasts, wanted: Sequence[str] | None = None) -> pl.DataF
     means = [nan_to(number(name), None).mean() for name in weight]
     found = constants(data.read([ID, *names, *weight]).lazy(), names, means)
     if data.history and wanted is None:
-        # Floats are measurements, and a history is long.
+        # Skip float columns: they are rarely constant in a series, and slow to check.
         schema = data.history.rows.schema
         names = [
             n
@@ -243,8 +243,8 @@ class Sums:
             refuse_few_shared_rows(summed, point_columns(summed))
         except ValueError as error:
             raise ValueError(
-                "a sum is null for a model that lacks any of its rows or draws, so "
-                f"{error} Those are arguments of Backtest; or drop the series that a model skips."
+                f"a sum is null for a model that lacks any of its rows or draws, so {error} "
+                "Pass these to Backtest, not to aggregate, or drop the series that a model skips."
             ) from None
         return with_sum_scales(summed)
 

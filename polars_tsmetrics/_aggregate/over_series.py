@@ -45,7 +45,7 @@ def sum_series(
     membership = Membership(folds, data.roles.states_origins)
     rows, incomplete = _sum_forecasts(data, calendar, membership, group)
 
-    # Without origins a sum knew only what all members knew; with them it is made by the last.
+    # A sum takes its members' latest origin if origins are stated, and else their earliest.
     run = as_list(data.roles.fold_column)
     when = pl.max if data.roles.states_origins else pl.min
     origins = (
@@ -172,8 +172,8 @@ def _check_keys(data: Forecasts, known: pl.DataFrame, keys: Sequence[str]) -> No
         require(data.columns, key, "level")
         if key not in known.columns or key == data.options.weight:
             raise ValueError(
-                f"cannot sum to {key!r}, which is no fixed property of a series: it changes within "
-                "one, or has another role. Give each series one value, or group with by= instead."
+                f"cannot sum to {key!r}: it changes within a series, or has another role, such as "
+                "the weight. Give each series one value, or group with by= instead."
             )
         if known[key].has_nulls():
             at = describe(known.filter(pl.col(key).is_null()).select(data.roles.series or key))
@@ -204,5 +204,7 @@ def _seasons(data: Forecasts, group: pl.Series, season: int | None) -> Seasons:
     seasons = data.seasons if season is None else Seasons.of_steps(season, len(group))
     table = pl.DataFrame({ID: group, "steps": seasons.steps}).drop_nulls().unique().sort(ID)
     if table[ID].is_duplicated().any():
-        raise ValueError("the series of one sum differ in their season. Pass season_length=.")
+        raise ValueError(
+            "the series of one sum have different season lengths. Pass season_length= to aggregate."
+        )
     return replace(seasons, steps=table["steps"])

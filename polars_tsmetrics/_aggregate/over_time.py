@@ -61,7 +61,7 @@ def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forec
             marks.append(history.read([TIME]))
         calendar = Calendar.of_rows(pl.concat(marks))
     seasons = data.seasons.summed(old, calendar)
-    # The period that holds the first step which was not known is not known either.
+    # The last known period is the one before the period of the first unknown step.
     last_known = periods.position(pl.coalesce(old.time_at(pl.col(KNOWN) + 1), FIRST)) - 1
     origin = pl.coalesce(periods.position(old.time_at(pl.col(ORIGIN))), last_known)
     origins = table.with_columns(
@@ -197,7 +197,7 @@ def _nothing_whole(data: Forecasts) -> str:
 def _sum_history(
     data: Forecasts, bins: _Bins, anchors: pl.DataFrame, fill: int | None = None
 ) -> History | None:
-    """With `fill`, bins without a row, which lie so many steps apart, are written out as 0."""
+    """With `fill`, the number of steps between bins, a bin without a row is written out as 0."""
     if data.history is None:
         return None
     history = data.history

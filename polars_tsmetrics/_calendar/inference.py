@@ -67,7 +67,9 @@ def split_period(every: object, argument: str = "every") -> tuple[int, str]:
 def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tuple[TimeUnit, int]:
     if not times.dtype.is_temporal():
         if isinstance(every, str):
-            raise ValueError(f"the times are numbers, so every={every!r} must be one: every=1.")
+            raise ValueError(
+                f"the times are numbers, so every= must be a number, such as 1. Got {every!r}."
+            )
         unit = StepNumbers() if times.dtype.is_integer() else Fractions(0.0, 1.0)
         return unit, whole_number("every", every, most=2**62)
     count, name = split_period(every)
@@ -78,7 +80,9 @@ def _read_every(every: str | int, times: pl.Series, spans: pl.DataFrame) -> tupl
         return days, count * (7 if name == "week" else 1)
     ticks = count * days.clock.ticks(name)
     if not ticks:
-        raise ValueError(f"times of type {times.dtype} cannot be every={every!r} apart.")
+        raise ValueError(
+            f"every={every!r} is finer than times of type {times.dtype} can hold. Lengthen it."
+        )
     return _find_clock(times), ticks
 
 

@@ -26,7 +26,9 @@ MONTH = Fraction(3_652_425, 120_000) * _DAY + Fraction(1, 7)
 def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> Calendar:
     if not dtype.is_temporal():
         if isinstance(every, str):
-            raise ValueError(f"the times are numbers, so every={every!r} must be one: every=7.")
+            raise ValueError(
+                f"the times are numbers, so every= must be a number, such as 7. Got {every!r}."
+            )
         numbers = StepNumbers() if dtype.is_integer() else Fractions(0.0, 1.0)
         return Calendar(dtype, numbers, whole_number("every", every, most=2**62))
     count, unit = split_period(every)
@@ -50,14 +52,14 @@ def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> 
 
 
 def later(time: pl.Expr, dtype: pl.DataType, period: str, n_periods: int | pl.Expr) -> pl.Expr:
-    """The time so many periods of whole days or months later, on the local clock."""
+    """The time a number of periods of whole days or months later, on the local clock."""
     count, unit = split_period(period)
     if unit == "month":
         offset = pl.format("{}mo", pl.lit(count) * n_periods)
     else:
         offset = pl.format("{}d", pl.lit(count * NANOSECONDS[unit] // _DAY) * n_periods)
     local = time.dt.replace_time_zone(None) if zone_of(dtype) else time
-    # By way of the next day, the end of one month leads to the end of another.
+    # Add a day, shift, then subtract the day, so that a month's end maps to a month's end.
     moved = local.dt.offset_by("1d").dt.offset_by(offset).dt.offset_by("-1d")
     return Clock(dtype, wall=True).time_at(moved.to_physical())
 
@@ -78,7 +80,7 @@ def duration(calendar: Calendar) -> Fraction:
 
 
 def every_of(calendar: Calendar, n_steps: int = 1) -> str | int:
-    """So many steps as `every=` takes them. Several are rounded to their largest unit."""
+    """A number of steps, as `every=` takes them. Several are rounded to their largest unit."""
     count, name = calendar.unit.span(calendar.step)
     if n_steps > 1:
         length = n_steps * duration(calendar)

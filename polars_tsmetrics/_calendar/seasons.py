@@ -61,7 +61,7 @@ class Seasons:
         return self.period is not None or bool((self.steps > 1).any())
 
     def earlier(self, local_times: pl.Series, n_seasons: int) -> pl.Series:
-        """For a season that goes by the clock: the times so many seasons before."""
+        """For a season that goes by the clock: the times a number of seasons before."""
         count, name = split_period(self.period)
         if name == "month":
             return local_times.dt.offset_by(f"-{n_seasons * count}mo")

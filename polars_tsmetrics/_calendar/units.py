@@ -31,7 +31,7 @@ class TimeUnit(ABC):
 
     @abstractmethod
     def span(self, step: int) -> tuple[float, str]:
-        """So many units, as a count of the largest unit that has a name."""
+        """A number of units, as a count of the largest unit that has a name."""
 
     def holding(self, time: pl.Expr, step: int) -> pl.Expr:
         """A reading in the step that holds the time, which may be named after its end."""

@@ -17,7 +17,7 @@ def present(values: pl.Series) -> Flags:
     if is_all_finite(values):
         return np.ones(len(values), bool)
     if values.dtype.is_nested():
-        return (values.list.len() > 0).fill_null(False).to_numpy()
+        return (values.cast(pl.List(pl.Float64)).list.len() > 0).fill_null(False).to_numpy()
     if values.dtype.is_float():
         return np.asarray(~np.isnan(values.to_numpy()))
     return values.is_not_null().to_numpy()

@@ -165,7 +165,7 @@ class Forecasts:
         """The same rows with each epoch of a sum as a series, if some sum has several."""
         if self.summed is None or (history := self.summed.epochs) is None:
             return None
-        # Where steps count rows, their numbers depend on the series'.
+        # Where steps count rows, each series has its own step numbers, so `KNOWN` is renumbered.
         folds = self.folds.with_columns(
             pl.col(KNOWN) - self.calendar.position(pl.col(FIRST)), pl.col(EPOCH).alias(ID)
         )

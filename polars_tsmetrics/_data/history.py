@@ -28,7 +28,7 @@ from .columns import FIRST_STEP, LAST_STEP, Y
 from .runs import by_run, ids_of_rows, runs_of_series, take_runs
 
 Gaps: TypeAlias = Literal["missing", "zero", "skip"]
-# Arrays of about so many rows stay in the processor's cache while they are worked on.
+# Arrays of about this many rows stay in the processor's cache while they are worked on.
 _ROWS_AT_ONCE = 200_000
 
 

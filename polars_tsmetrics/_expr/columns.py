@@ -128,7 +128,10 @@ def selected(names: Names, among: Iterable[str]) -> list[str]:
         return as_list(names)
     among = list(among)
     if not names.meta.is_column_selection():
-        raise TypeError("expected names or a selector, got an expression that computes something.")
+        raise TypeError(
+            "expected names or a selector, got an expression that computes something. "
+            "Pass a list of names."
+        )
     for name in names.meta.root_names():
         if name not in among:
             raise ValueError(unknown("model", name, among))

@@ -97,7 +97,7 @@ def _left_out(found: Evidence) -> Iterator[Finding]:
     for reason, rows, _, whole in table.filter(is_large).rows():
         what = f"{rows:,} of {counted(n_rows, 'row')}"
         if reason.startswith("only "):
-            what = counted(rows, "sum")
+            what = counted(rows, "other sum")
         elif whole >= _LARGE * n_series:
             what = f"{whole:,} of {n_series:,} series"
         text = f"Left out: {what}. The reason: {reason_in_words(reason, found)}."
@@ -111,5 +111,7 @@ def reason_in_words(reason: str, found: Evidence) -> str:
         "only part of the period": "the forecasts cover only part of the period",
         NO_FOLD: "they end before the first test period, or begin after the last",
     }
+    if found.data.summed:
+        plain["no actual"] = "a part of each of these sums has no row or no actual value"
     blamed = listed(sorted(found.missing), "or", _MOST_NAMED)
     return plain.get(reason, reason.replace("some model", blamed or "some model"))

@@ -151,7 +151,7 @@ class Decision:
                 rest, measure, Grouping(), self._found.across, [self._names], self._margin
             )
             if not (_judged(test)["p_no_worse"] < SIGNIFICANT).any():
-                text = f"it is no longer sure once its best {unit.kind} is left out"
+                text = f"the evidence is too weak without its best {unit.kind}"
                 return Finding(text, f"rests_on_one_{unit.kind}", which=unit.label)
         return None
 
@@ -177,7 +177,7 @@ def _judged(tests: pl.DataFrame) -> pl.DataFrame:
     absent = {"period_losses": None, "series_losses": None, "is_ruinous": False}
     tests = tests.with_columns(**{name: v for name, v in absent.items() if name not in tests})
     excess = pl.col("excess")
-    # A gap that never varies has only the sign test. So has a champion's infinite score.
+    # Only the sign test applies if the gap never varies, or if the champion's score is infinite.
     never_loses = (excess == -np.inf) & (pl.col("period_losses") + pl.col("series_losses") == 0)
     takes_sign_test = ((pl.col("test") == DOES_NOT_VARY) & (excess != 0)) | never_loses
     is_infinite = (excess == np.inf) & ~pl.col("test").str.contains(BY_ACTUAL)

@@ -85,14 +85,14 @@ class Diagnosis:
     def _biased(self, least: float) -> pl.DataFrame:
         """The segments with a bias beyond that of the whole, and beyond what chance would give."""
         table = self._all_segments[1:]
-        # About the largest of so many normal scores, at one chance in twenty.
+        # Roughly the excess that any of these segments reaches by chance, one time in twenty.
         by_chance = (2 * pl.col("squares") * np.log(20 * max(len(table), 1))).sqrt()
         enough = pl.max_horizontal(by_chance, least / 100 * pl.col("volume"))
         table = table.filter(pl.col("excess") > enough).drop_nulls("bias")
         return table.sort("excess", descending=True, maintain_order=True)
 
     def _costly(self, ratio: float) -> pl.DataFrame:
-        """The segments with so many times their share of the error, and more than by chance."""
+        """The segments with `ratio` times their share of the error, and more than by chance."""
         enough = pl.max_horizontal(ratio, 1 + 4 / pl.col("n").sqrt()) * pl.col("volume_share")
         table = self._all_segments.filter(pl.col("error_share") > enough)
         return table.sort(pl.col("volume_share") - pl.col("error_share"), maintain_order=True)
@@ -142,13 +142,14 @@ class Diagnosis:
         elif len(costly := self._costly(1.3)):
             label, error, volume = costly["label", "error_share", "volume_share"].row(0)
             text = (
-                f"{start} {label} has {share_text(error)} of its error, but only "
-                f"{share_text(volume)} of the volume."
+                f"{start} it misses most for {label}, which has {share_text(error)} of its error "
+                f"but only {share_text(volume)} of the volume."
             )
         elif len(by_horizon) > 1 and 1.2 < (growth := by_horizon[-1] / by_horizon[0]) < np.inf:
             text = (
-                f"{start} it misses by {share_text(growth - 1)} more furthest ahead than in its "
-                "nearest forecasts."
+                f"{start} it gets worse further ahead. Its average miss is "
+                f"{share_text(growth - 1)} larger at {horizons['label'][-1]} than at "
+                f"{horizons['label'][0]}."
             )
         return Finding(text, "weakness", model=self.model, is_found=text.startswith(start))
 

@@ -141,15 +141,24 @@ def labels_of(keys: pl.DataFrame) -> list[str]:
     ]
 
 
-def board_cells(board: pl.DataFrame, measures: Sequence[Measure]) -> dict[str, list[str]]:
+def board_cells(
+    board: pl.DataFrame, measures: Sequence[Measure], baseline: str | None
+) -> dict[str, list[str]]:
     """A leaderboard's numbers as text, by the titles of their columns."""
     cells = {}
+    if "series_won" in board:
+        # The baseline ties with itself, which is no result.
+        board = board.with_columns(pl.when(pl.col("model") != baseline).then("series_won"))
     if "relative_skill" in board:
         cells["Relative skill"] = list(map(figure, board["relative_skill"]))
     for measure in measures:
         if board[measure.name].count():
             cells[score_label(measure)] = [score_text(measure, v) for v in board[measure.name]]
-    for title, name in {"Skill": "skill", "Series won": "series_won", "Missing": MISSING}.items():
+    for title, name in {
+        "Skill": "skill",
+        "Beats baseline on": "series_won",
+        "Missing": MISSING,
+    }.items():
         if name in board:
             cells[title] = list(map(percent, 100 * board[name]))
     return cells

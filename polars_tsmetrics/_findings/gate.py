@@ -177,7 +177,8 @@ class Gate:
             yield Finding(f"{where}: {scores}. There is no test, as {why}.", "no_test")
         elif whole["outcome"] == "undecided":
             advice = "Run more cutoffs." if self._margin else "Run more cutoffs, or allow a margin."
-            text = f"{where}, {challenger} may or may not be {worse}: {scores}. {advice}"
+            looks = worse if whole["excess"] > 0 else good
+            text = f"{where}, {challenger} looks {looks}, but that may be luck: {scores}. {advice}"
             yield Finding(text, "unsure")
 
         if n := decision.n_unjudged:

@@ -11,7 +11,7 @@ from .evidence import Evidence
 from .figures import lead_text, score_label, score_text
 from .finding import Finding
 
-# With over so many times the leader's error, a model is no near rival, whatever its p-value.
+# A model with more than this multiple of the leader's error is not close, whatever its p-value.
 _FAR = 2
 _GRADES = {"clear": "clear", "probable": "probably right", "uncertain": "uncertain"}
 
@@ -95,7 +95,7 @@ class Recommendation:
             return "clear", f"{lead} is too steady to be luck"
         if decision.outcome == "pass":
             n = len(self._found.rivals) + 1
-            return "probable", f"{lead} is steady, but the best of {n} may also have had some luck"
+            return "probable", f"{lead} is steady, but another of the {n} models may be as good"
         if self._found.deciders:
             return "uncertain", f"{lead} comes from one {self._found.deciders[0].kind}"
         if decision.doubt is not None:

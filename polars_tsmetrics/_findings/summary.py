@@ -100,7 +100,10 @@ class Summary:
             "Model": board[MODEL].to_list(),
         }
         return markdown(
-            self.headline, self.findings, table | board_cells(board, self._evidence.columns)
+            self.headline,
+            self.findings,
+            table
+            | board_cells(board, self._evidence.columns, self._evidence.data.options.baseline),
         )
 
     _repr_markdown_ = to_markdown

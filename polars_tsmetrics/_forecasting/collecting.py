@@ -16,7 +16,7 @@ from .adding import with_made_models
 from .inputs import FoldCall
 from .outputs import Output
 
-# So many calls wait for an executor at a time, since each holds its own copy of the history.
+# The most calls pending in an executor at once. Each holds its own copy of the history.
 _MOST_WAITING = 64
 
 
@@ -60,7 +60,7 @@ class Collector:
             for model in output.models:
                 if model in taken:
                     raise ValueError(
-                        f"it returned a model {model!r}, and the backtest has one. Rename it."
+                        f"it returned a model named {model!r}, but that name is taken. Rename it."
                     )
         if output.models != (first := self._first.setdefault(name, output)).models:
             raise ValueError(

@@ -255,7 +255,7 @@ def _nonnegative_solutions(gram: Floats) -> Floats:
         solutions[left] = found = np.linalg.solve(system, free[..., None].astype(float))[..., 0]
         is_wrong = np.where(free, found < 0, np.einsum("kij,kj->ki", own, found) < 1 - 1e-6)
         if turn >= _FULL_SWAPS:
-            # One at a time, the swaps cannot go round in circles.
+            # Swap only the first wrong weight per turn, so that the search cannot cycle.
             is_wrong &= is_wrong.cumsum(axis=1) == 1
         is_free[left] ^= is_wrong
         if len(left := left[is_wrong.any(axis=1)]) == 0:

@@ -75,8 +75,8 @@ def _future(data: Forecasts, history: History, known: Sequence[str]) -> pl.DataF
         for name in names:
             if future[name].filter(~has_row).has_nulls():
                 raise ValueError(
-                    f"the history has {name!r} only where it has a row, so its nulls would tell "
-                    "the models when nothing is sold. Give the history a row for every step, with "
+                    f"{name!r} is null where the history has no row, which would tell the models "
+                    "that the actual there is 0. Give the history a row for every step, with "
                     "its zeros."
                 )
     return future

@@ -13,7 +13,7 @@ from .._data.models import Model
 from .._data.roles import Roles
 from .._expr.columns import as_list, columns_of, frame_of, is_text
 from .._expr.words import counted, describe
-from .._ingest.frames import require, to_polars
+from .._ingest.frames import to_polars
 from .._ingest.layouts import recognise
 from .._ingest.models import is_bookkeeping
 
@@ -65,7 +65,7 @@ def call(
         problem = ", and ".join(["it returned no column of numbers", *texts])
         raise ValueError(f"{problem}. Return a number for each row of future.")
     if named and named[0] in models:
-        # Any other numbers are the function's helpers.
+        # This column is the forecast. Ignore any other numeric columns that the function returned.
         models = {name: models[named[0]]}
     if len(models) == 1:
         [model] = models.values()
@@ -109,7 +109,10 @@ def _aligned(frame: pl.DataFrame, future: pl.DataFrame, keys: Sequence[str]) -> 
     if not set(keys) & set(frame.columns) and len(frame) == len(future):
         return frame
     for key in keys:
-        require(frame.columns, key, "key")
+        if key not in frame.columns:
+            raise ValueError(
+                f"it returned a frame without the column {key!r}. Keep those of future."
+            )
     theirs = frame_of(
         [frame[key].cast(future[key].dtype, strict=False) for key in keys]
     ).with_row_index(_ROW)

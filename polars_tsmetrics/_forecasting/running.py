@@ -60,7 +60,7 @@ def run(
     for name in functions:
         if name in data.columns:
             raise ValueError(
-                f"a model cannot be named {name!r}, as a column is. Give it another name."
+                f"a model cannot be named {name!r}: a column has that name. Give it another name."
             )
     unseen = None if schedule.window is None else folds[UNSEEN].to_numpy()
     data = with_baseline_forecasts(data, names, unseen)

@@ -52,7 +52,8 @@ class Schedule:
             whole_number("folds", self.folds, most=1_000_000)
         if self.cutoffs is not None and (self.folds or self.step or self.align == "end"):
             raise ValueError(
-                'cutoffs= places the folds, and so would folds=, step= or align="end". Drop one.'
+                'cutoffs= cannot be combined with folds=, step= or align="end", which also place '
+                "the folds. Drop one."
             )
 
 
@@ -257,7 +258,9 @@ def _length(name: str, value: Length, calendar: Calendar) -> Length:
     if not isinstance(value, str):
         return whole_number(name, value)
     if not calendar.dtype.is_temporal():
-        raise ValueError(f"the times are numbers, so {name}={value!r} must be one: {name}=7.")
+        raise ValueError(
+            f"the times are numbers, so {name}= must be a number, such as 7. Got {value!r}."
+        )
     split_period(value, name)
     period = Seasons.of_period(value, calendar, 1)
     if period is None:

@@ -17,11 +17,12 @@ _SHORTEST_REFERENCE = 20
 _LEVEL = 0.05 / (2 * sum(365 / window for window in (7, 14, 28, 56, 112, 182)))
 # In standard deviations. One wild period must neither raise an alarm nor hide later ones.
 _CLIP = 2.0
-# Large errors come in spells, which skew their mean upwards by so much per unit of memory.
+# Large errors come in spells, which skews their mean. This is the skew added per unit of memory.
 _SPELLS = 4.5
-# A rise is over once the values since add up to so many standard deviations against it.
+# A rise is over once the latest values sum to this many standard deviations of evidence against it.
 _RECOVERY = 7.0
-# However errors swing, so many times the usual for so many periods is an alarm.
+# However noisy the errors, a mean above `_GROSS_GROWTH` times their usual size over the last
+# `_GROSS_WINDOW` periods is an alarm.
 _GROSS_GROWTH = 3.0
 _GROSS_WINDOW = 21
 _LEAD_IN = 56

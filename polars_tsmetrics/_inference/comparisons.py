@@ -190,7 +190,9 @@ def compare(scores: Scores, axis: Axis, a: str, b: str) -> pl.DataFrame:
 def pairwise(scores: Scores, axis: Axis) -> pl.DataFrame:
     by_name = np.argsort(scores.table.models)
     if len(by_name) < 2:
-        raise ValueError("pairwise needs two models or more, and there is one.")
+        raise ValueError(
+            "pairwise needs two models or more, and there is one. Add one with with_models(...)."
+        )
     pairs = all_pairs(len(by_name))
     table = pair_gaps(scores, axis, by_name[pairs], periods=False)
     logs = log_ratio(table["distance"].to_numpy(), table["rival_distance"].to_numpy())

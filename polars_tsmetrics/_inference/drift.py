@@ -160,7 +160,10 @@ def windowed(
         streams = Streams.of(RowTerms.of(data, own, model), cells)
         is_ours = streams.group == group
         if is_ours.sum() < size:
-            raise ValueError(f"drift draws windows of {size} periods, and there are fewer.")
+            raise ValueError(
+                f"the drift chart needs {size} periods, and this group has only {is_ours.sum()}. "
+                "Use a longer backtest."
+            )
         totals = [sliding_window_view(v[is_ours], size).sum(axis=1) for v in streams.totals]
         times = cells.starts.gather(streams.period[is_ours][size - 1 :])
         values = as_column("value", streams.formula.scores(totals))

@@ -106,7 +106,8 @@ def lapses(data: Forecasts, grouping: Grouping) -> pl.DataFrame:
         spacing = pl.select(step(pl.lit(targets)).diff().quantile(0.95)).item() or 1
     later = later.filter(present(later[Y]), step(pl.col(TIME)) - step(pl.col(LAST)) >= spacing)
     groups = pl.DataFrame({ID: data.ids(), GROUP: grouping.per_row(data).astype(np.uint32)})
-    return later.join(groups.join(later, ID, how="semi").unique(), ID).select(GROUP, TIME)
+    later = later.join(groups.join(later, ID, how="semi").unique(), ID)
+    return later.select(GROUP, pl.col(TIME).cast(dtype))
 
 
 def rows_due(data: Forecasts, grouping: Grouping, columns: list[str]) -> pl.DataFrame:

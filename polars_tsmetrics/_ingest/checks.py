@@ -52,7 +52,7 @@ def refuse_coarser_targets(data: Forecasts, history: History) -> None:
     distances = np.diff(longest.select(calendar.position(pl.col(data.roles.time))).to_series())
     days = int(distances.min()) * duration(calendar) / NANOSECONDS["day"]
     is_period = calendar.dtype.is_temporal() and (days in (1, 7) or 28 <= days <= 31)
-    # Months differ by up to a tenth. Two targets alone may be two chosen horizons.
+    # Allow for months' uneven lengths. Two targets alone may be chosen horizons, not a step.
     if distances.max() > 1.12 * distances.min() or not (len(distances) > 1 or is_period):
         return
     ratios = _ratios_to_the_history(data, history)

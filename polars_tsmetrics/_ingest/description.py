@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from .._calendar.columns import FIRST, ID, LAST
-from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED, WHY
+from .._data.columns import CUTOFF, HORIZON, ORIGIN, TRIMMED, WHY, Y
 from .._data.forecasts import Forecasts, Summed
 from .._data.models import MEDIAN, Model, ends_of
 from .._expr.words import counted, listed, time_text
@@ -66,6 +66,8 @@ def understood(data: Forecasts) -> dict[str, str]:
         facts["Gaps"] = f"{100 * history.fraction_absent:.3g}% of the history's steps have no row"
         if data.steps_are_unclear is None:
             facts["Gaps"] += ": read as 0" if data.gaps == "zero" else ": read as missing"
+    if data.summed and (n_null := history.rows[Y].null_count()):
+        facts["History"] += f"; {counted(n_null, 'sum')} null for lack of a part"
     seasons = data.seasons.steps.gather(data.folds[ID]).unique().sort() // (summed.block or 1)
     facts["Season"] = _by_series(counted(n, "block" if summed.block else "step") for n in seasons)
     facts["Season"] = data.seasons.period or facts["Season"]

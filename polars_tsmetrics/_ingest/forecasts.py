@@ -87,7 +87,7 @@ def read_forecasts(
     data = replace(data, all_models=models or {})
     data = with_found_models(data, given.models, references)
     if past is None and not has_actuals and data.has_one_fold_per_series:
-        # Only revisions from one cutoff to the next need no actual.
+        # Without actuals only revisions can be scored, and those need several cutoffs.
         require(schema, roles.actual, "actual")
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, forecasts.times, given))
     if adds_steps:

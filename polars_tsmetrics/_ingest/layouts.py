@@ -116,7 +116,7 @@ def _quantiles(names: Sequence[str]) -> Iterator[tuple[str, float, str]]:
     for found in either:
         numbers = {float(other[2]) for other in either if other[1] == found[1]}
         value = float(found[2])
-        # Beside percentages, 0.1 may be 10 once more.
+        # Among percentages, 0.1 is read as a probability if 10 is there too and 99.9 is not.
         is_percent = max(numbers) >= 1 and not (
             0 < value < 1 and exact(100 * value) in numbers and 100 - value not in numbers
         )

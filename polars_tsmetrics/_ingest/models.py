@@ -21,7 +21,7 @@ _BOOKKEEPING = re.compile(
     r"cutoff|known_until|fold|h|horizon_|season_length|step|window"
 )
 _USUAL_FEATURES = ("weight", "weights")
-# A CSV reader takes a column for text if so many of its first rows are empty.
+# A CSV reader takes a column for text if this many of its first rows are empty.
 _FIRST_LOOK, _ROWS_SNIFFED = 1000, 100
 _AMOUNT = r"^[^\w]{0,3}\d[\d.,' ]*[^\w]{0,3}$"
 _NUMBER_OR_GAP = r"(?i)^\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|#?n/?a|nan|null|none|-)?\s*$"
@@ -112,7 +112,7 @@ def _resolve(
             raise ValueError(f"two models are named {model.name!r}. Give one a name=.")
     if baseline is not None and baseline not in models:
         model = _named(schema, found, baseline)
-        # Called by its median's column, a model must not be scored twice.
+        # If baseline= names a model's median column, replace that model, so it is not scored twice.
         twins = [m.name for m in models.values() if m.point is None and m.forecast == baseline]
         models = {name: m for name, m in models.items() if name not in twins} | {baseline: model}
     if not models:
@@ -160,7 +160,7 @@ def refuse_numbers_as_text(text: pl.Series) -> None:
     """A model that a CSV reader left as text must not go missing unseen."""
     values = text.drop_nulls().head(_FIRST_LOOK)
     if values.str.contains(r"^\d+$").all():
-        # Whole digits are more likely codes, unless the reader saw none of them.
+        # Digit-only text is likely a code, unless the rows that the CSV reader sampled were empty.
         starts_empty = text.head(_ROWS_SNIFFED).is_null().all()
         is_model = starts_empty and not values.str.contains(r"^0\d").any()
     else:

@@ -78,7 +78,8 @@ def about_repeated_actuals(error: RepeatedKeyError, actual: str) -> str:
     if releases and not texts:
         keep = f"history.sort({releases[0]!r}).unique({keys}, keep="
         return (
-            f"{error} {releases[0]!r} tells them apart. If it dates revisions, choose one:\n"
+            f"{error} They differ in {releases[0]!r}. If that names series, add it to series=. "
+            "If it dates revisions, choose one:\n"
             f'  the first release:  {keep}"first")\n  the latest release: {keep}"last")'
         )
     if texts:

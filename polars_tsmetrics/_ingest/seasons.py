@@ -49,7 +49,7 @@ def read_seasons(
 def _of_period(period: str, calendar: Calendar, n_series: int) -> Seasons:
     if not calendar.dtype.is_temporal():
         raise ValueError(
-            f"the times are numbers, so season_length={period!r} must be one: season_length=7."
+            f"the times are numbers, so season_length= must be a number, such as 7. Got {period!r}."
         )
     seasons = Seasons.of_period(period, calendar, n_series)
     if seasons is None:

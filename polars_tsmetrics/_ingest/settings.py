@@ -111,8 +111,8 @@ class Settings:
         name, kind = self.origin(frame)
         if self.first_horizon is not None and kind not in ("fold", None):
             raise ValueError(
-                f"the column {name!r} gives the cutoffs, and so would first_horizon=. Drop one of "
-                "them."
+                f"the column {name!r} already gives the cutoffs, so first_horizon= cannot. "
+                "Drop one of them."
             )
         horizon = self.horizon if isinstance(self.horizon, str) else HORIZON
         return Roles(

@@ -19,7 +19,7 @@ from .._expr.columns import as_list, columns_of
 from .._expr.words import describe
 from .frames import no_rows, without_null_keys
 
-# So many rows show whether a frame keeps each series' rows together.
+# This many rows show whether a frame keeps each series' rows together.
 _FIRST_LOOK = 5_000
 _MOST_PER_ROUND = 2_000_000
 # Placing rows on a grid of all folds and times beats sorting them, while the grid stays small.

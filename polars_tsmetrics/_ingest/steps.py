@@ -99,7 +99,7 @@ def _choose_gaps(data: Forecasts, fact: str, times: pl.Series) -> str:
         weekdays = times.dt.weekday().unique()
         closed = [names.day_name[day] + "s" for day in range(7) if day + 1 not in weekdays]
         if 0 < len(closed) < 4 and int(distances.sum()) * duration(calendar) >= NANOSECONDS["week"]:
-            seen += f" There are no rows on {listed(closed)}."
+            seen += f" One series has no rows on {listed(closed)}."
     at = (distances > 1).arg_max() or 0
     usual = int(distances.quantile(0.5) or 1)
     advice = "If the step is wrong, pass every=."

@@ -103,7 +103,7 @@ def _calendar(times: pl.Series, origins: pl.Series, given: Settings) -> Calendar
 def _with_later_rows(
     source: pl.DataFrame, past: pl.DataFrame, origin: str, given: Settings
 ) -> pl.DataFrame:
-    """Under `gaps="skip"`, a target is so many rows of its series' history after its origin."""
+    """Under `gaps="skip"`, a horizon counts the rows of its series' history after the origin."""
     schema = source.schema
     keys = [name for name in as_list(given.series) if is_given(schema, name)]
     rows = past.lazy().select(*keys, pl.col(given.time).cast(schema[origin])).sort(given.time)

@@ -28,7 +28,7 @@ _TERMS = {
     "Relative skill": "a model's error over the others', on the rows that each pair shares. The "
     "other scores are on each model's own rows, so they do not compare",
     "Skill": "the share of the baseline's error that a model removes",
-    "Series won": "the share of the series on which a model beats the baseline",
+    "Beats baseline on": "the share of the series on which a model beats the baseline",
     "Missing": "the share of the rows that a model did not forecast",
     "Gap": "how much worse a model scores than the leader. From and To are its 95% interval",
     "p": "how often equally good models would show so large a gap. Below 0.05 is rare",
@@ -87,15 +87,20 @@ class Sections:
     def _leaderboard(self) -> Part:
         found = self._found
         names = [f"{m} (baseline)" if m == self._data.baseline else m for m in self._ranked]
-        cells = {"Model": names, **figures.board_cells(found.board, found.columns)}
+        cells = {
+            "Model": names,
+            **figures.board_cells(found.board, found.columns, self._data.baseline),
+        }
         meanings = {m.label: figures.gloss(m) for m in found.columns[1:] if m.label in cells}
         text = f"Ranked by {figures.score_label(found.measure)}. {figures.which_way(found.measure)}"
         if "Relative skill" in cells:
             text = f"Ranked by relative skill on {found.measure.label}. Lower is better."
         ranks = list(zip(found.board["rank"], map(self._shown.colour, self._ranked), strict=True))
-        return Part(
-            text, cells, meanings=meanings | figures.models_explained(found.data), ranks=ranks
-        )
+        said = " ".join(self._summary.findings)
+        for name, meaning in figures.models_explained(found.data).items():
+            if f"{name} is {meaning}" not in said:
+                meanings[name] = meaning
+        return Part(text, cells, meanings=meanings, ranks=ranks)
 
     def _gaps(self) -> Iterator[Part]:
         found = self._found
@@ -109,7 +114,7 @@ class Sections:
         chart = standings.gaps_chart(
             self._data.gaps_of(found.standings, found.measure), self._data.baseline
         )
-        text = f"Each dot is a model's gap to {found.leader}. A filled dot may be as good as it."
+        text = f"{self._summary.findings[0]} Each dot is a model's gap to {found.leader}."
         yield Part(text, cells, figure_of(chart))
 
     def _segments(self, model: str) -> Iterator[Part]:
@@ -151,7 +156,7 @@ class Sections:
         if rows["model"].n_unique() > 1:
             firsts = rows.filter(rank=1).with_columns(is_tie=pl.len().over("at") > 1)
             is_tie = firsts.filter(model=model)["is_tie"]
-            text += f" {model} is first at {(~is_tie).sum():,} of {counted(n, 'point')}"
+            text += f" {model} is first at {(~is_tie).sum():,} of the {n:,} points in this chart"
             text += f", and ties for first at {is_tie.sum():,}." if is_tie.any() else "."
         points = table.rows["at"].unique(maintain_order=True)
         texts = {(name, at): text for name, at, text in table.rows["model", "at", "text"].rows()}
@@ -180,7 +185,10 @@ class Sections:
         if diagnosis.drift is None:
             return
         if not (changes := list(diagnosis.changes())):
-            yield Part(f"{diagnosis.model} is no worse and no more biased than it was.")
+            yield Part(
+                f"The latest errors of {diagnosis.model} do not stand out from those just "
+                "before them, in size or in bias."
+            )
             return
         chart = monitoring.drift_chart(self._data, self._data.drift("wape", None, diagnosis.drift))
         yield Part(" ".join(changes), figure=figure_of(chart))

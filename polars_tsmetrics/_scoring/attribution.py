@@ -44,8 +44,8 @@ def on_scored_rows(data: Forecasts, measure: Measure, model: str) -> RowTerms:
     terms = RowTerms.of(data, measure, model)
     if not is_divisible(measure, terms.formula):
         raise ValueError(
-            f"{measure.name} is no sum of one error per row, so it has no parts. Choose a metric "
-            'such as "mae".'
+            f"{measure.name} is not a sum of one error per row, so it cannot be split into parts. "
+            'Choose a metric such as "mae".'
         )
     if (is_shared := shared_rows(data, measure)) is None:
         return terms

@@ -159,7 +159,7 @@ class _Changes:
         self._is_after = _is_from(data, since)
         if len(np.unique(self._is_after[terms.values[0] > 0])) < 2:
             raise ValueError(
-                f"since={since!r} leaves no scored row on one side. Give a time among the targets."
+                f"all scored rows lie on one side of since={since!r}. Pick a time among them."
             )
         self._parts, self._weights = row_parts(data, measure, terms, self._is_after)
 

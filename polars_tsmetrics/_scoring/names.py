@@ -91,7 +91,9 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
             made = [_custom(name, metric)]
         for measure in made:
             if measure.name in found and (measure.function or found[measure.name].function):
-                raise ValueError(f"two metrics are named {name!r}. Name them in a dict.")
+                raise ValueError(
+                    f"two metrics are named {name!r}. Pass a dict that gives each its own name."
+                )
             found[measure.name] = _with_average(data, measure, requested)
     for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
@@ -129,7 +131,10 @@ def _named(data: Forecasts, name: str, written: str, requested: bool) -> list[Me
         return [Measure(name, derived, ratios=tuple(Measure(name, CATALOGUE[p]) for p in parts))]
     metric, numbers = _look_up(written)
     if "revision" in metric.needs and data.has_one_fold_per_series:
-        raise ValueError(f"{written} needs forecasts of one target from several cutoffs.")
+        raise ValueError(
+            f"{written} needs forecasts of one target from several cutoffs, but each series has "
+            "one fold. Add folds that overlap, or choose another metric."
+        )
     if "samples" in metric.needs and not any(model.samples for model in data.models.values()):
         raise ValueError(
             f'{written} needs samples, and no model has any. For quantiles use "wis"; for a List '

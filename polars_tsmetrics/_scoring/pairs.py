@@ -11,7 +11,7 @@ from .._arrays import Floats, Groups, Integers, blocks
 from .averages import win_threshold
 from .scores import Scores
 
-# Pairs are worked on in blocks of about so many values.
+# Pairs are worked on in blocks of about this many values.
 _BLOCK_VALUES = 1_000_000
 
 

@@ -116,7 +116,7 @@ def _concat_metric(
     models = parts[0][1].models
     if first.formula.needs_rows:
         raise ValueError(
-            f"{name} needs the rows, which tables do not join: it is no function of sums. "
+            f"{name} is not made of sums, so it cannot be combined across tables. "
             "Leave it out of the tables, and stack each partition's score(...) for it."
         )
     values = []

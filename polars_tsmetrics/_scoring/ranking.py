@@ -62,7 +62,10 @@ def require_ranking(data: Forecasts, measure: Measure) -> None:
             "month ends do not match month starts."
         )
         if data.summed:
-            remedy = 'Each sum lacks a row or an actual. If absent rows are 0, pass gaps="zero".'
+            remedy = (
+                "Each sum lacks a row or an actual of one of its parts. Add those, or sum fewer "
+                'series. If absent rows are 0, pass gaps="zero".'
+            )
         raise ValueError(f"no row has an actual, so no model can be judged. {remedy}")
     measure.require_direction()
 

@@ -38,7 +38,7 @@ def is_scored(data: Forecasts, measure: Measure, model: str) -> Flags:
 def _by_row(data: Forecasts, measure: Measure, model: str) -> MetricStatistics:
     if (columns := measure.columns(data.model(model))) is None or measure.ratios:
         raise ValueError(
-            f"{measure.name} cannot be taken of the rows of {model!r}. Choose another metric."
+            f"{measure.name} cannot be computed row by row for {model!r}. Choose another metric."
         )
     data = with_history_columns(data, measure.reads())
     each_row = Groups(np.arange(len(data.rows) + 1))

@@ -154,7 +154,7 @@ class Demand(View):
             error(y, f),
         )
         price = pl.when(miss > 0).then(surplus).otherwise(shortage)
-        # What costs nothing does so in any amount.
+        # A price of 0 costs 0 even for an infinite miss, where 0 * inf would be NaN.
         term = pl.when(price == 0).then(0.0).otherwise(price * miss.abs())
         return self._rows(y, f, surplus, shortage).sum(
             null_unless((surplus >= 0) & (shortage >= 0), term)

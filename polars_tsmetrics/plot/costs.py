@@ -66,7 +66,9 @@ def tradeoff(
     if is_backtest(df):
         return _of_backtest(df, metric, models)
     if cost is None or error is None or label is None:
-        raise TypeError("tradeoff needs the frame's columns cost, error and label.")
+        raise TypeError(
+            "with a frame, tradeoff needs cost=, error= and label=, each a column name."
+        )
     frame, cost_title = read_frame(df, cost)
     given = frame.select(
         model=column(require(frame.columns, label, "label")).cast(pl.String).fill_null(""),

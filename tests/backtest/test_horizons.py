@@ -106,7 +106,7 @@ def test_a_given_step():
         ({0: [1]}, {"every": "1d"}, "times are numbers"),
         ({day(1, 1): [day(1, 2)]}, {"every": 1}, 'such as "15m"'),
         ({day(1, 1): [day(1, 2)]}, {"every": "D"}, 'such as "15m"'),
-        ({day(1, 1): [day(1, 2)]}, {"every": "1h"}, "type Date cannot"),
+        ({day(1, 1): [day(1, 2)]}, {"every": "1h"}, "type Date can hold"),
         ({day(1, 1): [day(1, 2), day(1, 3)]}, {"every": "1w"}, "fall in one step.*aggregate"),
         ({0: [1]}, {"every": 1, "gaps": "skip"}, "takes no every"),
         ({0: [1]}, {"gaps": "zeros"}, "Did you mean 'zero'"),

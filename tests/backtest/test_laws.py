@@ -78,7 +78,8 @@ def test_nothing_after_a_cutoff_changes_what_is_made_at_it(calendar, gaps, seed)
 
     def made(cv, history):
         bt = backtest(calendar, gaps, cv, history)
-        for sums in (bt, bt.aggregate([]), bt.aggregate(every=period)):
+        season = 1 if gaps == "skip" else None
+        for sums in (bt, bt.aggregate([]), bt.aggregate(every=period, season_length=season)):
             more = (
                 sums.with_baselines(["Naive", "Drift"]).with_debiased("a", by=[]).with_best(by=[])
             )

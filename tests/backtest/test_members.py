@@ -157,3 +157,26 @@ def test_blocks_read_back_with_their_scale_or_say_why_not(apart):
     else:
         with pytest.raises(ValueError, match="blocks that overlap"):
             again.score("mase")
+
+
+@pytest.mark.parametrize("sums", [{"steps": 4}, {"series": []}])
+@pytest.mark.parametrize("step", [4, 5, 7])
+def test_an_absent_row_counts_as_0_only_if_the_history_agrees(sums, step):
+    history = pl.DataFrame({"unique_id": ["a"] * 8 + ["b"] * 8, "ds": [*range(8)] * 2, "y": 2})
+    is_absent = (pl.col("unique_id") == "b") & (pl.col("ds") == step)
+    cv = history.filter(pl.col("ds") > 3).remove(is_absent).with_columns(cutoff=3, f=1)
+    with pytest.raises(ValueError, match=f"lack a row at unique_id='b', ds={step}"):
+        tsm.Backtest(cv, history=history, gaps="zero").aggregate(**sums)
+    summed = tsm.Backtest(cv, history=history.remove(is_absent), gaps="zero").aggregate(**sums)
+    assert summed.to_frame()["y"].sum() == 14
+
+
+def test_a_season_of_rows_is_not_dropped_from_sums_over_time():
+    months = pl.date_range(date(2020, 1, 1), date(2023, 12, 1), "1mo", eager=True)
+    history = pl.DataFrame({"ds": months, "y": [t % 12 + t for t in range(48)]})
+    by_time = tsm.Backtest.run(history, horizon=12, folds=1, season_length=12)
+    by_rows = tsm.Backtest.run(history, horizon=12, folds=1, season_length=12, gaps="skip")
+    with pytest.raises(ValueError, match="season_length= to aggregate"):
+        by_rows.aggregate(every="1q")
+    expected = by_time.aggregate(every="1q").score("mase")
+    assert by_rows.aggregate(every="1q", season_length=4).score("mase").equals(expected)

@@ -278,7 +278,7 @@ def test_rate_and_mix_are_told_apart():
     worse = tsm.Backtest(cv.with_columns(y=100, f=pl.Series([110, 150, 130, 150]))).explain(
         "wape", by="unique_id", since=2
     )
-    assert worse.row(0) == approx(("unique_id", "a", 10, 30, 10, 0, 10))
+    assert worse.row(0) == approx(("unique_id", "a", 10, 30, 10, 0, 10, "f"))
 
 
 def test_it_finds_what_the_total_hides(published):
@@ -297,7 +297,7 @@ def test_it_finds_what_the_total_hides(published):
     [
         ({"metric": "r2"}, "has none"),
         ({"metric": "mdae"}, "not made of sums"),
-        ({"since": date(2030, 1, 1)}, "no scored row"),
+        ({"since": date(2030, 1, 1)}, "lie on one side"),
         ({"by": pl.lit(1)}, "more than one segment"),
     ],
 )
@@ -329,5 +329,5 @@ def test_the_drift_chart_draws_the_model_that_is_asked_for():
 def test_a_gross_bias_is_an_alarm_though_errors_stay_on_one_side_for_weeks(sign):
     misses = np.sin(np.arange(77) / 5)[None]
     misses[:, -14:] += 8 * sign
-    alarms = tsm.Backtest(log_of(50, 50 + misses)).drift("mae")
+    alarms = tsm.Backtest(streams.log_of(50, 50 + misses)).drift("mae")
     assert alarms.filter(kind="bias")["alarm"].item()

@@ -218,7 +218,7 @@ def test_fitted_values_are_not_scored_as_forecasts():
 def test_revised_actuals_get_a_line_for_each_release():
     history = pl.DataFrame({"ds": [1, 2, 3, 3], "vintage": [2, 3, 4, 5], "y": [98, 99, 100, 103]})
     cv = pl.DataFrame({"ds": [3], "f": [100]})
-    with pytest.raises(ValueError, match="'vintage' tells them apart") as caught:
+    with pytest.raises(ValueError, match="differ in 'vintage'") as caught:
         tsm.Backtest(cv, history=history)
     lines = [line.split(":", 1)[1].strip() for line in str(caught.value).splitlines()[1:]]
     chosen = [eval(line, {"history": history.reverse()}) for line in lines]

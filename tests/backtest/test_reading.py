@@ -170,7 +170,7 @@ def test_calls_that_count_no_steps_need_no_argument(tmp_path):
         assert bt.compare("a", "b", "mae")["n"].item() == 10
         assert bt.aggregate([]).with_blend(how="fitted").models == ["a", "b", "Blend"]
         assert tsm.plot.dashboard(bt).to_dict() and bt.report(tmp_path / "r.html", "mae").exists()
-        assert "There are no rows on Saturdays and Sundays" in repr(bt)
+        assert "has no rows on Saturdays and Sundays" in repr(bt)
         for call in (horizons, tsm.plot.by_horizon, lambda bt: bt.filter(horizon=1)):
             with pytest.raises(ValueError, match="no rows on Saturdays and Sundays"):
                 call(bt)

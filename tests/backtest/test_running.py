@@ -213,7 +213,7 @@ def test_an_executor_gives_the_same():
             lambda rows: rows.with_columns(pl.col("unique_id") + "!"),
             "no row for 21.*unique_id='c!'",
         ),
-        (lambda rows: rows.drop("ds"), "unknown key column 'ds'"),
+        (lambda rows: rows.drop("ds"), "without the column 'ds'"),
         (lambda rows: pl.concat([rows, rows]), "more than one row"),
         (lambda rows: ["x"] * len(rows), "holds text"),
         (lambda rows: rows.cast({"f": pl.String}), "'f' holds text"),
@@ -266,7 +266,7 @@ def test_a_sales_table_does_not_show_its_zeros_ahead():
     sold = SALES.filter(pl.col("y") > 47)
     cv = tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero").to_frame()
     assert len(cv) == 168 and (cv["y"] == 0).sum() > 20
-    with pytest.raises(ValueError, match="would tell the models when nothing is sold"):
+    with pytest.raises(ValueError, match="would tell the models that the actual there is 0"):
         tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero", known="price")
 
 

@@ -95,7 +95,7 @@ def quantile(p):
         ({}, {"models": ["a", "c"]}, "differ in models"),
         ({}, {"metrics": "rmse"}, "differ in metrics"),
         ({"metrics": quantile(0.1)}, {"metrics": quantile(0.9)}, "what 'q' stands for"),
-        ({"metrics": "mdae"}, {"metrics": "mdae"}, "mdae needs the rows"),
+        ({"metrics": "mdae"}, {"metrics": "mdae"}, "mdae is not made of sums"),
     ],
 )
 def test_tables_that_do_not_join(first, second, message):

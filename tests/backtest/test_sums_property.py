@@ -41,7 +41,9 @@ class Shop:
             }
             for cutoff in self.cutoffs:
                 for t in range(cutoff + 1, cutoff + HORIZON + 1):
-                    if t == cutoff + 1 or rng.random() >= absent:
+                    # A row can only be read as 0 if the history lacks it too.
+                    is_there = t in self.history[item] if gaps == "zero" else rng.random() >= absent
+                    if t == cutoff + 1 or is_there:
                         self.forecasts[item, cutoff, t] = (sales[t], rng.randint(1, 30))
 
     def backtest(self, time_of, lazy):

@@ -172,7 +172,7 @@ def test_one_series_that_decides_is_named():
     )
     summary = tsm.Backtest(cv.with_columns(pl.col("y", "A", "B") + 1), history=history).summary()
     assert summary.headline.code == "one_series_decides"
-    assert said(summary, "one_series_decides").facts == {"which": "100"}
+    assert said(summary, "one_series_decides").facts == {"which": "unique_id 100"}
     assert "100 of 101" in said(summary, "loses_most_series")
 
 

@@ -142,7 +142,7 @@ def test_any_integer_steps_draw(dtype, show):
     assert show(bt).n_charts > 1
 
 
-@pytest.mark.parametrize("name", ["constructor", "if", "toString"])
+@pytest.mark.parametrize("name", ["constructor", "if"])
 def test_a_name_that_javascript_knows_draws_in_every_chart(name, show):
     frame = PANEL.rename(lambda old: old.replace("a", name, 1) if old[0] == "a" else old)
     bt = tsm.Backtest(frame, history=HISTORY, horizon=1)

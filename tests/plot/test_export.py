@@ -54,7 +54,7 @@ def test_a_chart_holds_plain_rows_of_a_bounded_size(n_series, length):
     chart = plot.dashboard(noise(n_series, length, "fgh"), list("fgh"), 3)
     assert 1e6 < len(chart.to_json(validate=False)) < 4e6
     assert {type(v) for row in chart.data.values for v in row.values()} <= {str, int, float}
-    assert "tsm.plot.save writes a page with more" in " ".join(chart.title.subtitle)
+    assert "An HTML page from tsm.plot.save has more" in " ".join(chart.title.subtitle)
 
 
 def test_a_chart_with_many_cutoffs_holds_some_of_them_for_several_series():

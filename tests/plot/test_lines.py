@@ -42,12 +42,13 @@ def test_every_point_of_every_stock_index(published, show):
     assert len(indices) == 4
     for rows in indices:
         page.choose(0, rows["unique_id"][0])
-        assert page.points("Actual") == rows.select("ds", "y").rows()
+        points = page.all_points()
+        assert points["Actual", 0] == rows.select("ds", "y").rows()
         for model in models:
-            assert page.points(model) == rows.select("ds", model).rows()
-            assert values(page.points(model, panel=2)) == wins(rows, model, "y_prev")
+            assert points[model, 0] == rows.select("ds", model).rows()
+            assert values(points[model, 2]) == wins(rows, model, "y_prev")
         misses = (rows["AR1"] - rows["y"]).abs().to_numpy()
-        assert values(page.points("AR1", panel=1)) == close(
+        assert values(points["AR1", 1]) == close(
             list(np.convolve(misses, np.ones(20) / 20, "valid"))
         )
 

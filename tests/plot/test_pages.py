@@ -57,7 +57,7 @@ def test_past_the_limit_a_spike_stays_and_an_absent_name_is_said_to_be(show, mon
     assert page.search("store 123") == "" and "forecast: store 123" in page.words()
     page.choose(0, first := page.tab.locator("option").nth(0).inner_text())
     said = page.search("store 12")
-    assert "“store 12” is not in this page, which holds" in said and "store 123" in said
+    assert "No series is named “store 12” in this page, which holds" in said and "store 123" in said
     assert f"forecast: {first} " in page.words() + " "
 
 

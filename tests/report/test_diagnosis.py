@@ -83,12 +83,12 @@ def test_a_leader_is_first_at_some_step(written):
     # The short series decides the mean over series, but is only half of the first step.
     cv = pl.DataFrame({"unique_id": [0, 1, 1, 1], "ds": [1, 1, 2, 3], "y": 0, "cutoff": 0})
     cv = cv.with_columns(a=pl.Series([1.0, 3.5, 2.1, 2.1]), b=2)
-    assert "a is first at 1 of 3 points" in prose(written(tsm.Backtest(cv)))
+    assert "a is first at 1 of the 3 points" in prose(written(tsm.Backtest(cv)))
 
 
 def test_a_change_is_dated_and_placed(written):
     cv = sales(n_weeks=20, n_items=4).with_columns(cutoff=pl.col("ds") - timedelta(1))
-    assert "is no worse and no more biased than it was" in prose(written(backtest(cv)))
+    assert "do not stand out from those just before them" in prose(written(backtest(cv)))
     is_broken = (pl.col("store") == "B") & (pl.col("ds") >= date(2024, 5, 1))
     path = written(backtest(cv.with_columns(pl.col("f") + 30 * is_broken)))
     assert "f has become worse. Since 2024-05-01" in first_screen(path)
@@ -126,7 +126,10 @@ def test_a_missed_pattern_is_named():
 
 def test_a_copy_of_the_leader_ties_everywhere(written):
     text = prose(written(backtest(sales().with_columns(twin="f"))))
-    assert "Use f or twin." in text and "first at 0 of 8 points, and ties for first at 8" in text
+    assert (
+        "Use f or twin." in text
+        and "first at 0 of the 8 points in this chart, and ties for first at 8" in text
+    )
 
 
 def test_the_scale_says_what_its_naive_forecast_repeats():
@@ -143,7 +146,7 @@ def test_a_part_of_a_name_finds_its_series(show):
     page = show(
         backtest(sales(n_weeks=1).with_columns(item=pl.format("FOODS_{}", pl.col("item") + 10)))
     )
-    assert page.search("FOODS_13").startswith("3 series in this page match")
+    assert "3 names have these words" in page.search("FOODS_13")
     assert page.search("b foods_13") == "" and "B / FOODS_13" in page.words()
 
 

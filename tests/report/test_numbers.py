@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import polars_tsmetrics as tsm
+from polars_tsmetrics.plot._drawing import sequences
 
 from .reading import first_screen, prose
 
@@ -13,6 +14,12 @@ Y = pl.col("y")
 NUMBER = r"(\d[\d,]*(?:\.\d+)?)"
 ENSEMBLE = "EuroCOVIDhub-ensemble"
 UMASS = "UMass-MechBayes"
+
+
+@pytest.fixture(autouse=True)
+def small_pages(monkeypatch):
+    """The sentences do not depend on how many series the last chart holds."""
+    monkeypatch.setattr(sequences, "PAGE_VALUES", 60_000)
 
 
 def m3(published):
@@ -136,13 +143,13 @@ def test_the_numbers_in_the_sentences(make, published, written):
         assert bias == round(plain.bias(a, plain.segment(label) if label else True), 1)
     weakness = said.pop("weakness")
     miss = (pl.col(a) - Y).abs()
-    if found := re.search(r"is that (.*) has (.*)", weakness):
+    if found := re.search(r"misses most for (.*), which has (.*)", weakness):
         check(
             found[2], [plain.share(values, plain.segment(found[1])) for values in (miss, Y.abs())]
         )
-    elif "furthest ahead" in weakness:
+    elif "further ahead" in weakness:
         errors = plain.rows.group_by("horizon").agg(e=miss.mean()).sort("horizon")["e"]
-        check(weakness, [100 * (errors[-1] / errors[0] - 1)])
+        check(weakness, [100 * (errors[-1] / errors[0] - 1), len(errors), 1])
     else:
         assert signed(weakness)
 
@@ -164,7 +171,7 @@ def test_the_numbers_in_the_sentences(make, published, written):
     # The sentences under the charts count the points at which the leader is first.
     if metric != "rmse" and len(bt.models) == 2:
         steps = plain.by_series(a, b, "horizon").group_by("horizon").agg(plain.means())
-        shown = re.findall(rf"{re.escape(a)} is first at (\d+) of (\d+) points", text)
+        shown = re.findall(rf"{re.escape(a)} is first at (\d+) of the (\d+) points", text)
         assert [list(map(int, pair)) for pair in shown] == [plain.wins(steps), periods]
 
 

@@ -204,7 +204,7 @@ def test_everything_fits_on_paper(paper, wide_report, show):
     assert len(pages) <= 10
     # Chromium leaves out what falls off the page: these stand furthest right.
     last_column = page.tab.locator("tbody").first.locator("td:last-child").all_inner_texts()
-    assert all(cell in text for cell in last_column) and "won" in text
+    assert all(cell in text for cell in last_column) and "Beats" in text
     page.tab.emulate_media(media="print")
     page.tab.set_viewport_size({"width": 680, "height": 1000})
     rights = "all => all.map(e => e.getBoundingClientRect().right)"

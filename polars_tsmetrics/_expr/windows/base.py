@@ -135,7 +135,7 @@ class Moving(ABC):
 
     def correlation(self, a: pl.Expr, b: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
         def result(of: Callable[[str, str], pl.Expr]) -> pl.Expr:
-            # Measured from one of themselves, constant values give exactly 0 / 0.
+            # The values are shifted by one of their own, so a constant gives exactly 0 / 0.
             return of("a", "b") / (of("a", "a").sqrt() * of("b", "b").sqrt())
 
         found = self._of_covariances(result, _or_ones(weights, a), a=a, b=b)

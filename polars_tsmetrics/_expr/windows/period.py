@@ -75,7 +75,7 @@ class LastPeriod(Trailing):
                 raise wrong_type(column, "dates, datetimes or step numbers", PARSE_TIMES)
             if not self.period.endswith("i"):
                 if not dtype.is_temporal():
-                    remedy = 'For step numbers write the window as "7i".'
+                    remedy = 'For step numbers, end the window in "i", as in "7i" for 7 steps.'
                     raise wrong_type(column, f"dates for the window {self.period!r}", remedy)
                 if getattr(dtype, "time_unit", None) == "ns" and _years(self.period) > 200:
                     raise ValueError(

@@ -1,4 +1,4 @@
-"""The window of the last so many rows."""
+"""The window of a fixed number of rows."""
 
 import math
 from collections.abc import Callable

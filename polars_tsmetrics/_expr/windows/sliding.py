@@ -10,9 +10,10 @@ import polars as pl
 
 from .base import Step, let_scalars, only_if
 
-# As shares of the largest result: what keeps seven digits at worst, and what may be only rounding.
+# Shares of the largest result. Above `_SAFE`, a result keeps at least seven digits. Below
+# `_ROUNDING`, it may be only rounding error.
 _SAFE, _ROUNDING = 1e-7, 1e-14
-# A mean makes a lone term smaller by the rows of its window.
+# A mean divides a lone term by its window's row count. Allow for windows of up to this many rows.
 _MOST_DILUTION = 100_000
 _EACH = pl.element()
 Compute = Callable[..., pl.Expr]

@@ -27,9 +27,9 @@ _CHUNK = "tsm_chunk"
 _LEVEL = "tsm_level"
 _DEPTH = "tsm_depth"
 _CHUNK_ROWS = 8000
-# A browser draws so many points at each change of series without a wait.
+# A browser draws this many points at each change of series without a wait.
 _MOST_POINTS = 20_000
-# Each level has so many times the rows of the one before.
+# Each level has this many times the rows of the one before.
 _FINER = 4
 # The digits that are tried in turn, each with the share of the page that it is worth.
 _DIGITS = {None: 0.1, 6: 0.2, 5: 0.35, 4: 1, 3: 1, 2: math.inf}
@@ -127,7 +127,7 @@ def _size(chunks: list[list[str]]) -> int:
 
 
 def _rounded(rows: pl.DataFrame, numbers: Sequence[str], digits: int | None) -> pl.DataFrame:
-    """Keep so many digits of each series' usual move, so that small moves on a high level show."""
+    """Keep some digits of each series' usual move, so that small moves on a high level show."""
     if digits is None:
         return rows
     rounded = []

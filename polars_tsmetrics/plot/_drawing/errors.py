@@ -22,7 +22,7 @@ from .lines import Lines
 from .models import Shown
 from .panels import SEQUENCE, Panel
 
-# Past so many times the spread of the middle 80%, errors would squeeze all others into one bin.
+# Past this many times the spread of the middle 80%, errors would squeeze all others into one bin.
 _FENCE = 0.75
 
 

@@ -24,11 +24,11 @@ VIEW = "tsm_view"
 LINES = "lines"
 CHART_BYTES = 3_400_000
 PAGE_VALUES = 5_000_000
-# A line of so many rows looks like all of them, so more series come before more detail.
+# A line of this many rows looks like all of them, so more series come before more detail.
 LINE_ROWS = 2200
 _KIND = "tsm_kind"
 _ORDER = "tsm_order"
-# With its windows and streaks, a page of `PAGE_VALUES` has about so many numbers.
+# With its windows and streaks, a page of `PAGE_VALUES` has about this many numbers.
 _PAGE_NUMBERS = 13_000_000
 _PAGE_PAST_ROWS = 500_000
 _FEWEST_SERIES = 4

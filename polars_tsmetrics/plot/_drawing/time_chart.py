@@ -64,7 +64,7 @@ class TimeChart:
         self.own_notes = lines_of(infinite_note(held.n_infinite))
         """The lines of the subtitle that speak of the chart's rows. A page says its own."""
         if held.note:
-            self.own_notes += lines_of(f"{held.note} tsm.plot.save writes a page with more.")
+            self.own_notes += lines_of(f"{held.note} An HTML page from tsm.plot.save has more.")
 
     def alone(self) -> alt.LayerChart:
         """The chart of a single panel."""

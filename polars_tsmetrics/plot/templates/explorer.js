@@ -202,13 +202,13 @@ class Explorer {
     const found = this.names.filter((_, i) => words.every((word) => this.plain[i].includes(word)));
     if (!found.length) return this.#say([this.#absence(text.trim())]);
     const buttons = found.slice(0, MOST_SUGGESTED).map((name) => element("button", { onclick: () => this.show(name) }, name));
-    const verb = found.length === 1 ? "matches" : "match";
-    this.#say([`${count(found.length)} series in this page ${verb}. The chart shows ${series} until you choose one: `, ...buttons]);
+    const matches = found.length === 1 ? "1 name has" : `${count(found.length)} names have`;
+    this.#say([this.#absence(text.trim()), ` ${matches} these words: `, ...buttons]);
   }
 
   #absence(name) {
     const share = this.names.length < this.nSeries ? `, which holds ${count(this.names.length)} of ${count(this.nSeries)} series` : "";
-    return `“${name}” is not in this page${share}. The chart shows ${this.beforeSearch ?? this.chosen.tsm_series}.`;
+    return `No series is named “${name}” in this page${share}. The chart shows ${this.beforeSearch ?? this.chosen.tsm_series}.`;
   }
 
   #say(parts) {
