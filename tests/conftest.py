@@ -1,5 +1,4 @@
 import gc
-import os
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -15,11 +14,6 @@ from .browser import Page
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since the chart tests often wait for their browser."""
-    return (os.cpu_count() or 1) + 1
 
 
 def pytest_collection_finish():

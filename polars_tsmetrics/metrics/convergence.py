@@ -92,7 +92,8 @@ class Convergence(View):
             20
         """
         value, step = self._curve(at)
-        return pl.when(value == (value.max() if higher_is_better else value.min())).then(step).min()
+        best = value.max() if higher_is_better else value.min()
+        return step.filter(value == best).min()
 
     @metric("Convergence rate", better="lower", reads="sequence")
     def convergence_rate(self, floor: float = 0) -> pl.Expr:
