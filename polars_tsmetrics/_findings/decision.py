@@ -155,6 +155,23 @@ class Decision:
                 return Finding(text, f"rests_on_one_{unit.kind}", which=unit.label)
         return None
 
+    def _totals(self, codes: Integers) -> list[Floats]:
+        """For each part of the rows: how many have errors, and the sum of each model's."""
+        codes = codes.astype(np.intp)
+        return [np.asarray(np.bincount(codes, values), float) for values in self._terms]
+
+    @cached_property
+    def _terms(self) -> list[Floats]:
+        has_errors = ~np.isnan(self._errors[0])
+        return [has_errors.astype(float), *np.where(has_errors, self._errors, 0)]
+
+    @cached_property
+    def _typical_miss(self) -> float:
+        """The champion's mean error on its median series, among those that have any."""
+        n, _, theirs = self._totals(self._data.ids())
+        means = theirs[theirs > 0] / n[theirs > 0]
+        return float(np.median(means)) if len(means) else 0.0
+
     @quietly
     def _is_ruinous(self, codes: Integers) -> Flags:
         """For each part of the rows: whether the challenger has ten times the champion's error.
@@ -162,13 +179,8 @@ class Decision:
         The champion's typical miss is added to its total, so that luck on a few rows is not enough.
         The challenger must also miss by more than that, so that trifles do not count.
         """
-        has_errors = ~np.isnan(self._errors[0])
-        ours, theirs = np.where(has_errors, self._errors, 0)
-        ids = self._data.ids()
-        by_series = np.bincount(ids, theirs) / np.bincount(ids, has_errors)
-        by_series = by_series[by_series > 0]
-        typical = np.median(by_series) if len(by_series) else 0
-        n, ours, theirs = (np.bincount(codes, own) for own in (has_errors, ours, theirs))
+        n, ours, theirs = self._totals(codes)
+        typical = self._typical_miss
         return np.asarray((ours > _RUINOUS * (theirs + typical)) & (ours > n * typical))
 
 

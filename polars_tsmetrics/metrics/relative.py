@@ -26,7 +26,7 @@ class Relative(View):
 
         Formula: `mae(f) / mae(baseline)`. Range: 0 to inf.
 
-        Choose it to ask whether a model earns its keep: below 1, it does.
+        Choose it to ask whether a model beats a baseline: below 1, it does.
 
         Source: Hyndman and Koehler (2006).
 
