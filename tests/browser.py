@@ -2,7 +2,8 @@
 
 import json
 
-_DRAWN = """
+# The start of a script, which `_POINTS` and `_MARKS` each complete.
+_DRAWN = """([figure, kind]) => {
     const { view } = document.querySelectorAll(".chart")[figure].result;
     const within = (mark, panel) => mark.marktype === "group"
         ? mark.items.flatMap((group) => group.items.flatMap((child) =>
@@ -13,18 +14,11 @@ _DRAWN = """
         // The layer that listens to the pointer is not seen.
         .filter(([mark]) => !mark.name.match(/^panel/));
     const nameOf = (item) => (item.datum.tsm_key ?? item.datum.model)?.trim() ?? null;"""
-_POINTS = (
-    "([figure, kind]) => {"
-    + _DRAWN
-    + """
+_POINTS = """
     return JSON.stringify(drawn.map(([{ items }, panel]) => [nameOf(items[0]), panel, items
         .filter((item) => item.defined ?? true).map(({ datum: d }) => [d.tsm_time, d.value])]));
 }"""
-)
-_MARKS = (
-    "([figure, kind]) => {"
-    + _DRAWN
-    + """
+_MARKS = """
     return JSON.stringify(drawn
         .map(([mark, panel]) => mark.items.map((item) => ({
             value: null, ...item.datum, tsm_row: null, tsm_last: null, tsm_next: null, panel,
@@ -33,7 +27,6 @@ _MARKS = (
             px: item.x ?? null, py: item.y ?? null, opacity: item.opacity ?? null,
             shown: item.fillOpacity ?? null, colour: item.stroke ?? item.fill ?? null }))));
 }"""
-)
 _ENTRIES = """(all) => all.map((entry) => {
     const symbol = entry.querySelector(".role-legend-symbol path");
     const colours = [symbol.getAttribute("stroke"), symbol.getAttribute("fill")];
@@ -71,7 +64,7 @@ class Page:
 
     def marks(self, kind, figure=0):
         """Per drawn group of this kind of mark: its items' data, positions and looks."""
-        return json.loads(self.tab.evaluate(_MARKS, [figure, kind]))
+        return json.loads(self.tab.evaluate(_DRAWN + _MARKS, [figure, kind]))
 
     def lines(self, panel=0, figure=0):
         """The points of each named line, with those at which it breaks."""
@@ -82,7 +75,9 @@ class Page:
         """The times and values of each line, by its name and panel."""
         return {
             (name, panel): list(map(tuple, points))
-            for name, panel, points in json.loads(self.tab.evaluate(_POINTS, [figure, "line"]))
+            for name, panel, points in json.loads(
+                self.tab.evaluate(_DRAWN + _POINTS, [figure, "line"])
+            )
         }
 
     def points(self, name, panel=0, figure=0):

@@ -38,7 +38,8 @@ def aggregate(
         if season is None and steps is None and data.seasons.steps.n_unique() == 1:
             season = data.seasons.steps[0] // block
         return aggregate(data.summed.source, series, every, block * (steps or 1), season)
-    if every is not None or steps is not None:
+    over_time = every is not None or steps is not None
+    if over_time:
         data.require_steps()
         if data.gaps == "zero" and data.has_filtered_steps and data.history is not None:
             raise ValueError(
@@ -46,15 +47,14 @@ def aggregate(
                 "but in full in the summed history. Filter the forecasts and the history before "
                 "you make the Backtest, and let the history give the actuals."
             )
-    _refuse_false_zeros(data, over_time=every is not None or steps is not None)
+    _refuse_false_zeros(data, over_time=over_time)
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
         raise ValueError(
             "every= sums to calendar periods, and steps= to blocks from each cutoff. Give one or, "
             "for blocks of periods, call aggregate(every=...) first."
         )
-    counts_a_season = data.seasons.period is None and (data.seasons.steps > 1).any()
-    if every is not None and season is None and data.calendar.counts_rows and counts_a_season:
+    if every is not None and season is None and _has_season_of_rows(data):
         raise ValueError(
             'with gaps="skip" the season counts rows, so its length in periods is not known. Pass '
             "season_length= to aggregate, as a number of periods, or 1 for no season."
@@ -95,6 +95,11 @@ def at_levels(data: Forecasts, levels: Sequence[Sequence[str]]) -> Iterator[Fore
             yield aggregate(data, level, None, None, None)
         else:
             yield sum_series(data, known, level, None)
+
+
+def _has_season_of_rows(data: Forecasts) -> bool:
+    seasons = data.seasons
+    return data.calendar.counts_rows and seasons.period is None and (seasons.steps > 1).any()
 
 
 def _refuse_false_zeros(data: Forecasts, *, over_time: bool) -> None:

@@ -63,11 +63,6 @@ class Metric:
     def weights(self) -> bool:
         return self.weighable and self.windows
 
-    @property
-    def is_percent_bias(self) -> bool:
-        """Whether it tells how far the forecasts' total is from the actuals', either way."""
-        return self.better == "nearer" and self.average == "pooled"
-
 
 CATALOGUE: dict[str, Metric] = {}
 

@@ -24,6 +24,7 @@ AVERAGES = {
 }
 
 
+_SHARES = {"Skill": "skill", "Beats baseline on": "series_won", "Missing": MISSING}
 _BASELINES = {
     "Naive": "a simple rule that repeats the last known value",
     "SeasonalNaive": "a simple rule that repeats the value from one season before",
@@ -154,11 +155,7 @@ def board_cells(
     for measure in measures:
         if board[measure.name].count():
             cells[score_label(measure)] = [score_text(measure, v) for v in board[measure.name]]
-    for title, name in {
-        "Skill": "skill",
-        "Beats baseline on": "series_won",
-        "Missing": MISSING,
-    }.items():
+    for title, name in _SHARES.items():
         if name in board:
             cells[title] = list(map(percent, 100 * board[name]))
     return cells

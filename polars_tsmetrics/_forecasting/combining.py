@@ -137,12 +137,9 @@ def _members(data: Forecasts, names: Names) -> list[Model]:
     usual = [
         name for name, model in data.models.items() if model.forecast and name not in data.learnt
     ]
-    if not (
-        members := [
-            point_model(data, name)
-            for name in (usual if names is None else selected(names, data.models))
-        ]
-    ):
+    chosen = usual if names is None else selected(names, data.models)
+    members = [point_model(data, name) for name in chosen]
+    if not members:
         raise ValueError(
             "there is no model with a point forecast to learn from. Name some with models=[...]."
         )

@@ -111,7 +111,7 @@ def _aligned(frame: pl.DataFrame, future: pl.DataFrame, keys: Sequence[str]) -> 
     for key in keys:
         if key not in frame.columns:
             raise ValueError(
-                f"it returned a frame without the column {key!r}. Keep those of future."
+                f"it returned a frame without the column {key!r}. Keep the keys of `future`."
             )
     theirs = frame_of(
         [frame[key].cast(future[key].dtype, strict=False) for key in keys]

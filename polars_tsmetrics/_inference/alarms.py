@@ -51,8 +51,8 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
     # Neighbouring values are not independent, so it takes several for a degree of freedom.
     limits = -special.stdtrit(np.arange(LONGEST_WINDOW + 1) / 2.5, _LEVEL)
     # An infinite value counts as a very large one. The root of an error's size is nearly normal.
-    sizes = streams.clip(-1e100, 1e100)
-    streams = sizes if is_bias else np.sign(sizes) * np.sqrt(np.abs(sizes))
+    values = streams.clip(-1e100, 1e100)
+    streams = values if is_bias else np.sign(values) * np.sqrt(np.abs(values))
     strength = np.full(len(streams), np.nan)
     length = np.full(len(streams), _WEEK)
     longest = min(LONGEST_WINDOW, streams.shape[1] - _SHORTEST_REFERENCE)
@@ -67,7 +67,7 @@ def find_shifts(streams: Floats, *, is_bias: bool) -> Shifts:
                 statistic = reference.test(z[:, -window:], sign, is_bias=is_bias)
                 found = statistic / limits[reference.n]
                 if window == _GROSS_WINDOW:
-                    found = np.maximum(found, _growth(sign * sizes[rows]) / _GROSS_GROWTH)
+                    found = np.maximum(found, _growth(sign * values[rows]) / _GROSS_GROWTH)
                 is_stronger = (found > 1) & ~(found <= strength[rows])
                 length[rows][is_stronger] = _onsets(z[is_stronger])
                 strength[rows] = np.fmax(strength[rows], found)
@@ -80,12 +80,12 @@ def _onsets(z: Floats) -> Integers:
     return np.asarray((sums / np.sqrt(np.arange(1, z.shape[1] + 1))).argmax(axis=1) + 1)
 
 
-def _growth(sizes: Floats) -> Floats:
+def _growth(values: Floats) -> Floats:
     """The last window's mean as a multiple of its reference's size. No one value decides either."""
-    reference = _tamed(sizes[:, -_GROSS_WINDOW - LONGEST_WINDOW : -_GROSS_WINDOW])
+    reference = _tamed(values[:, -_GROSS_WINDOW - LONGEST_WINDOW : -_GROSS_WINDOW])
     usual = np.nansum(np.abs(reference), axis=1) / (~np.isnan(reference)).sum(axis=1)
     most = 3 * _GROSS_GROWTH
-    multiples = (sizes[:, -_GROSS_WINDOW:] / usual[:, None]).clip(-most, most)
+    multiples = (values[:, -_GROSS_WINDOW:] / usual[:, None]).clip(-most, most)
     return np.where(usual > 0, multiples.mean(axis=1), 0)
 
 
