@@ -23,24 +23,24 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import plot
-    from ._data.models import Model
-    from ._findings.gate import Gate
-    from ._findings.summary import Summary
-    from ._forecasting.collecting import RunError
-    from ._scoring.functions import higher, lower
-    from .backtest import Backtest
-    from .benchmark import Benchmark
-    from .score_table import ScoreTable
+    from .backtest.backtest import Backtest
+    from .backtest.benchmark import Benchmark
+    from .backtest.data.models import Model
+    from .backtest.findings.gate import Gate
+    from .backtest.findings.summary import Summary
+    from .backtest.measures.functions import higher, lower
+    from .backtest.running.collecting import RunError
+    from .backtest.score_table import ScoreTable
 else:
     _HOMES = {
-        "Backtest": ".backtest",
-        "Benchmark": ".benchmark",
-        "RunError": "._forecasting.collecting",
-        "Gate": "._findings.gate",
-        "Summary": "._findings.summary",
-        "ScoreTable": ".score_table",
-        "Model": "._data.models",
-        **dict.fromkeys(["lower", "higher"], "._scoring.functions"),
+        "Backtest": ".backtest.backtest",
+        "Benchmark": ".backtest.benchmark",
+        "RunError": ".backtest.running.collecting",
+        "Gate": ".backtest.findings.gate",
+        "Summary": ".backtest.findings.summary",
+        "ScoreTable": ".backtest.score_table",
+        "Model": ".backtest.data.models",
+        **dict.fromkeys(["lower", "higher"], ".backtest.measures.functions"),
     }
 
     def __getattr__(name: str) -> object:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ._expr.arguments import finite, unknown, whole_number
 from ._expr.columns import IntoColumn, to_expr
 from ._expr.view import CATALOGUE
 from ._expr.windows.base import Moving
 from ._expr.windows.expanding import Expanding
 from ._expr.windows.period import last_period
-from ._expr.windows.rows import last_rows
+from ._expr.windows.row_count import last_rows
+from ._util.arguments import finite, unknown, whole_number
 from .metrics.convergence import Convergence
 from .metrics.demand import Demand
 from .metrics.direction import Direction

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import polars_tsmetrics as tsm
 
-from .browser import Page
+from .helpers.browser import Page
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -19,6 +19,12 @@ settings.load_profile("quick")
 def pytest_collection_finish():
     """Spares the garbage collector from walking every imported library, again and again."""
     gc.freeze()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker("browser")
 
 
 DATA = Path(__file__).parents[2] / "shared" / "data"

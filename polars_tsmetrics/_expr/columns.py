@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from .arguments import finite, unknown
+from .._util.arguments import finite, unknown
 
 IntoColumn: TypeAlias = str | Sequence[str] | pl.Expr | int | float
 Names: TypeAlias = str | Sequence[str] | pl.Expr | None

@@ -5,9 +5,9 @@ A step is the row number from 1 or, with `at`, that column's value: an epoch or 
 
 import polars as pl
 
-from .._expr.arguments import finite
 from .._expr.columns import Typed, is_number, nan_to, number, once_typed, wrong_type
 from .._expr.view import View, metric
+from .._util.arguments import finite
 
 
 class Convergence(View):

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from .._expr.arguments import finite
 from .._expr.columns import IntoColumn, all_present, nan_to, not_negative, number
 from .._expr.view import View, error, metric, null_unless, ratio
+from .._util.arguments import finite
 
 DEMAND_CLASS = pl.Enum(["smooth", "erratic", "intermittent", "lumpy"])
 

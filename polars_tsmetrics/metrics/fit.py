@@ -4,7 +4,6 @@ from functools import partial
 
 import polars as pl
 
-from .._expr.arguments import finite
 from .._expr.columns import (
     IntoColumn,
     Typed,
@@ -17,6 +16,7 @@ from .._expr.columns import (
 )
 from .._expr.inputs import computed_once
 from .._expr.view import View, error, metric, ratio
+from .._util.arguments import finite
 
 
 class Fit(View):

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from .._expr.arguments import level_percent
 from .._expr.columns import IntoColumn
 from .._expr.view import View, error, metric, null_unless
+from .._util.arguments import level_percent
 from .scaled import usable_scale
 
 

@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 
-from .._expr.arguments import finite
 from .._expr.columns import IntoColumn, nan_to
 from .._expr.view import View, error, metric, null_unless
+from .._util.arguments import finite
 
 
 def _log_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from .._expr.arguments import probability
 from .._expr.columns import IntoColumn
 from .._expr.view import View, error, metric, ratio
+from .._util.arguments import probability
 from .scaled import usable_scale
 
 

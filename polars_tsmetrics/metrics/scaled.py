@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 
-from .._expr.arguments import whole_number
 from .._expr.columns import IntoColumn, number
 from .._expr.view import error, metric
+from .._util.arguments import whole_number
 from .point import Point
 
 

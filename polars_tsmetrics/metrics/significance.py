@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import polars as pl
 
-from .._expr.arguments import unknown, whole_number
 from .._expr.columns import IntoColumn, all_present
 from .._expr.view import View, error, metric
+from .._util.arguments import unknown, whole_number
 from .direction import above, required, same_side
 
 _TEST_RESULT = pl.Struct({"statistic": pl.Float64, "p_value": pl.Float64})

@@ -3,9 +3,9 @@
 from .costs import tradeoff
 from .distributions import calibration, pit
 from .export import save
-from .forecasts import dashboard, prediction, residuals, streak, windowed_error
 from .monitoring import drift, explain
 from .standings import differences, leaderboard
+from .time_charts import dashboard, prediction, residuals, streak, windowed_error
 from .training import convergence
 from .trends import by_horizon
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import (
+from .._expr.columns import Names, column, number, selected
+from .._util.words import counted
+from ._chart_data import (
     ArrowFrame,
     ChartData,
     MetricsArgument,
@@ -16,16 +18,14 @@ from .._chart_data import (
     require,
     require_numbers,
 )
-from .._expr.columns import Names, column, number, selected
-from .._expr.words import counted
 from ._drawing.encodings import GREY, IN_INK, WIDTH, Legend, digest, heading, layered, tip
-from ._drawing.models import PALETTE
-from ._drawing.names import short_names
 from ._drawing.records import as_data
+from ._drawing.short_names import short_names
+from ._drawing.shown import PALETTE
 from ._drawing.wide_axis import is_log, read_frame, wide_axis
 
 if TYPE_CHECKING:
-    from ..backtest import Backtest
+    from ..backtest.backtest import Backtest
 
 _MOST_LABELS = 40
 _MOST_DOTS = 2000

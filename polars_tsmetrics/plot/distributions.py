@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import ChartData
 from .._expr.columns import Names
+from ._chart_data import ChartData
 from ._drawing.encodings import (
     IN_GREY,
     Legend,
@@ -22,11 +22,11 @@ from ._drawing.encodings import (
     tip,
     value_axis,
 )
-from ._drawing.models import Shown
 from ._drawing.records import as_data
+from ._drawing.shown import Shown
 
 if TYPE_CHECKING:
-    from ..backtest import Backtest
+    from ..backtest.backtest import Backtest
 
 
 def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:

@@ -15,8 +15,8 @@ import jinja2
 import vl_convert
 
 from ._drawing.archive import MOST_BYTES, archive
-from ._drawing.names import field
 from ._drawing.records import Records
+from ._drawing.short_names import field
 from ._drawing.theme import Spec, fit_to_page, styled, widen
 from ._drawing.time_chart import TimeChart
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import ByArgument, ChartData, MetricsArgument, Table
 from .._expr.columns import Names, selected
+from ._chart_data import ByArgument, ChartData, MetricsArgument, Table
 from ._drawing.bars import bars
 from ._drawing.encodings import (
     IN_GREY,
@@ -23,13 +23,13 @@ from ._drawing.encodings import (
     value_axis,
 )
 from ._drawing.lines import Lines
-from ._drawing.models import Shown
 from ._drawing.records import as_data
+from ._drawing.shown import Shown
 from ._drawing.thinning import finite_only, rows_to_keep
 from ._drawing.time_axis import TimeAxis
 
 if TYPE_CHECKING:
-    from ..backtest import Backtest
+    from ..backtest.backtest import Backtest
 
 _MOST_POINTS = 3000
 _MOST_SEGMENTS = 12

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import (
+from .._expr.columns import Names, selected
+from .._util.arguments import unknown
+from ._chart_data import (
     DECIDING,
     Across,
     ChartData,
@@ -18,16 +20,14 @@ from .._chart_data import (
     win_rate_gaps,
     win_rates,
 )
-from .._expr.arguments import unknown
-from .._expr.columns import Names, selected
 from ._drawing.bars import bars, named_rows
 from ._drawing.encodings import SLATE, heading, numbers, rule_at, tip
-from ._drawing.models import leading, share_shown
-from ._drawing.names import short_names
+from ._drawing.short_names import short_names
+from ._drawing.shown import leading, share_shown
 
 if TYPE_CHECKING:
-    from ..backtest import Backtest
-    from ..benchmark import Benchmark
+    from ..backtest.backtest import Backtest
+    from ..backtest.benchmark import Benchmark
 
 _MOST_ROWS = 30
 

@@ -6,14 +6,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import ArrowFrame, require, require_numbers, require_times
 from .._expr.columns import as_list, column, number, over
-from .._expr.words import describe
+from .._util.words import describe
 from ..namespace import actual
+from ._chart_data import ArrowFrame, require, require_numbers, require_times
 from ._drawing.encodings import Legend, digest, heading, layered, tip
 from ._drawing.lines import MOST_DOTS, Lines, is_alone
-from ._drawing.models import PALETTE
 from ._drawing.records import as_data
+from ._drawing.shown import PALETTE
 from ._drawing.thinning import finite_only, infinite_note, rows_to_keep
 from ._drawing.time_axis import TimeAxis
 from ._drawing.wide_axis import read_frame, wide_axis

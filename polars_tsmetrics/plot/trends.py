@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 import polars as pl
 
-from .._chart_data import ChartData, MetricsArgument, Table
 from .._expr.columns import Names
+from ._chart_data import ChartData, MetricsArgument, Table
 from ._drawing.encodings import Legend, digest, heading, value_axis
 from ._drawing.lines import Lines
-from ._drawing.models import Shown
 from ._drawing.records import as_data
+from ._drawing.shown import Shown
 from ._drawing.thinning import finite_only, infinite_note, rows_to_keep, with_breaks
 from ._drawing.time_axis import TimeAxis
 
 if TYPE_CHECKING:
-    from ..backtest import Backtest
+    from ..backtest.backtest import Backtest
 
 _MOST_POINTS = 3000
 

@@ -12,7 +12,7 @@ import polars as pl
 import polars_tsmetrics as tsm
 from polars_tsmetrics._expr.view import CATALOGUE
 
-from .. import oracle
+from ..helpers import oracle
 from .harness import backtest, best_time, header, pairs, row
 from .peers import FACTORS
 

@@ -5,8 +5,8 @@ import polars as pl
 
 import polars_tsmetrics as tsm
 
-from ..backtest import streams
-from ..backtest.streams import CHANGE, YEAR, log_of, nightly
+from ..helpers import streams
+from ..helpers.streams import CHANGE, YEAR, log_of, nightly
 from .harness import best_time, header, row, with_peak
 
 STREAMS = 400

@@ -4,8 +4,8 @@ import polars as pl
 
 import polars_tsmetrics as tsm
 
-from ..backtest.nulls import NULLS, false_alarms, gate_rates
-from ..backtest.simulated import WORLDS, runs
+from ..helpers.nulls import NULLS, false_alarms, gate_rates
+from ..helpers.simulated import WORLDS, runs
 from .harness import header, row
 
 RUNS, BATCH = 2000, 250

@@ -12,8 +12,8 @@ import pytest
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
 
-from ..checks import close
-from .test_charts import CHARTS, HISTORY, PANEL
+from ..helpers.charts import CHARTS, HISTORY, PANEL
+from ..helpers.checks import close
 
 DAYS = pl.date_range(date(2024, 3, 1), date(2024, 3, 20), eager=True)
 SALES = pl.DataFrame({"day": DAYS, "sales": range(20), "a": 3.0, "b": 7.0, "capacity": 25})

@@ -5,15 +5,15 @@ import pickle
 from datetime import date
 
 import altair as alt
-import numpy as np
 import polars as pl
 import pytest
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
 
-from ..backtest.frames import make
-from ..checks import close
+from ..helpers.charts import noise
+from ..helpers.checks import close
+from ..helpers.frames import make
 
 CV, HISTORY = make()
 ONE = CV.filter(unique_id="s0", cutoff=20)
@@ -22,14 +22,6 @@ STORES = pl.DataFrame({"date": date(2024, 1, 1), "store": ["a", "b"], "y": 1, "f
 
 def held(chart, column):
     return [row[column] for row in chart.data.values if column in row]
-
-
-def noise(n_series, length, models=("f",)):
-    rng, size = np.random.default_rng(0), n_series * length
-    ids, ds = np.divmod(np.arange(size), length)
-    return pl.DataFrame(
-        {"unique_id": ids, "ds": ds, **{n: rng.normal(size=size) for n in ("y", *models)}}
-    )
 
 
 @pytest.mark.parametrize(

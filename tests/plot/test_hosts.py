@@ -6,8 +6,8 @@ import pytest
 
 from polars_tsmetrics.plot.export import _libraries
 
-from . import hosts
-from .gallery import TITLES
+from ..helpers import hosts
+from ..helpers.gallery import TITLES
 
 # marimo draws on a canvas, so there the pixels must tell.
 _INK = """(canvas) => {

@@ -13,9 +13,10 @@ import pytest
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
 
-from ..backtest.frames import make, shuffled
-from ..checks import close
-from ..test_streaks import counter
+from ..helpers.charts import RISING, values
+from ..helpers.checks import close
+from ..helpers.frames import make, shuffled
+from ..helpers.oracle import counter
 
 Y = tsm.actual("y")
 CV, HISTORY = make(cutoffs=range(10, 24))
@@ -29,10 +30,6 @@ def wins(rows, model, reference):
         for y, f, r in rows.select("y", model, r=reference).drop_nulls().rows()
     )
     return counter(hits)
-
-
-def values(points):
-    return [value for _, value in points]
 
 
 def test_every_point_of_every_stock_index(published, show):
@@ -171,10 +168,6 @@ def test_a_click_on_a_model_keeps_the_actual_and_moves_the_band_and_its_caption(
     page.click_legend("c")
     assert not any(p["defined"] for area in page.marks("area") for p in area)
     assert "No interval" in page.texts()
-
-
-RISING = pl.DataFrame({"unique_id": ["a"] * 1000 + ["b"] * 1000, "ds": [*range(1000)] * 2})
-RISING = RISING.with_columns(y="ds", f=pl.col("ds") + 1, g=pl.col("ds") - 1)
 
 
 def test_zoom_moves_all_panels_fits_the_y_axis_and_a_new_series_resets_it(show):

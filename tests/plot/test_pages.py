@@ -17,12 +17,10 @@ import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
 from polars_tsmetrics.plot._drawing import sequences
 
-from ..backtest.frames import make
-from ..checks import close
-from .hosts import kill
-from .test_charts import BT, CV, HISTORY, LONG, PANEL, many_models
-from .test_export import noise
-from .test_lines import RISING, values
+from ..helpers.charts import BT, CV, HISTORY, LONG, PANEL, RISING, many_models, noise, values
+from ..helpers.checks import close
+from ..helpers.frames import make
+from ..helpers.hosts import kill
 
 
 def stores(n_series, length, models):
@@ -192,6 +190,7 @@ def test_a_page_holds_only_the_other_columns_that_it_draws(show):
     assert row["capacity"] == 7 and "secret" not in row.values() and "b" not in row
 
 
+@pytest.mark.browser
 def test_a_report_draws_in_firefox(tmp_path):
     if not (firefox := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("no Firefox on the PATH")

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from ..arguments import whole_number
+from ..._util.arguments import whole_number
 from ..columns import PARSE_TIMES, Typed, is_time, once_typed, to_expr, wrong_type
 from .base import MORE_THAN_ANY_COLUMN, Step, let, row_index
 from .sliding import checked

@@ -14,8 +14,8 @@ from typing import Any
 
 import polars as pl
 
-from ..._chart_data import ID
 from ..._expr.columns import as_list, column
+from .._chart_data import ID
 from .panels import SEQUENCE
 from .records import for_json
 from .sequences import LINE_ROWS, LINES, VIEW, Held, thinned

@@ -6,8 +6,8 @@ import altair as alt
 import polars as pl
 
 from .encodings import IN_INK, layered, numbers
-from .names import short_names, shown_as
 from .records import as_data
+from .short_names import short_names, shown_as
 
 _LONGEST_NAME_BESIDE = 20
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import altair as alt
 
-from .names import LONGEST_LABEL, literal, literals, short_names
+from .short_names import LONGEST_LABEL, literal, literals, short_names
 
 # With its axis and its legend, a plot of this width fits the column of a notebook or an app.
 WIDTH = 490

@@ -8,19 +8,10 @@ import polars as pl
 
 from ..._expr.columns import column, number
 from ...namespace import actual
-from .encodings import (
-    IN_GREY,
-    WIDTH,
-    heading,
-    numbers,
-    outlines,
-    rule_at,
-    tip,
-    value_axis,
-)
+from .encodings import IN_GREY, WIDTH, heading, numbers, outlines, rule_at, tip, value_axis
 from .lines import Lines
-from .models import Shown
 from .panels import SEQUENCE, Panel
+from .shown import Shown
 
 # Past this many times the spread of the middle 80%, errors would squeeze all others into one bin.
 _FENCE = 0.75

@@ -11,7 +11,7 @@ from typing import Any
 import altair as alt
 
 from .encodings import IN_GREY, WIDTH, Legend, layer
-from .names import field, literal, literals, short_names, shown_as, value_of
+from .short_names import field, literal, literals, short_names, shown_as, value_of
 from .time_axis import TimeAxis
 
 MOST_DOTS = 40

@@ -8,14 +8,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ..._chart_data import CustomMetric
 from ..._expr.columns import IntoColumn, column, columns_read
-from ..._expr.words import counted
+from ..._util.words import counted
 from ...namespace import WindowSize, actual
+from .._chart_data import CustomMetric
 from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, layer, value_axis
 from .lines import Lines, digits_of, is_alone
-from .models import Shown
-from .names import field, literal, literals, short_names, shown_as, value_of
+from .short_names import field, literal, literals, short_names, shown_as, value_of
+from .shown import Shown
 
 SEQUENCE = "tsm_sequence"
 ORIGIN = "tsm_origin"

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from ..._chart_data import (
+from ..._expr.columns import Names, as_list, is_text, over
+from .._chart_data import (
     USUAL_CUTOFF,
     USUAL_SERIES,
     USUAL_TIME,
@@ -19,11 +20,10 @@ from ..._chart_data import (
     require,
     to_polars,
 )
-from ..._expr.columns import Names, as_list, is_text, over
-from .models import Shown, at_least_one
+from .shown import Shown, at_least_one
 
 if TYPE_CHECKING:
-    from ...backtest import Backtest
+    from ...backtest.backtest import Backtest
 
 Source: TypeAlias = "pl.DataFrame | pl.LazyFrame | ArrowFrame | Backtest[Any]"
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import altair as alt
 import polars as pl
 
-from .names import shown_as
+from .short_names import shown_as
 
 
 class Records(tuple[dict[str, Any], ...]):

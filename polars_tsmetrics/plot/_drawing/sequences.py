@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ..._chart_data import CUTOFF, ID, STEPS_AHEAD
 from ..._expr.columns import as_list, column, is_text, nan_to, number, over
-from ..._expr.words import counted, time_text
-from .models import Shown
+from ..._util.words import counted, time_text
+from .._chart_data import CUTOFF, ID, STEPS_AHEAD
 from .panels import ORIGIN, SEQUENCE, Panel
+from .shown import Shown
 from .thinning import finite_only, rows_to_keep, with_breaks
 
 VIEW = "tsm_view"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .encodings import GREY, INK, SLATE, WIDTH
-from .models import PALETTE
-from .names import short_names
+from .short_names import short_names
+from .shown import PALETTE
 
 Spec = dict[str, Any]
 _MUTED = {"expr": "luminance(background) < 0.2 ? '#aab2bf' : '#5b6472'"}

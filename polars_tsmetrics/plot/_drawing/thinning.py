@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..._expr.columns import column, over
-from ..._expr.words import counted
+from ..._util.words import counted
 
 
 def finite_only(rows: pl.DataFrame, names: Sequence[str]) -> tuple[pl.DataFrame, int]:

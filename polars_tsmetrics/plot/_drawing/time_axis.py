@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from .encodings import numbers
-from .names import encodable, field, shown_as
+from .short_names import encodable, field, shown_as
 
 _MILLISECONDS = {" %H:%M": 86_400_000, ":%S": 60_000, ".%L": 1000}
 

@@ -6,14 +6,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ..._chart_data import ID
+from .._chart_data import ID
 from .encodings import Legend, digest, heading, lines_of
 from .lines import Lines
-from .models import Shown
-from .names import literal
 from .panels import SEQUENCE, Panel
 from .records import as_data
 from .sequences import CHART_BYTES, LINES, VIEW, Sequences
+from .short_names import literal
+from .shown import Shown
 from .thinning import infinite_note
 from .time_axis import TimeAxis
 

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ..._chart_data import ArrowFrame, to_polars
+from .._chart_data import ArrowFrame, to_polars
 from .encodings import numbers
 
 

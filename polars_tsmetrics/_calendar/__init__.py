@@ -1,1 +1,0 @@
-"""Time units and steps, and how they are inferred from a frame's times."""

@@ -1,1 +1,0 @@
-"""Whether a gap between two models is luck: tests on a table of sufficient statistics."""

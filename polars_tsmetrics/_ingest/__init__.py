@@ -1,1 +1,0 @@
-"""Callers' frames in. All guessing about them is here, and every question that it leads to."""

@@ -1,1 +1,0 @@
-"""The report: findings as numbers, then the sentences, sections and page that show them."""

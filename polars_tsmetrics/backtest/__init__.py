@@ -1,0 +1,1 @@
+"""`Backtest`, `ScoreTable` and `Benchmark`, with a folder for each step of their work."""

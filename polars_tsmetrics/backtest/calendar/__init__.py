@@ -1,0 +1,1 @@
+"""The one calendar of a backtest, which turns times into integer steps."""

@@ -1,0 +1,1 @@
+"""Another backtest from one that was read: fewer rows, more models or other options."""

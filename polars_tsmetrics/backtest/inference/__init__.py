@@ -1,0 +1,1 @@
+"""Whether a gap between two models may be luck."""

@@ -1,0 +1,113 @@
+"""Whether steps may be counted, or the user must first say what an absent row means."""
+
+import calendar as names
+
+import numpy as np
+import polars as pl
+
+from ..._util.words import counted, listed, time_text
+from ..calendar.periods import duration, every_of
+from ..calendar.units import NANOSECONDS, Clock, Days
+from ..column_names import ID, LAST, ORIGIN, PHASE_NAME, TIME, Y
+from ..data.forecasts import Forecasts
+from ..data.history import History
+from .settings import Settings
+
+MOST_ABSENT = 1 / 10
+# A year, a month and perhaps a day and an hour.
+_DATE_DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([01]\d|2[0-4])?)?$"
+
+
+def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) -> str | None:
+    """The error of any call that counts steps; None if steps may be counted.
+
+    `targets` are the distinct times that are forecast, in order.
+    """
+    history = data.history
+    if history is not None and PHASE_NAME in history.other_columns:
+        return (
+            f"the history holds blocks that overlap, as its column {PHASE_NAME!r} shows, so a "
+            "step means nothing there. Read the rows that they were summed from, and call "
+            "aggregate(steps=...) again."
+        )
+    if given.gaps is not None:
+        return None
+    if given.every is None and (problem := about_spelt_dates(targets, data.roles.time)):
+        return f'{problem} To count rows instead, pass gaps="skip".'
+    if history is None:
+        share = _share_not_targeted(data, targets)
+        if share <= MOST_ABSENT:
+            return None
+        fact = f"{share:.0%} of the steps between the cutoffs and their targets are never forecast"
+        steps = pl.select(data.calendar.position(pl.lit(targets))).to_series()
+        if steps[-1] - steps[0] < len(steps):
+            # The only steps without a row lie before the first target.
+            start = data.folds.select(data.calendar.time_at(pl.min(ORIGIN))).to_series()
+            targets = pl.concat([start, targets])
+        return _choose_gaps(data, fact, targets)
+    if history.fraction_absent > MOST_ABSENT:
+        fact = f"{history.fraction_absent:.0%} of the history's steps have no row"
+    elif history.n_absent.any() and _is_sales_table(history):
+        fact = "the history lacks rows, and holds small counts without zeros, as a sales table does"
+    else:
+        return None
+    sparsest = history.spans[ID].gather([int(history.n_absent.argmax())])
+    return _choose_gaps(data, fact, history.only(sparsest).read([TIME])[TIME])
+
+
+def about_spelt_dates(times: pl.Series, name: str) -> str | None:
+    """As numbers, 202312 and 202401 lie 89 steps apart."""
+    if not times.dtype.is_integer() or not times.cast(pl.String).str.contains(_DATE_DIGITS).all():
+        return None
+    pattern = {6: "%Y%m", 8: "%Y%m%d"}.get(len(str(times[0])))
+    parsing = (
+        f'.str.to_datetime("{pattern}")' if pattern else '.add("00").str.to_datetime("%Y%m%d%H%M")'
+    )
+    return (
+        f"the integers in {name!r} spell dates, such as {times[0]}. Parse each such column, as "
+        f"with pl.col({name!r}).cast(pl.String){parsing}. If they are step numbers, pass every=1."
+    )
+
+
+def _share_not_targeted(data: Forecasts, targets: pl.Series) -> float:
+    """Among the steps from each cutoff to its last target."""
+    position = data.calendar.position
+    steps = np.unique(pl.select(position(pl.lit(targets))).to_series())
+    stated_gap = max((data.roles.first_horizon or 1) - 1, 0)
+    folds = data.folds.select(pl.col(ORIGIN) + stated_gap, position(pl.col(LAST))).unique()
+    origins, lasts = (ends.to_numpy() for ends in folds)
+    n_targeted = np.searchsorted(steps, lasts, "right") - np.searchsorted(steps, origins, "right")
+    n_steps = (lasts - origins).clip(0).sum()
+    return float((n_steps - n_targeted.clip(0).sum()) / max(n_steps, 1))
+
+
+def _is_sales_table(history: History) -> bool:
+    """Counts, in whatever unit, that often reach their least and then stop short of 0."""
+    y = history.rows[Y].cast(pl.Float64).drop_nans().drop_nulls()
+    counts = y / y.filter(y > 0).bottom_k(1) if (y > 0).any() else y
+    are_counts = ((counts - counts.round()).abs() < 1e-6).all() and (counts > 1).any()
+    return are_counts and (counts == 1).sum() >= 5 and 10 * (y == 0).sum() < history.n_absent.sum()
+
+
+def _choose_gaps(data: Forecasts, fact: str, times: pl.Series) -> str:
+    """Say what the `times` of one series show, and what each choice would make of them."""
+    calendar = data.calendar
+    distances = pl.select(calendar.position(pl.lit(times)).diff().drop_nulls()).to_series()
+    seen = f"{fact}, at a step of {calendar}."
+    if isinstance(calendar.unit, Days | Clock) and duration(calendar) <= NANOSECONDS["day"]:
+        weekdays = times.dt.weekday().unique()
+        closed = [names.day_name[day] + "s" for day in range(7) if day + 1 not in weekdays]
+        if 0 < len(closed) < 4 and int(distances.sum()) * duration(calendar) >= NANOSECONDS["week"]:
+            seen += f" One series has no rows on {listed(closed)}."
+    at = (distances > 1).arg_max() or 0
+    usual = int(distances.quantile(0.5) or 1)
+    advice = "If the step is wrong, pass every=."
+    if usual > 1 and isinstance(calendar.unit, Clock):
+        every = every_of(calendar, usual)
+        advice = f"If the times should lie {every} apart, round them first: .dt.round({every!r})."
+    return (
+        f"{seen} Say what an absent row means. From {time_text(times[at])} to "
+        f'{time_text(times[at + 1])}, gaps="skip" counts 1 step, as for trading days or mixed '
+        f'frequencies. gaps="missing" counts {counted(distances[at], "step")}, and the values '
+        f'between are unknown. gaps="zero" counts as many, and those values are 0. {advice}'
+    )

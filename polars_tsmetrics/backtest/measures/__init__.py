@@ -1,0 +1,1 @@
+"""Which metric is meant, and which columns it reads."""

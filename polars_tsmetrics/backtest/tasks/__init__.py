@@ -1,0 +1,1 @@
+"""What `Benchmark` needs: scores on many tasks, and their ratios."""

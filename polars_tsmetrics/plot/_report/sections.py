@@ -1,0 +1,246 @@
+"""The report's sections. Each is a list of parts, and one without any is dropped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from ..._util.words import counted, time_text
+from ...backtest.findings import figures
+from ...backtest.findings.caveats import reason_in_words
+from ...backtest.findings.figures import figure, percent, score_text
+from ...backtest.findings.summary import Summary
+from ...backtest.findings.weaknesses import Diagnosis, is_one_long_run, moves_through_time
+from .. import distributions, monitoring, standings, trends
+from .._chart_data import ID, ChartData, Table
+from .._drawing.panels import ORIGIN, SEQUENCE, Panel, Prediction, WindowedError
+from .._drawing.sequences import LINES
+from .._drawing.shown import Shown
+from .._drawing.time_chart import TimeChart
+from ..export import figure_of
+
+_MOST_SEGMENTS = 30
+_MOST_TABLE_ROWS = 100
+_ENOUGH_FOR_WINDOWS = 30
+_TERMS = {
+    "Relative skill": "a model's error over the others', on the rows that each pair shares. The "
+    "other scores are on each model's own rows, so they do not compare",
+    "Skill": "the share of the baseline's error that a model removes",
+    "Beats baseline on": "the share of the series on which a model beats the baseline",
+    "Missing": "the share of the rows that a model did not forecast",
+    "Gap": "how much worse a model scores than the leader. From and To are its 95% interval",
+    "p": "how often equally good models would show so large a gap. Below 0.05 is rare",
+    "Clear": "whether the winner's lead is more than luck would give",
+    "Bias": "how much too high (+) or too low (−) the forecasts are in total",
+    "Share of volume": "its part of the sum of all actual values",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str = ""
+    table: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Cells by their column's title. With a figure, the table is folded away."""
+    figure: dict[str, Any] | None = None
+    heading: str = ""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    ranks: Sequence[tuple[int | None, str]] = ()
+    """For a table of models: each one's rank and colour."""
+    folded: str = "The numbers"
+
+    @property
+    def terms(self) -> dict[str, str]:
+        return {term: _TERMS[term] for term in self.table if term in _TERMS} | {**self.meanings}
+
+
+class Sections:
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+        self._found = summary._evidence
+        self._data = ChartData(self._found.data)
+        self._ranked: list[str] = self._found.board["model"].to_list()
+        self._shown = Shown.of(self._data, ranked=self._ranked)
+
+    def in_order(self) -> Iterator[tuple[str, list[Part]]]:
+        yield "Leaderboard", [self._leaderboard()]
+        if (diagnosis := self._summary._diagnosis) is None:
+            return
+        yield "How sure is the lead?", list(self._gaps())
+        yield "Who wins where?", list(self._segments(diagnosis.model))
+        yield "Does the lead hold?", list(self._trends(diagnosis.model))
+        yield f"Where does {diagnosis.model} go wrong?", list(self._faults(diagnosis))
+        yield "Has it changed?", list(self._drift(diagnosis))
+        yield "Do the intervals hold?", list(self._intervals(diagnosis))
+        yield "A closer look", list(self._explorer())
+
+    def left_out(self) -> Part:
+        table = self._found.left_out
+        cells = {"Model": table["model"].to_list()} if "model" in table else {}
+        cells["Reason"] = [reason_in_words(reason, self._found) for reason in table["reason"]]
+        counts = {"Rows": "rows", "In series": "series", "Series lost whole": "whole"}
+        return Part(
+            table=cells | {title: [f"{n:,}" for n in table[c]] for title, c in counts.items()}
+        )
+
+    def _leaderboard(self) -> Part:
+        found = self._found
+        names = [f"{m} (baseline)" if m == self._data.baseline else m for m in self._ranked]
+        cells = {
+            "Model": names,
+            **figures.board_cells(found.board, found.columns, self._data.baseline),
+        }
+        meanings = {m.label: figures.gloss(m) for m in found.columns[1:] if m.label in cells}
+        text = f"Ranked by {figures.score_label(found.measure)}. {figures.which_way(found.measure)}"
+        if "Relative skill" in cells:
+            text = f"Ranked by relative skill on {found.measure.label}. Lower is better."
+        ranks = list(zip(found.board["rank"], map(self._shown.colour, self._ranked), strict=True))
+        said = " ".join(self._summary.findings)
+        for name, meaning in figures.models_explained(found.data).items():
+            if f"{name} is {meaning}" not in said:
+                meanings[name] = meaning
+        return Part(text, cells, meanings=meanings, ranks=ranks)
+
+    def _gaps(self) -> Iterator[Part]:
+        found = self._found
+        gaps = found.standings.gaps
+        if gaps.is_empty() or not gaps["p_value"].count():
+            return
+        cells = {"Model": gaps["model"].to_list()}
+        for title, name in {"Gap": "difference", "From": "lower", "To": "upper"}.items():
+            cells[title] = list(map(figure, gaps[name]))
+        cells["p"] = ["–" if p is None else figures.p_text(p)[2:] for p in gaps["p_value"]]
+        chart = standings.gaps_chart(
+            self._data.gaps_of(found.standings, found.measure), self._data.baseline
+        )
+        text = f"{self._summary.findings[0]} Each dot is a model's gap to {found.leader}."
+        yield Part(text, cells, figure_of(chart))
+
+    def _segments(self, model: str) -> Iterator[Part]:
+        if (segments := self._summary._segments) is None or segments.table.is_empty():
+            return
+        text = str(segments.finding(model))
+        if len(segments.table) > _MOST_SEGMENTS:
+            text += f" The {_MOST_SEGMENTS} largest segments are shown."
+        table = segments.table.head(_MOST_SEGMENTS)
+        cells = {"Segment": table["label"].to_list()}
+        if not segments.grouping.selects_by_actual:
+            cells["Winner"] = table["winner"].fill_null("a tie").to_list()
+            cells["Clear"] = [{True: "yes", False: "no", None: "–"}[c] for c in table["is_clear"]]
+        for name in self._shown.models:
+            own = segments.board.filter(model=name)
+            scores = table.join(own, table.columns[0], how="left", maintain_order="left")["score"]
+            title = f"{self._found.measure.label} of {name}"
+            cells[title] = [score_text(self._found.measure, score) for score in scores]
+        yield Part(text, cells)
+
+    def _trends(self, model: str) -> Iterator[Part]:
+        data = self._found.data
+        if data.has_horizons and not is_one_long_run(data):
+            table = self._data.along_horizon(self._found.measure)
+            meaning = "A step ahead is how far a forecast looked into the future."
+            yield from self._trend(model, table, "Further ahead", "Steps ahead", meaning)
+        if moves_through_time(data):
+            table = self._data.over_time(self._found.measure)
+            axis = "Time" if data.has_one_fold_per_series else "Forecasts from"
+            yield from self._trend(model, table, "Over time", axis)
+
+    def _trend(
+        self, model: str, table: Table, heading: str, axis: str, more: str = ""
+    ) -> Iterator[Part]:
+        rows = table.rows.filter(pl.col("value").is_finite())
+        if (n := rows["at"].n_unique()) < 2:
+            return
+        text = more
+        if rows["model"].n_unique() > 1:
+            firsts = rows.filter(rank=1).with_columns(is_tie=pl.len().over("at") > 1)
+            is_tie = firsts.filter(model=model)["is_tie"]
+            text += f" {model} is first at {(~is_tie).sum():,} of the {n:,} points in this chart"
+            text += f", and ties for first at {is_tie.sum():,}." if is_tie.any() else "."
+        points = table.rows["at"].unique(maintain_order=True)
+        texts = {(name, at): text for name, at, text in table.rows["model", "at", "text"].rows()}
+        cells = {axis: list(map(time_text, points))}
+        for name in self._shown.models:
+            cells[name] = [texts.get((name, at), "–") for at in points]
+        chart = trends.trend_chart(self._shown, table, "at", axis)
+        yield Part(text.strip(), cells, figure_of(chart), heading)
+
+    def _faults(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        text = diagnosis.total_bias
+        if diagnosis.weakness.facts["is_found"]:
+            text = f"{diagnosis.weakness} {'' if 'in total.' in diagnosis.weakness else text}"
+        segments = diagnosis.segments
+        yield Part(text, _shares("Segment", segments["label"], segments) if len(segments) else {})
+        if self._data.n_series > 1 and len(worst := self._worst_series):
+            text = "The series with the largest errors. Click one to see it in the last chart."
+            yield Part(text, _shares("Series", self._data.labels.gather(worst[ID]), worst))
+
+    @cached_property
+    def _worst_series(self) -> pl.DataFrame:
+        assert self._summary._diagnosis is not None
+        return self._summary._diagnosis.worst_series
+
+    def _drift(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        if diagnosis.drift is None:
+            return
+        if not (changes := list(diagnosis.changes())):
+            yield Part(
+                f"The latest errors of {diagnosis.model} do not stand out from those just "
+                "before them, in size or in bias."
+            )
+            return
+        chart = monitoring.drift_chart(self._data, self._data.drift("wape", None, diagnosis.drift))
+        yield Part(" ".join(changes), figure=figure_of(chart))
+
+    def _intervals(self, diagnosis: Diagnosis) -> Iterator[Part]:
+        data = self._data
+        having = [name for name in (diagnosis.model, *self._ranked) if data.intervals(name)]
+        if not having or (rows := data.coverages()).is_empty():
+            return
+        wide = rows.pivot("level", index="model", values="value")
+        cells = {"Model": wide["model"].to_list()}
+        for level in wide.columns[1:]:
+            cells[f"{float(level):g}% interval"] = list(map(percent, wide[level]))
+        chart = distributions.calibration_chart(
+            Shown.of(data, None, self._ranked, data.intervals), rows
+        )
+        text = diagnosis.intervals(having[0], list(data.intervals(having[0])))
+        yield Part(text, cells, figure_of(chart))
+
+    def _explorer(self) -> Iterator[Part]:
+        data = self._data
+        if not any(model.forecast for model in data.models.values()):
+            return
+        shown = Shown.of(data, None, self._ranked, lambda name: data.models[name].forecast)
+        panels: list[Panel] = [Prediction(shown)]
+        if data.longest_sequence >= _ENOUGH_FOR_WINDOWS:
+            panels.append(WindowedError(shown))
+        # The report draws from its archive, so the chart itself needs few rows.
+        chart = TimeChart(shown, panels, pinned=self._worst_series[ID].to_list(), most_bytes=50_000)
+
+        # Scripts replace this table with that of the reader's choice.
+        rows = chart.held.tables[LINES].filter(pl.col(SEQUENCE) == chart.first[SEQUENCE])
+        columns = {
+            title: name
+            for title, name, model in panels[0].table_columns()
+            if model not in shown.others
+        }
+        if ORIGIN in rows:
+            rows = rows.filter(pl.col(ORIGIN).is_null())
+        rows = rows.filter(pl.any_horizontal(pl.col(*columns.values()).is_not_null()))
+        rows = rows.tail(_MOST_TABLE_ROWS)
+        cells = {"Time": list(map(time_text, rows[data.time]))}
+        cells |= {title: list(map(figure, rows[name])) for title, name in columns.items()}
+        which = [chart.first[name] for name in chart.dropdowns]
+        folded = ", ".join([f"The last {counted(len(rows), 'row')}", *which])
+        yield Part("", cells, figure_of(chart.stacked()), folded=folded)
+
+
+def _shares(title: str, labels: pl.Series, table: pl.DataFrame) -> dict[str, list[str]]:
+    return {
+        title: labels.to_list(),
+        "Bias": [("+" if (bias or 0) > 0 else "") + percent(bias) for bias in table["bias"]],
+        "Share of error": list(map(figures.share_text, table["error_share"])),
+        "Share of volume": list(map(figures.share_text, table["volume_share"])),
+    }

@@ -1,0 +1,115 @@
+"""What the summary says, and how it is written out."""
+
+import json
+import pickle
+
+import numpy as np
+import polars as pl
+
+import polars_tsmetrics as tsm
+
+from ...helpers.verdicts import CV, FIFTH, MISS, PROMOTIONS, Y, codes, said
+
+
+def test_one_wild_fold_is_named():
+    bt = tsm.Backtest(CV.with_columns(B=pl.col("A") * pl.when(cutoff=FIFTH).then(100).otherwise(1)))
+    summary, gate = bt.summary("wape"), bt.gate("B", "A", "wape", margin=0.05)
+    assert "comes from one period" in said(summary, "sureness")
+    assert said(summary, "one_period_decides").facts == {"which": "the forecasts from 2024-01-29"}
+    assert "in 1 of 13 test periods (12 ties)" in said(summary, "wins")
+    assert not gate.passed and "2024-01-29" in gate.reasons[-1]
+
+
+def test_ties_are_no_wins():
+    bt = tsm.Backtest(
+        CV.with_columns(B=Y + MISS * pl.when(pl.col("unique_id") < 2).then(2).otherwise(1))
+    )
+    summary = bt.summary(by="unique_id")
+    assert said(summary, "wins").facts["series"] == {"wins": 2, "losses": 0, "ties": 8, "n": 10}
+    assert said(summary, "segments").startswith("A is first in 2 of 10 segments (8 ties).")
+
+
+def test_a_leader_that_loses_most_series_is_said_to():
+    cv = CV.with_columns(B=Y + MISS * pl.when(pl.col("unique_id") < 4).then(2).otherwise(0.9))
+    assert "on most series, 6 of 10. It leads because its wins are larger" in said(
+        tsm.Backtest(cv).summary(), "loses_most_series"
+    )
+
+
+def test_one_series_that_decides_is_named():
+    history = pl.DataFrame(
+        {
+            "unique_id": np.repeat(range(101), 2),
+            "ds": [1, 2] * 101,
+            "y": [0.5, 100] * 100 + [1000, 1001],
+        }
+    )
+    cv = pl.DataFrame(
+        {"unique_id": range(101), "ds": 3, "y": 0, "A": [60] * 100 + [0], "B": [50] * 100 + [30]}
+    )
+    summary = tsm.Backtest(cv.with_columns(pl.col("y", "A", "B") + 1), history=history).summary()
+    assert summary.headline.code == "one_series_decides"
+    assert said(summary, "one_series_decides").facts == {"which": "unique_id 100"}
+    assert "100 of 101" in said(summary, "loses_most_series")
+
+
+def test_segments_that_read_the_actual_have_no_winner(tmp_path):
+    bt, by = tsm.Backtest(CV.with_columns(B=pl.col("A") + 2)), Y > 101
+    summary = bt.summary(by=by)
+    assert "scores but no winner" in said(summary, "segments_by_actual")
+    assert [(s["winner"], len(s["scores"])) for s in summary.to_dict()["segments"]] == [
+        (None, 2)
+    ] * 2
+    assert bt.compare("A", "B", by=by)["p_value"].count() == 0
+    assert bt.gate("A", "B", by=by).passed
+    assert ">Winner<" not in bt.report(tmp_path / "r.html", by=by).read_text("utf-8")
+    assert "segments" in codes(bt.summary(by=Y.mean().over("unique_id") > 100).findings)
+
+
+def test_another_winner_by_wis_is_mentioned(published):
+    bt = tsm.Backtest.from_long(
+        published("flu_hub/forecasts.parquet").filter(output_type="quantile"),
+        history=published("flu_hub/history.parquet"),
+        model="model_id",
+        quantile="output_type_id",
+        time="target_end_date",
+        series="location",
+        actual="observation",
+    )
+    assert said(bt.summary(), "other_winner").facts["model"] == bt.leaderboard("wis")["model"][0]
+
+
+def test_the_report_opens_with_the_summary(tmp_path):
+    bt = tsm.Backtest(PROMOTIONS)
+    page = (
+        bt.report(tmp_path / "r.html", by="horizon")
+        .read_text("utf-8")
+        .replace("&#39;", "'")
+        .replace("&lt;", "<")
+    )
+    assert all(
+        line in page.split("</header>")[0] for line in str(bt.summary(by="horizon")).splitlines()
+    )
+
+
+def answers_about(name):
+    bt = tsm.Backtest(
+        CV.rename({"A": name}).with_columns(C=np.inf, **{f"m{i}": Y + 9 + i for i in range(40)})
+    )
+    return bt.summary(by="cutoff"), bt.gate(name, "C", by="cutoff")
+
+
+def test_markdown_is_short_and_keeps_names_as_text():
+    for answer in answers_about("a|<b>*\n"):
+        text = answer.to_markdown()
+        rows = [line for line in text.splitlines() if line.startswith("|")]
+        assert r"a\|&lt;b&gt;\* " in text and "<b>" not in text and len(text) < 3000
+        assert len({row.replace(r"\|", "").count("|") for row in rows}) == 1
+
+
+def test_dicts_are_strict_json_with_their_settings():
+    for answer in answers_about("A"):
+        found = json.loads(json.dumps(answer.to_dict(), allow_nan=False))
+        assert found == answer.to_dict() and found["version"] == tsm.__version__
+        assert found["settings"]["metric"] == "mae" and "2024-01-29" in json.dumps(found)
+    assert pickle.loads(pickle.dumps(answer.reasons[0])).code == "no_worse"
