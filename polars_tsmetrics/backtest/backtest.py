@@ -156,8 +156,8 @@ class Backtest(Generic[Result]):
         )
         past = None if history is None else to_polars(history, "history", time, actual)
         read = partial(read_forecasts, to_polars(forecasts, "forecasts", time), past)
-        is_lazy = isinstance(forecasts, pl.LazyFrame)
-        self._data: Forecasts = replace(_with_any_baseline(read, settings), is_lazy=is_lazy)
+        self._data: Forecasts = _with_any_baseline(read, settings)
+        self._is_lazy: bool = isinstance(forecasts, pl.LazyFrame)
 
     @classmethod
     def from_long(
@@ -191,8 +191,7 @@ class Backtest(Generic[Result]):
         long = LongColumns(model, value, quantile, sample)
         past = None if history is None else to_polars(history, "history", given.time, given.actual)
         read = partial(read_long, to_polars(forecasts, "forecasts", given.time), past, long)
-        is_lazy = isinstance(forecasts, pl.LazyFrame)
-        return cls._of(replace(_with_any_baseline(read, given), is_lazy=is_lazy))
+        return cls._of(_with_any_baseline(read, given), isinstance(forecasts, pl.LazyFrame))
 
     @classmethod
     def run(
@@ -260,13 +259,17 @@ class Backtest(Generic[Result]):
             executor=executor,
             given=given,
         )
-        return Backtest._of(data)
+        return Backtest._of(data, is_lazy=False)
 
     @classmethod
-    def _of(cls, data: Forecasts) -> "Backtest[Result]":
+    def _of(cls, data: Forecasts, is_lazy: bool) -> "Backtest[Result]":
         backtest = cls.__new__(cls)
         backtest._data = data
+        backtest._is_lazy = is_lazy
         return backtest
+
+    def _with(self, data: Forecasts) -> "Backtest[Result]":
+        return self._of(data, self._is_lazy)
 
     @property
     def models(self) -> list[str]:
@@ -324,10 +327,9 @@ class Backtest(Generic[Result]):
             >>> bt.timings.columns
             ['model', 'seconds']
         """
-        rows = [
-            (name, self._data.timings[name]) for name in self.models if name in self._data.timings
-        ]
-        return pl.DataFrame(rows, {"model": pl.String, "seconds": pl.Float64}, orient="row")
+        rows = [(name, model.lineage.seconds) for name, model in self._data.models.items()]
+        schema = {"model": pl.String, "seconds": pl.Float64}
+        return pl.DataFrame(rows, schema, orient="row").drop_nulls()
 
     def to_frame(self) -> Result:
         """The rows, in order of series, cutoff and time. `Backtest` can read them back.
@@ -357,7 +359,7 @@ class Backtest(Generic[Result]):
             >>> Backtest(cv).filter(horizon=2).score("mae").rows()
             [('f', 1, 5.0)]
         """
-        return self._of(filtered(self._data, predicates, constraints))
+        return self._with(filtered(self._data, predicates, constraints))
 
     def with_options(
         self,
@@ -394,7 +396,7 @@ class Backtest(Generic[Result]):
             "models": models,
         }
         data = _with_baseline_made(self._data, baseline)
-        return self._of(with_options(data, {k: v for k, v in given.items() if v is not _KEEP}))
+        return self._with(with_options(data, {k: v for k, v in given.items() if v is not _KEEP}))
 
     def with_models(self, frame: AnyFrame | None = None, /, **columns: Any) -> "Backtest[Result]":
         """Add models. The keys are not checked again, nor the scales computed.
@@ -410,7 +412,7 @@ class Backtest(Generic[Result]):
             [('f', 2, 2.0), ('lower', 2, 1.0)]
         """
         source = None if frame is None else to_polars(frame, "the frame", self._data.roles.time)
-        return self._of(with_models(self._data, source, columns))
+        return self._with(with_models(self._data, source, columns))
 
     def with_baselines(self, names: str | Sequence[str] | None = None) -> "Backtest[Result]":
         """Add simple forecasts, which are made from the history up to each cutoff.
@@ -427,7 +429,7 @@ class Backtest(Generic[Result]):
             >>> bt.with_baselines("Mean4").models
             ['Drift', 'Naive', 'Mean4']
         """
-        return self._of(with_baselines(self._data, names))
+        return self._with(with_baselines(self._data, names))
 
     def with_blend(
         self,
@@ -443,8 +445,8 @@ class Backtest(Generic[Result]):
         A row that some of the models lack gets the blend of those that it has.
 
         Args:
-            models: The models to combine. By default all, except those that were learnt from
-                others.
+            models: The models to combine. By default all, except those that were made from one
+                of the others.
             how: "fitted" finds weights of 0 or more that add up to 1, and have the least squared
                 error on the actuals known at each cutoff. Until some are known, it takes the mean.
             by: Columns or expressions whose groups are fitted separately. By default each series
@@ -457,7 +459,7 @@ class Backtest(Generic[Result]):
             >>> Backtest(cv).with_blend().to_frame()["Blend"].item()
             5.0
         """
-        return self._of(with_blend(self._data, models, how, Learning(by, window, name)))
+        return self._with(with_blend(self._data, models, how, Learning(by, window, name)))
 
     def with_best(
         self,
@@ -476,8 +478,8 @@ class Backtest(Generic[Result]):
         Args:
             metric: A metric that is made of sums, such as "mae", "rmse" or "wape". By default the
                 first of `leaderboard()`.
-            models: The models to choose from. By default all, except those that were learnt from
-                others.
+            models: The models to choose from. By default all, except those that were made from one
+                of the others.
             by: Columns or expressions whose groups are fitted separately. By default each series
                 is, and `[]` pools all series.
             window: Learn only from the forecasts of so many cutoffs before. By default from all.
@@ -490,7 +492,7 @@ class Backtest(Generic[Result]):
             >>> rows["Best"][-1] == rows["Drift"][-1]
             True
         """
-        return self._of(with_best(self._data, metric, models, Learning(by, window, name)))
+        return self._with(with_best(self._data, metric, models, Learning(by, window, name)))
 
     def with_debiased(
         self,
@@ -517,7 +519,7 @@ class Backtest(Generic[Result]):
             >>> bt.with_debiased("Naive").score("bias")["bias"].round(1).to_list()
             [0.6, -2.0, -0.3]
         """
-        return self._of(
+        return self._with(
             with_debiased(self._data, model, Learning(by, window, name or f"{model} debiased"))
         )
 
@@ -549,7 +551,7 @@ class Backtest(Generic[Result]):
             >>> bt.with_intervals("Naive", 80, by=[]).to_frame().columns[-2:]
             ['Naive-lo-80', 'Naive-hi-80']
         """
-        return self._of(
+        return self._with(
             with_intervals(self._data, model, levels, Learning(by, window, name or model))
         )
 
@@ -893,7 +895,7 @@ class Backtest(Generic[Result]):
             [('f', 1, 0.0)]
         """
         keys = None if series is None else as_list(series)
-        return self._of(aggregate(self._data, keys, every, steps, season_length))
+        return self._with(aggregate(self._data, keys, every, steps, season_length))
 
     def hierarchy(self, metrics: MetricsArgument, levels: Sequence[str | Sequence[str]]) -> Result:
         """Rank the models on the sums at each level of a hierarchy, and on the mean of the levels.
@@ -951,7 +953,7 @@ class Backtest(Generic[Result]):
         return write_report(partial(Summary, self._data, metric, by, across), Path(path), title)
 
     def _like_input(self, result: pl.DataFrame) -> Result:
-        return cast(Result, result.lazy() if self._data.is_lazy else result)
+        return cast(Result, result.lazy() if self._is_lazy else result)
 
 
 def _with_any_baseline(read: Callable[[Settings], Forecasts], given: Settings) -> Forecasts:

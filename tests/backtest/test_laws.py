@@ -169,7 +169,7 @@ IS_WEEKDAY = pl.col("ds").dt.weekday() < 6
 def test_days_that_were_filtered_out_are_no_zeros():
     sales = DAYS.with_columns(y=10)
     cv = sales.tail(28).with_columns(cutoff=date(2024, 3, 31), f=9)
-    with pytest.raises(ValueError, match="Filter the forecasts and the history before"):
+    with pytest.raises(ValueError, match="filter the forecasts and the history before"):
         tsm.Backtest(cv, history=sales, gaps="zero").filter(IS_WEEKDAY).aggregate(every="1w")
     bt = tsm.Backtest(
         cv.filter(IS_WEEKDAY).drop("y"), history=sales.filter(IS_WEEKDAY), gaps="zero"

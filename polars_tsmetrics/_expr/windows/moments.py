@@ -21,9 +21,15 @@ def steps(names: str, block: pl.Expr, total: OfSide, at_start: OfSide) -> list[S
     w, counted = pl.field("w"), pl.field("counted")
     flags, origins, offsets, sums, means = (Step() for _ in range(5))
     for side in SIDES:
-        # The older part is summed backwards from its block's end.
-        way = -1 if side == "older" else 1
-        behind, ahead = (pl.Expr.forward_fill, pl.Expr.backward_fill)[::way]
+        if side == "older":
+            # The older part is summed backwards from its block's end.
+            way = -1
+            behind = pl.Expr.backward_fill
+            ahead = pl.Expr.forward_fill
+        else:
+            way = 1
+            behind = pl.Expr.forward_fill
+            ahead = pl.Expr.backward_fill
         flags[f"opens {side}"] = counted.ne_missing(behind(counted).shift(way))
         flags[f"is open {side}"] = behind(counted) == block
         sums[f"w {side}"] = total(w, side)

@@ -9,6 +9,7 @@ from ..._util.arguments import whole_number
 from ..._util.words import describe
 from ..calendar.seasons import Seasons
 from ..column_names import CUTOFF, FIRST, FOLD, ID, LAST, SIZE, TIME, Y
+from ..data.at_cutoff import known_actuals
 from ..data.forecasts import Forecasts
 from ..data.public_frames import with_history_columns
 from .assembly import attributes, with_sum_scales
@@ -40,12 +41,6 @@ def aggregate(
     over_time = every is not None or steps is not None
     if over_time:
         data.require_steps()
-        if data.gaps == "zero" and data.has_filtered_steps and data.history is not None:
-            raise ValueError(
-                'with gaps="zero", filtered-out steps would count as 0 in the summed forecasts, '
-                "but in full in the summed history. Filter the forecasts and the history before "
-                "you make the Backtest, and let the history give the actuals."
-            )
     _refuse_false_zeros(data, over_time=over_time)
     data = with_history_columns(data, series or ())
     if every is not None and steps is not None:
@@ -119,12 +114,13 @@ def _refuse_false_zeros(data: Forecasts, *, over_time: bool) -> None:
     if not over_time:
         # A target that no series has is in no sum over series.
         absent = absent.join(rows, [CUTOFF, STEP], how="semi")
-    actuals = data.history.all_rows().filter(pl.col(Y).fill_nan(0) != 0)
+    actuals = known_actuals(data).all_rows().filter(pl.col(Y).fill_nan(0) != 0)
     found = actuals.select(ID, TIME, step(pl.col(TIME)).alias(STEP)).join(absent, [ID, STEP])
     if len(found):
         at = data.series[found[ID][:1]].drop(ID).with_columns(found[TIME][:1].alias(time))
         raise ValueError(
             f'the forecasts lack a row at {describe(at)}. With gaps="zero" its actual would count '
             "as 0 in a sum, but the history has another value. Add such rows, with a forecast of 0 "
-            'or null, or pass gaps="missing".'
+            'or null, or pass gaps="missing". To sum only some rows, filter the forecasts and the '
+            "history before you make the Backtest."
         )

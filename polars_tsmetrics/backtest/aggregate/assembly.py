@@ -31,7 +31,7 @@ from ..data.at_cutoff import filter_took_actuals, with_scales
 from ..data.availability import point_columns
 from ..data.forecasts import Forecasts, Summed
 from ..data.history import History
-from ..data.models import Model, with_public_names
+from ..data.models import Lineage, Model, with_public_names
 from ..data.runs import in_cutoff_order, runs_of
 from ..ingest.checks import refuse_few_shared_rows
 
@@ -54,9 +54,13 @@ def summed_models(data: Forecasts) -> dict[str, Model]:
                 f"model {name!r} has only quantiles, which do not add up. Give it a point "
                 "forecast, a median or samples, or leave it out with models=[...]."
             )
-        models[name] = Model(point, name=name, samples=samples)
-        if not samples and (model.quantiles or model.why_no_quantiles):
-            models[name].why_no_quantiles = _NO_SUM.format(name)
+        lineage = replace(model.lineage, has_learnt_quantiles=False)
+        if lineage.is_baseline:
+            # A sum of naive forecasts is not always the naive forecast of the sum.
+            lineage = Lineage(seconds=lineage.seconds)
+        if not samples and (model.quantiles or model.lineage.why_no_quantiles):
+            lineage = replace(lineage, why_no_quantiles=_NO_SUM.format(name))
+        models[name] = Model(point, name=name, samples=samples).with_lineage(lineage)
     return models
 
 
@@ -237,8 +241,6 @@ class Sums:
             all_models=models,
             summed=replace(self.summed, lacks_actuals=lacks_actuals),
             actuals_before_filter=None,
-            baselines=frozenset(),
-            conformal=frozenset(),
         )
         try:
             refuse_few_shared_rows(summed, point_columns(summed))

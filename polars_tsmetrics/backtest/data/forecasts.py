@@ -103,29 +103,15 @@ class Forecasts:
     all_models: dict[str, Model]
     """Every model that the rows hold."""
     options: Options
-    is_lazy: bool = False
-    """Whether the caller gets results as lazy frames."""
-    set_aside: Mapping[str, str] = field(default_factory=dict)
-    """The columns of numbers that are no model, each with the reason."""
+    passed_over: Mapping[str, str] = field(default_factory=dict)
+    """The columns of numbers that were read as no model, each with the reason."""
     steps_are_unclear: str | None = None
     """Why steps cannot be counted until the user says more, if they cannot."""
     actuals_before_filter: History | None = None
     """Where the history stops early: the `known_actuals`, which a filter must not change."""
-    has_filtered_steps: bool = False
-    """Whether a filter took rows from the middle of a fold."""
     has_filtered_ends: bool = False
     """Whether a filter took a series' last rows, so that its forecasts only seem to stop."""
     summed: Summed | None = None
-    timings: Mapping[str, float] = field(default_factory=dict)
-    """The seconds that each model took, if it was run here."""
-    learnt: Mapping[str, str] = field(default_factory=dict)
-    """The models that were learnt from the others, each with what it is, in words."""
-    baselines: frozenset[str] = frozenset()
-    """The baselines that were made here. They are null in folds that have no history."""
-    conformal: frozenset[str] = frozenset()
-    """The models whose intervals were made here. Those are null until enough errors are known."""
-    n_series_without_folds: int = 0
-    """The series of the history for which `Backtest.run` found no fold."""
     reshaped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The role and the reason of each column of a long table that the rows no longer have."""
 
@@ -185,6 +171,19 @@ class Forecasts:
     @property
     def n_series(self) -> int:
         return len(self.folds_by_series)
+
+    @property
+    def n_series_without_folds(self) -> int:
+        """Among those of the history."""
+        if self.history is None:
+            return 0
+        return int((~self.history.runs[ID].is_in(self.folds[ID].implode())).sum())
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        """Those of the columns `passed_over` that the rows still have, and that nothing uses."""
+        used = {*self.models, self.options.weight}
+        return {n: why for n, why in self.passed_over.items() if n in self.rows and n not in used}
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:

@@ -1,8 +1,9 @@
 """`Model`: which columns hold one model's forecasts."""
 
+import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -16,6 +17,35 @@ MEDIAN = 0.5
 # What samples give where no model says otherwise.
 _SAMPLE_LEVELS = [80.0, 95.0]
 _SAMPLE_PROBABILITIES = [tenths / 10 for tenths in range(1, 10)]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """How a model came about. It stays with the model through every operation."""
+
+    meaning: str = ""
+    """What the model is, in words, if it was made here."""
+    is_baseline: bool = False
+    """A baseline is null in the folds that have no history."""
+    sources: frozenset[str] = frozenset()
+    """The models that it was made from, directly or not."""
+    has_learnt_quantiles: bool = False
+    """Such quantiles are null until enough errors are known."""
+    seconds: float | None = None
+    """The time that its forecasts took, if they were made here."""
+    why_no_quantiles: str = ""
+
+    @classmethod
+    def made_from(cls, members: Sequence["Model"], meaning: str) -> "Lineage":
+        """Such a model costs what its members cost."""
+        lineages = [member.lineage for member in members]
+        costs = [own.seconds for own in lineages if own.seconds is not None]
+        return cls(
+            meaning,
+            sources=frozenset(name for m in members for name in (m.name, *m.lineage.sources)),
+            has_learnt_quantiles=any(own.has_learnt_quantiles for own in lineages),
+            seconds=sum(costs) if len(costs) == len(members) else None,
+        )
 
 
 @dataclass(init=False)
@@ -41,7 +71,7 @@ class Model:
     point: str | None
     quantiles: dict[float, str]
     samples: list[str]
-    why_no_quantiles: str = field(default="", repr=False)
+    lineage: Lineage = field(default=Lineage(), repr=False, compare=False)
 
     def __init__(
         self,
@@ -120,15 +150,20 @@ class Model:
             if part[2] == self.name
         }
 
-    def renamed(self, names: Mapping[str, str]) -> "Model":
-        """The same model, after some of its columns were renamed."""
+    def renamed(self, names: Mapping[str, str], name: str | None = None) -> "Model":
+        """The same model, with some of its columns renamed, and perhaps under a new `name`."""
         model = Model(
             None if self.point is None else names.get(self.point, self.point),
-            name=self.name,
+            name=name or self.name,
             quantiles={q: names.get(old, old) for q, old in self.quantiles.items()},
             samples=[names.get(old, old) for old in self.samples],
         )
-        model.why_no_quantiles = self.why_no_quantiles
+        return model.with_lineage(self.lineage)
+
+    def with_lineage(self, lineage: Lineage | None = None, **facts: Any) -> "Model":
+        """The same model with another lineage, or with some facts of its own changed."""
+        model = copy.copy(self)
+        model.lineage = replace(lineage or self.lineage, **facts)
         return model
 
     def paths(self) -> pl.Expr:

@@ -1,12 +1,12 @@
 """A leaderboard's score, divided among the rows. Any slices of them then add up to the whole."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ..._expr.view import CATALOGUE
+from ..._expr.view import CATALOGUE, View, ratio
 from ..._util.arrays import Flags, Floats, Groups, changes, quietly, sum_by
 from ..data.availability import all_of
 from ..data.forecasts import Forecasts
@@ -15,7 +15,6 @@ from ..measures.functions import lower
 from ..measures.measures import Measure
 from ..measures.metric_names import measures
 from ..scoring.averages import counted_weights
-from ..scoring.ranking import leaderboard, ranked
 from ..statistics.formulas import Formula
 from ..statistics.grouping import Grouping
 from ..statistics.row_terms import RowTerms
@@ -81,7 +80,9 @@ def row_parts(
     importance = np.ones((2, n))
     if data.options.weight is not None:
         given = data.numbers(data.options.weight)
-        importance = totals_of(np.nan_to_num(given)) / totals_of(1.0 * ~np.isnan(given))
+        importance = totals_of(np.nan_to_num(given)) / totals_of(
+            np.where(np.isnan(given), 0.0, 1.0)
+        )
     importance = counted_weights(scores, importance)
     importance /= importance.sum(axis=1, keepdims=True)
     # The first sum is the error. A second is what a ratio divides by, and else rows count alike.
@@ -99,91 +100,61 @@ def row_parts(
     return errors * per_error[wholes], terms.values[size] * per_size[wholes]
 
 
-@dataclass(frozen=True, eq=False)
-class Apportioned:
-    """A measure, fit to be taken of groups so that their scores average to the leaderboard's.
+@quietly
+def apportioned(data: Forecasts, measure: Measure, grouping: Grouping) -> tuple[Forecasts, Measure]:
+    """What to score, so that the scores of these groups average to the leaderboard's.
 
     A mean over series of each one's slice would not: one row's RMSE is an MAE, and a short series
     counts for nothing at the steps that it lacks. So each row gets its part of the whole.
     """
+    ids = data.ids()
+    codes = grouping.per_row(data)
+    splits_series = (changes(codes) & ~changes(ids)).any()
+    if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
+        return data, measure
+    one_row = data.filter(np.arange(len(data.rows)) == 0)
+    formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
+    is_error = measure.metric.better == "lower" and not formula.needs_rows
+    is_mean = [own.kind for own in formula.statistics] == ["count", "sum"]
+    can_stay = is_mean and not measure.metric.root
+    undivided = data, measure if can_stay else replace(measure, average="pooled")
+    if measure.average != "mean" or not (is_error and is_divisible(measure, formula)):
+        return undivided
 
-    data: Forecasts
-    measure: Measure
-    parts: dict[str, tuple[Floats, Floats]]
-    """Per model: each row's part, NaN if it is not scored, and its weight. Empty if not needed."""
-
-    @classmethod
-    @quietly
-    def of(cls, data: Forecasts, measure: Measure, grouping: Grouping) -> "Apportioned":
-        ids = data.ids()
-        codes = grouping.per_row(data)
-        splits_series = (changes(codes) & ~changes(ids)).any()
-        if not splits_series or measure.ratios or measure.average == "pooled" or data.n_series == 1:
-            return cls(data, measure, {})
-        one_row = data.filter(np.arange(len(data.rows)) == 0)
-        formula = tabulate(one_row, [measure], Grouping(), "group").of(measure).formula
-        is_error = measure.metric.better == "lower" and not formula.needs_rows
-        is_mean = [own.kind for own in formula.statistics] == ["count", "sum"]
-        can_stay = is_mean and not measure.metric.root
-        undivided = cls(data, measure if can_stay else replace(measure, average="pooled"), {})
-        if measure.average != "mean" or not (is_error and is_divisible(measure, formula)):
+    cells = Groups.of(ids, codes) if measure.metric.root else None
+    parts = {}
+    for name in (name for name, model in data.models.items() if measure.columns(model)):
+        terms = on_scored_rows(data, measure, name)
+        part, weight = row_parts(data, measure, terms, cells=cells)
+        if not np.isfinite(part.sum()):
+            # An infinite score has no parts.
             return undivided
-        cells = Groups.of(ids, codes) if measure.metric.root else None
+        is_counted = (terms.values[0] > 0) & ((weight > 0) | (part > 0))
+        parts[name] = np.where(is_counted, part, np.nan), weight
+    return _as_forecasts(data, parts, measure.name)
 
-        def of_model(name: str) -> tuple[Floats, Floats] | None:
-            terms = on_scored_rows(data, measure, name)
-            part, weight = row_parts(data, measure, terms, cells=cells)
-            if not np.isfinite(part.sum()):
-                return None
-            is_counted = (terms.values[0] > 0) & ((weight > 0) | (part > 0))
-            return part if is_counted.all() else np.where(is_counted, part, np.nan), weight
 
-        names = [name for name, model in data.models.items() if measure.columns(model)]
-        parts = {name: own for name in names if (own := of_model(name)) is not None}
-        # An infinite score has no parts.
-        return cls(data, measure, parts) if len(parts) == len(names) else undivided
+def _as_forecasts(
+    data: Forecasts, parts: Mapping[str, tuple[Floats, Floats]], name: str
+) -> tuple[Forecasts, Measure]:
+    """The rows' parts in place of the forecasts, and their weights in place of the actual."""
+    shared: Floats = np.maximum.reduce([weight for _, weight in parts.values()])
+    columns = [pl.Series(_WEIGHT, shared)]
+    models = {}
+    for place, (model, (part, weight)) in enumerate(parts.items()):
+        scaled = part * np.where(weight > 0, shared / weight, 1)
+        columns.append(pl.Series(f"__tsm_part_{place}", scaled, nan_to_null=True))
+        models[model] = Model(columns[-1].name, name=model)
+    data = replace(
+        data.with_columns(columns),
+        roles=replace(data.roles, actual=_WEIGHT),
+        models=models,
+        all_models=models,
+        options=replace(data.options, baseline=None, weight=None, average="pooled"),
+    )
+    return data, measures(data, {name: lower(_parts_over_weights)})[0]
 
-    @quietly
-    def leaderboard(self, grouping: Grouping) -> pl.DataFrame:
-        """The groups' keys, `model`, `rank`, `n_series`, the score and any `relative_skill`."""
-        is_scored = [~np.isnan(part) for part, _ in self.parts.values()]
-        are_alike = all(np.array_equal(own, is_scored[0]) for own in is_scored)
-        if not (is_scored and are_alike and self.data.options.common_rows):
-            data, measure = self.as_forecasts
-            return leaderboard(data, [measure], grouping, skill=False)
-        # All models have the same rows, so each group is one sum, with no score per series.
-        codes = grouping.per_row(self.data).astype(np.intp)
-        n = len(grouping.keys)
-        parts, weights = zip(*self.parts.values(), strict=True)
-        totals = [sum_by(codes, np.fmax(part, 0), n) for part in parts]
-        scores = np.array(totals) / sum_by(codes, weights[0], n)
-        ids = self.data.ids()[is_scored[0]]
-        codes = codes[is_scored[0]]
-        n_series = np.bincount(codes[Groups.of(ids, codes).firsts], minlength=n) + 0.0 * scores
-        columns = [("n_series", np.nan_to_num(n_series)), (self.measure.name, scores)]
-        return ranked(grouping.keys, list(self.parts), scores, scores, columns)
 
-    @cached_property
-    @quietly
-    def as_forecasts(self) -> tuple[Forecasts, Measure]:
-        """Forecasts whose pooled WAPE, on any rows, is their parts over their weights."""
-        if not self.parts:
-            return self.data, self.measure
-        shared: Floats = np.maximum.reduce([weight for _, weight in self.parts.values()])
-        # Near the parts' own size, so that adding the two rounds neither away.
-        totals = (np.nansum(part) for part, _ in self.parts.values())
-        unit = float(min((total for total in totals if 0 < total < np.inf), default=1))
-        models = {name: Model(f"__tsm_part_{i}", name=name) for i, name in enumerate(self.parts)}
-        columns = [pl.Series(_WEIGHT, shared * unit)]
-        for name, (part, weight) in self.parts.items():
-            forecast = shared * unit + part * np.where(weight > 0, shared / weight, 1)
-            columns.append(pl.Series(models[name].forecast, forecast, nan_to_null=True))
-        data = replace(
-            self.data.with_columns(columns),
-            roles=replace(self.data.roles, actual=_WEIGHT),
-            models=models,
-            all_models=models,
-            options=replace(self.data.options, baseline=None, weight=None, average="pooled"),
-        )
-        ratio = lower(lambda y, f: y.wape(f) * (unit / 100))
-        return data, measures(data, {self.measure.name: ratio})[0]
+def _parts_over_weights(weights: View, parts: pl.Expr) -> pl.Expr:
+    weight, part, rows = weights._pair(parts)
+    return ratio(rows.sum(part), rows.sum(weight))

@@ -149,13 +149,14 @@ class _Shares:
         part, volume, miss = (
             sum_by(codes, v, n) for v in (self._parts, self._volumes, self._misses)
         )
+        ordered_by = part if np.isnan(miss).all() else miss
         return {
             "n": totals[0],
             "score": self._terms.formula.scores(totals),
             "error_share": part / part.sum(),
             "volume_share": volume / volume.sum(),
             "pct_bias": 100 * ratio_of(miss, volume),
-            "order": _excess(part if np.isnan(miss).all() else miss, volume / volume.sum()),
+            "order": excess(ordered_by, volume / volume.sum(), ordered_by.sum()),
         }
 
 
@@ -189,13 +190,13 @@ class _Changes:
             "rate": change - mix,
             "mix": mix,
             "change": change,
-            "order": _excess(change, weight.mean(axis=0)),
+            "order": excess(change, weight.mean(axis=0), change.sum()),
         }
 
 
-def _excess(parts: Floats, shares: Floats) -> Floats:
+def excess(parts: Floats, shares: Floats, total: float) -> Floats:
     """How far each part of a total goes beyond its share of that total, away from 0."""
-    beyond = (parts - np.nan_to_num(shares) * parts.sum()) * np.sign(parts)
+    beyond = (parts - np.nan_to_num(shares) * total) * np.sign(parts)
     return np.asarray(np.minimum(beyond, np.abs(parts)))
 
 

@@ -10,8 +10,9 @@ from ..column_names import AHEAD, CUTOFF, HORIZON, TIME
 from ..data.availability import Availability, present
 from ..data.forecasts import Forecasts
 from ..measures.measures import Measure
+from ..scoring.ranking import leaderboard
 from ..statistics.grouping import MODEL, Grouping
-from .attribution import Apportioned
+from .attribution import apportioned
 
 _MOST_PERIODS = 60
 _SAME_MIX = 0.9
@@ -107,9 +108,10 @@ def _slices(data: Forecasts, measure: Measure, key: pl.Expr) -> Slices:
     grouping = Grouping.of(data, key.alias(TIME))
     is_relative = is_shown_relative(data, measure)
     measure = replace(measure, name="value", average_is_explicit=False)
-    found = Apportioned.of(data, measure, grouping)
-    board = found.leaderboard(grouping)
-    measure = found.measure
+    parts, of_parts = apportioned(data, measure, grouping)
+    board = leaderboard(parts, [of_parts], grouping, skill=False)
+    if parts is data:
+        measure = of_parts
     value = pl.col("relative_skill" if is_relative else "value").cast(pl.Float64)
     table = (
         board.sort(TIME, MODEL)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..._expr.columns import as_list, column
-from ..._util.arrays import Groups, changes
+from ..._util.arrays import Groups
 from ..column_names import ID
 from ..data.at_cutoff import known_actuals
 from ..data.forecasts import Forecasts
@@ -37,7 +37,6 @@ def filtered(
     source = data.by_epoch or data
     if source.history is not None and (known := known_actuals(source)) is not source.history:
         data = replace(data, actuals_before_filter=known)
-    n_stretches = int((keep & (changes(keep) | changes(data.by_fold.codes))).sum())
     by_series = Groups.of(data.ids())
     lost_ends = by_series.max(keep) & ~keep[by_series.bounds[1:] - 1]
     data = data.filter(keep).detached()
@@ -51,7 +50,6 @@ def filtered(
         history=data.history and data.history.only(ids),
         summed=summed,
         has_filtered_ends=data.has_filtered_ends or bool(lost_ends.any()),
-        has_filtered_steps=data.has_filtered_steps or n_stretches > len(ids),
     )
 
 

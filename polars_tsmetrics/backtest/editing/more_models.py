@@ -72,9 +72,9 @@ def _joined(earlier: Model | None, model: Model) -> Model:
         return model
     quantiles = earlier.quantiles | model.quantiles
     samples = model.samples or earlier.samples
-    return Model(
-        earlier.point or model.point, name=model.name, quantiles=quantiles, samples=samples
-    )
+    point = earlier.point or model.point
+    joined = Model(point, name=model.name, quantiles=quantiles, samples=samples)
+    return joined.with_lineage(earlier.lineage, why_no_quantiles="")
 
 
 def _along_rows(data: Forecasts, name: str, values: Any) -> pl.Series:

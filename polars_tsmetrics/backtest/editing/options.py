@@ -25,15 +25,10 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
     data = with_history_columns(data, as_list(options.weight))
     chosen: Sequence[str | Model] = [name for name in data.models if name != options.weight]
     if "models" in given:
-        every = [n for n in data.all_models if n not in (*data.set_aside, options.weight)]
+        every = [n for n in data.all_models if n not in (*data.passed_over, options.weight)]
         chosen = as_entries(given["models"], data.all_models) or every
     data = with_chosen_models(replace(data, options=options), chosen)
-    aside = {
-        name: why
-        for name, why in data.set_aside.items()
-        if name not in (*data.models, options.weight)
-    }
     if summed and summed.source:
         summed = replace(summed, source=with_options(summed.source, changed))
     check_options(data)
-    return replace(data, set_aside=aside, summed=summed)
+    return replace(data, summed=summed)

@@ -25,11 +25,6 @@ AVERAGES = {
 
 
 _SHARES = {"Skill": "skill", "Beats baseline on": "series_won", "Missing": MISSING}
-_BASELINES = {
-    "Naive": "a simple rule that repeats the last known value",
-    "SeasonalNaive": "a simple rule that repeats the value from one season before",
-    "Drift": "a simple rule that extends the line from the first value to the last",
-}
 
 
 def figure(value: float | None) -> str:
@@ -42,7 +37,8 @@ def figure(value: float | None) -> str:
     elif size >= 1e9 or 0 < size < 1e-3:
         text = f"{size:.2e}"
     else:
-        text = f"{size:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
+        decimals = sum(size < limit for limit in (10, 100, 1000))
+        text = f"{size:,.{decimals}f}"
     return f"−{text}" if value < 0 else text
 
 
@@ -163,9 +159,7 @@ def board_cells(
 
 def models_explained(data: Forecasts) -> dict[str, str]:
     """What each model is, if it was made here."""
-    mean = "a simple rule that repeats the mean of past values"
-    meanings = {name: _BASELINES.get(name, mean) for name in data.baselines} | {**data.learnt}
-    return {name: meanings[name] for name in data.models if name in meanings}
+    return {name: m.lineage.meaning for name, m in data.models.items() if m.lineage.meaning}
 
 
 def naive_forecast(data: Forecasts) -> str:

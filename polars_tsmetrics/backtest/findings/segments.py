@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from ..._util.words import counted, listed
-from ..diagnosis.attribution import Apportioned
+from ..diagnosis.attribution import apportioned
 from ..inference.comparisons import BY_ACTUAL, gaps_by_group, is_significant
 from ..scoring.ranking import leaderboard
 from ..statistics.grouping import GROUP, MODEL, Grouping
@@ -26,7 +26,7 @@ class Segments:
     def __init__(self, found: Evidence, grouping: Grouping) -> None:
         self.grouping = grouping
         named = replace(found.measure, name="score")
-        data, measure = Apportioned.of(found.data, named, grouping).as_forecasts
+        data, measure = apportioned(found.data, named, grouping)
         numbered = replace(grouping, keys=grouping.keys.select(pl.row_index(GROUP)))
         board = leaderboard(data, [measure], numbered, skill=False).drop_nulls("rank")
         self.board = board.select(GROUP, MODEL, "score")

@@ -49,6 +49,8 @@ class Summary:
         if self._segments:
             self.findings.append(self._segments.finding(advice.model))
         self.findings += [*self._weaknesses(), *warnings(found)]
+        self._explained = [*found.board[MODEL][:2], data.options.baseline]
+        """The models that the findings describe, if they were made here."""
         self.findings += self._terms(is_default=metric is None)
 
     def _weaknesses(self) -> list[Finding]:
@@ -76,9 +78,10 @@ class Summary:
                 "are 0, where a plain average of misses would reward forecasting nothing."
             )
         yield Finding(text, "metric", metric=measure.name)
-        named = [*found.board[MODEL][:2], found.data.options.baseline]
         meanings = models_explained(found.data)
-        if texts := [f"{name} is {meanings[name]}." for name in meanings if name in named]:
+        if texts := [
+            f"{name} is {meanings[name]}." for name in meanings if name in self._explained
+        ]:
             yield Finding(" ".join(texts), "models")
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from ..._util.words import time_text
 from ..column_names import HORIZON, ID
 from ..data.forecasts import Forecasts
 from ..diagnosis.attribution import on_scored_rows
-from ..diagnosis.breakdown import factors_of, usual_factors
+from ..diagnosis.breakdown import excess, factors_of, usual_factors
 from ..diagnosis.drift import drift
 from ..inference.axes import shares_calendar
 from ..measures.defaults import in_units, nearest, one_measure
@@ -76,10 +76,10 @@ class Diagnosis:
 
     @cached_property
     def _all_segments(self) -> pl.DataFrame:
-        miss = pl.col("miss")
-        beyond = (miss - pl.col("volume_share") * miss.first()) * miss.sign()
         table = self._with_shares(self._by_segment(self._rows))
-        return table.with_columns(excess=pl.min_horizontal(beyond, miss.abs()))
+        miss = table["miss"].to_numpy()
+        shares = table["volume_share"].to_numpy()
+        return table.with_columns(excess=pl.Series(excess(miss, shares, miss[0])))
 
     def _biased(self, least: float) -> pl.DataFrame:
         """The segments with a bias beyond that of the whole, and beyond what chance would give."""

@@ -247,10 +247,10 @@ class Standings:
             return leader
         # On the rows that only the two share, a rival may be shown to beat the leader.
         is_ahead = is_significant(pl.col("p_value"), len(self.gaps)) & (pl.col("difference") < 0)
-        return (
-            leader * self.gaps.filter(is_ahead).is_empty()
-            + self.gaps.filter("is_contender")[MODEL].to_list()
-        )
+        others = self.gaps.filter("is_contender")[MODEL].to_list()
+        if self.gaps.filter(is_ahead).is_empty():
+            return leader + others
+        return others
 
 
 def _period_wins(pairs: Pairs, axis: Axis) -> Floats:

@@ -148,7 +148,7 @@ def _of_pool(component: ComponentScores, units: Groups, axis: Axis) -> tuple[Flo
         component.table.groups_of_cells,
         totals,
         weight=whole,
-        influence=0 * whole,
+        influence=np.zeros_like(whole),
         slope=whole,
     )
     # Among series, one that holds most of the volume is most of the evidence.

@@ -121,7 +121,9 @@ def refuse_few_shared_rows(data: Forecasts, columns: Mapping[str, Sequence[str]]
 
     `columns` are what each model must have for a row. A baseline skips no row by choice.
     """
-    columns = {name: own for name, own in columns.items() if name not in data.baselines}
+    columns = {
+        name: own for name, own in columns.items() if not data.models[name].lineage.is_baseline
+    }
     if data.options.rows is not None or not columns:
         return
     found = Availability.of(data, columns)

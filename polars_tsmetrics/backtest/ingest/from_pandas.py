@@ -1,8 +1,7 @@
-"""pandas frames, column by column: Polars' own conversion needs PyArrow for text."""
+"""pandas frames, whose keys may be in the index and whose names may have several levels."""
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 
@@ -18,7 +17,7 @@ def from_pandas(frame: Any, time: str, actual: str) -> pl.DataFrame:
         name = time if name is None and hasattr(values, "year") else name
         if name is not None and name not in names:
             index.append((str(name), values.to_series()))
-    return pl.DataFrame([_column(values).alias(name) for name, values in index + columns])
+    return pl.DataFrame([_column(values, name) for name, values in index + columns])
 
 
 def _flat(name: object) -> str:
@@ -33,36 +32,14 @@ def _flat(name: object) -> str:
     return str(name)
 
 
-def _column(values: Any) -> pl.Series:
-    if hasattr(values.dtype, "pyarrow_dtype"):
-        return pl.Series(values)
+def _column(values: Any, name: str) -> pl.Series:
     if values.dtype.name.startswith("period"):
         values = values.dt.to_timestamp()
-    if (zone := getattr(values.dtype, "tz", None)) is not None:
-        instants = _column(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-        return instants.cast(pl.Datetime("ms" if values.dt.unit == "s" else values.dt.unit, zone))
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
-        # Polars has no unit of seconds.
-        array = (
-            values.dt.as_unit("ms") if values.dtype.name.endswith("[s]") else values
-        ).to_numpy()
-        return pl.Series(array, nan_to_null=True)
-    if hasattr(values.dtype, "numpy_dtype"):
-        return pl.Series(values.to_numpy(values.dtype.numpy_dtype, na_value=0)).set(
-            pl.Series(values.isna().to_numpy()), None
-        )
-    if values.dtype == object and not all(type(cell) is str for cell in values):
-        cells = [
-            cell.tolist() if isinstance(cell, np.ndarray) else cell
-            for cell in values.where(values.notna(), None)
-        ]
-        if len({isinstance(cell, list | tuple | dict) for cell in cells if cell is not None}) > 1:
-            cells = [None if cell is None else str(cell) for cell in cells]
-        return pl.Series(cells, strict=False)
-    codes, distinct = values.factorize()
-    column = pl.Series(distinct.tolist(), strict=False).gather(pl.Series(codes).replace(-1, None))
-    return (
-        column.cast(pl.Categorical)
-        if values.dtype.name == "category" and column.dtype == pl.String
-        else column
-    )
+    try:
+        return pl.from_pandas(values.to_frame("values")).to_series().alias(name)
+    except (pl.exceptions.ComputeError, TypeError, ValueError) as error:
+        raise TypeError(
+            f"Polars cannot read the pandas column {name!r} of type {values.dtype}. Drop it, or "
+            'convert it: mixed values with .astype("string"), and times with an offset to a named '
+            'zone, as with .dt.tz_convert("Asia/Kolkata").'
+        ) from error

@@ -103,10 +103,11 @@ def _model(name: str, parts: _Parts) -> Model:
     model = Model(parts.point, name=name, quantiles=quantiles, samples=parts.samples)
     if parts.bounds and not quantiles and not parts.samples:
         lower, upper = parts.bounds
-        model.why_no_quantiles = (
+        why = (
             f"{lower!r} and {upper!r} do not say which interval they are. Give its level: "
             f"models=[tsm.Model({parts.point!r}, intervals={{80: {parts.bounds}}})]."
         )
+        return model.with_lineage(why_no_quantiles=why)
     return model
 
 

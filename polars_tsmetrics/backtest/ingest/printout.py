@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ..._util.words import counted, listed, time_text
-from ..column_names import CUTOFF, FIRST, HORIZON, ID, LAST, ORIGIN, TRIMMED, WHY, Y
+from ..column_names import CUTOFF, FIRST, HORIZON, ID, LAST, ORIGIN, TIME, TRIMMED, WHY, Y
 from ..data.forecasts import Forecasts, Summed
 from ..data.models import MEDIAN, Model, ends_of
 
@@ -40,10 +40,7 @@ def understood(data: Forecasts) -> dict[str, str]:
     if data.has_horizons:
         facts["Horizons"] = _horizons(data)
     if n := data.n_series_without_folds:
-        facts["No fold"] = (
-            f"{counted(n, 'series')} of the history, which end by the first cutoff or begin "
-            "after the last"
-        )
+        facts["No fold"] = f"{counted(n, 'series')} of the history"
     if pending := _intervals_to_come(data):
         facts["Intervals"] = "; ".join(pending)
     summed = data.summed or Summed()
@@ -57,8 +54,11 @@ def understood(data: Forecasts) -> dict[str, str]:
         facts["Unclear"] = data.steps_are_unclear
     if (history := data.history) is None:
         return facts | {"History": "none"}
-    facts["History"] = _range(history.times) or "no whole period"
-    if (without := data.n_series - len(history.spans)) > 0:
+    times = history.spans[FIRST].append(history.spans[LAST])
+    if history.uncut_rows is not None:
+        times = history.uncut_rows[TIME]
+    facts["History"] = _range(times.bottom_k(1).append(times.top_k(1)).unique().sort()) or "empty"
+    if without := data.n_series + data.n_series_without_folds - len(history.spans):
         facts["History"] += f"; none for {counted(without, 'series')}"
     facts["Gaps"] = "none" if data.gaps != "skip" else "skipped: lags and horizons count rows"
     if history.n_absent.any() and data.gaps != "skip" and not summed.block:
@@ -81,13 +81,14 @@ def _intervals_to_come(data: Forecasts) -> list[str]:
     """The conformal intervals that lack rows, as too few errors were known at their cutoffs."""
     pending = []
     for name, model in data.models.items():
-        for level in model.levels if name in data.conformal else ():
+        for level in model.levels if model.lineage.has_learnt_quantiles else ():
             point, lower = data.read([model.columns[0], model.quantiles[ends_of(level)[0]]])
             if n := point.count() - lower.count():
                 n_errors = math.ceil(round((100 + level) / (100 - level), 9))
                 pending.append(
-                    f"{name}'s {level:g}% needs more folds in {n:,} of "
-                    f"{counted(point.count(), 'row')}, which know fewer than {n_errors} past errors"
+                    f"{name} has no {level:g}% interval in its first folds "
+                    f"({n:,} of {counted(point.count(), 'row')}), because an interval needs "
+                    f"{n_errors} past errors"
                 )
     return pending
 

@@ -59,7 +59,7 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
     used = {c.removeprefix(PATTERN_PREFIX) for model in data.models.values() for c in model.columns}
     aside = [n for n, dtype in spare.items() if is_number(dtype) and n not in used | taken]
     reasons = {name: features.get(name, "it is a part of another model's output") for name in aside}
-    return replace(data, set_aside=reasons | amounts)
+    return replace(data, passed_over=reasons | amounts)
 
 
 def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Forecasts:

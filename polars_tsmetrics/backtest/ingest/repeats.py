@@ -57,10 +57,11 @@ def about_repeated_forecasts(error: RepeatedKeyError, actual: str) -> str:
         "If it names series, add it to series=.",
     ]
     # The rows of several models share their actual.
-    order = -1 if any(values.name == actual for values in varied) else 1
+    if any(values.name == actual for values in varied):
+        remedies.reverse()
     return (
         f"more than one row of the forecasts has {error.at}, and {texts[0]!r} tells them apart. "
-        + " ".join(remedies[::order])
+        + " ".join(remedies)
     )
 
 

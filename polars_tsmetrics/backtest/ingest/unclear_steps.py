@@ -5,7 +5,7 @@ import calendar as names
 import numpy as np
 import polars as pl
 
-from ..._util.words import counted, listed, time_text
+from ..._util.words import counted, describe, listed, time_text
 from ..calendar.periods import duration, every_of
 from ..calendar.units import NANOSECONDS, Clock, Days
 from ..column_names import ID, LAST, ORIGIN, PHASE_NAME, TIME, Y
@@ -44,7 +44,7 @@ def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) 
             # The only steps without a row lie before the first target.
             start = data.folds.select(data.calendar.time_at(pl.min(ORIGIN))).to_series()
             targets = pl.concat([start, targets])
-        return _choose_gaps(data, fact, targets)
+        return _choose_gaps(data, fact, targets, "the frame")
     if history.fraction_absent > MOST_ABSENT:
         fact = f"{history.fraction_absent:.0%} of the history's steps have no row"
     elif history.n_absent.any() and _is_sales_table(history):
@@ -52,7 +52,9 @@ def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) 
     else:
         return None
     sparsest = history.spans[ID].gather([int(history.n_absent.argmax())])
-    return _choose_gaps(data, fact, history.only(sparsest).read([TIME])[TIME])
+    keys = data.series[sparsest].drop(ID)
+    name = describe(keys) if keys.width else "the history"
+    return _choose_gaps(data, fact, history.only(sparsest).read([TIME])[TIME], name)
 
 
 def about_spelt_dates(times: pl.Series, name: str) -> str | None:
@@ -89,7 +91,7 @@ def _is_sales_table(history: History) -> bool:
     return are_counts and (counts == 1).sum() >= 5 and 10 * (y == 0).sum() < history.n_absent.sum()
 
 
-def _choose_gaps(data: Forecasts, fact: str, times: pl.Series) -> str:
+def _choose_gaps(data: Forecasts, fact: str, times: pl.Series, name: str) -> str:
     """Say what the `times` of one series show, and what each choice would make of them."""
     calendar = data.calendar
     distances = pl.select(calendar.position(pl.lit(times)).diff().drop_nulls()).to_series()
@@ -98,8 +100,9 @@ def _choose_gaps(data: Forecasts, fact: str, times: pl.Series) -> str:
         weekdays = times.dt.weekday().unique()
         closed = [names.day_name[day] + "s" for day in range(7) if day + 1 not in weekdays]
         if 0 < len(closed) < 4 and int(distances.sum()) * duration(calendar) >= NANOSECONDS["week"]:
-            seen += f" One series has no rows on {listed(closed)}."
+            seen += f" For example, {name} has no rows on {listed(closed)}."
     at = (distances > 1).arg_max() or 0
+    steps = counted(distances[at], "step")
     usual = int(distances.quantile(0.5) or 1)
     advice = "If the step is wrong, pass every=."
     if usual > 1 and isinstance(calendar.unit, Clock):
@@ -108,6 +111,6 @@ def _choose_gaps(data: Forecasts, fact: str, times: pl.Series) -> str:
     return (
         f"{seen} Say what an absent row means. From {time_text(times[at])} to "
         f'{time_text(times[at + 1])}, gaps="skip" counts 1 step, as for trading days or mixed '
-        f'frequencies. gaps="missing" counts {counted(distances[at], "step")}, and the values '
-        f'between are unknown. gaps="zero" counts as many, and those values are 0. {advice}'
+        f'frequencies. gaps="missing" counts {steps}, and reads the absent values as '
+        f'unknown. gaps="zero" counts {steps}, and reads the absent values as 0. {advice}'
     )

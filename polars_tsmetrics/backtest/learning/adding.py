@@ -11,10 +11,7 @@ from ..data.models import Model, with_public_names
 
 
 def with_made_models(
-    data: Forecasts,
-    columns: Mapping[str, Floats | pl.Series],
-    models: Mapping[str, Model],
-    seconds: Mapping[str, float],
+    data: Forecasts, columns: Mapping[str, Floats | pl.Series], models: Mapping[str, Model]
 ) -> Forecasts:
     """The models name their `columns` as they like. Those get public names here."""
     for name in models:
@@ -36,5 +33,4 @@ def with_made_models(
         data.detached(),
         models=data.models | models,
         all_models=data.all_models | models,
-        timings={**data.timings, **seconds},
     )

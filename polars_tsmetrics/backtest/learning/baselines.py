@@ -2,9 +2,9 @@
 
 import itertools
 import re
+import string
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -22,11 +22,17 @@ from ..data.at_cutoff import known_actuals
 from ..data.availability import Availability
 from ..data.forecasts import Forecasts
 from ..data.history import Actuals, History
-from ..data.models import Model
+from ..data.models import Lineage, Model
 from ..editing.options import with_options
 from .adding import with_made_models
 
 _NAME = re.compile(r"Naive|SeasonalNaive|Drift|Mean([1-9]\d*)?")
+_RULES = {
+    "Naive": "repeats the last known value",
+    "SeasonalNaive": "repeats the value from one season before",
+    "Drift": "extends the line from the first value to the last",
+    "Mean": "repeats the mean of past values",
+}
 Names: TypeAlias = str | Sequence[str] | None
 
 
@@ -113,8 +119,12 @@ def with_baseline_forecasts(
             start = time.perf_counter()
             columns[name][places] = past.forecast(name, rows[places], targets)
             seconds[name] += time.perf_counter() - start
-    data = with_made_models(data, columns, {name: Model(name) for name in names}, seconds)
-    return replace(data, baselines=data.baselines | set(names))
+    models = {}
+    for name in names:
+        meaning = f"a simple rule that {_RULES[name.rstrip(string.digits)]}"
+        lineage = Lineage(meaning, is_baseline=True, seconds=seconds[name])
+        models[name] = Model(name).with_lineage(lineage)
+    return with_made_models(data, columns, models)
 
 
 class _Past:

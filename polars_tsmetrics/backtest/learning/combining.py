@@ -13,7 +13,7 @@ from ..._util.arguments import one_of
 from ..._util.arrays import Floats, quietly
 from ..._util.words import listed
 from ..data.forecasts import Forecasts
-from ..data.models import Model
+from ..data.models import Lineage, Model
 from ..measures.defaults import MANY_ZEROS, has_scales, one_measure
 from ..measures.measures import Measure
 from ..measures.metric_names import MetricsArgument
@@ -134,8 +134,11 @@ def point_model(data: Forecasts, name: str) -> Model:
 
 
 def _members(data: Forecasts, names: Names) -> list[Model]:
+    """By default, a model that was made from another one here is left out: none counts twice."""
     usual = [
-        name for name, model in data.models.items() if model.forecast and name not in data.learnt
+        name
+        for name, model in data.models.items()
+        if model.forecast and model.lineage.sources.isdisjoint(data.models)
     ]
     chosen = usual if names is None else selected(names, data.models)
     members = [point_model(data, name) for name in chosen]
@@ -153,15 +156,8 @@ def _with_learnt(
     members: Sequence[Model],
     meaning: str,
 ) -> Forecasts:
-    """It costs what its members cost."""
-    costs = [data.timings[member.name] for member in members if member.name in data.timings]
-    more = with_made_models(
-        data,
-        columns,
-        {model.name: model},
-        {model.name: sum(costs)} if len(costs) == len(members) else {},
-    )
-    return replace(more, learnt={**data.learnt, model.name: meaning})
+    made = model.with_lineage(Lineage.made_from(members, meaning))
+    return with_made_models(data, columns, {model.name: made})
 
 
 def _mean(forecasts: Sequence[Floats], weights: Iterable[NDArray[Any]] | None = None) -> Floats:

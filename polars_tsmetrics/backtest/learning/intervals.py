@@ -11,7 +11,7 @@ from ..._util.arrays import Floats, Integers, quietly
 from ..column_names import HORIZON, PRIVATE, SCALE
 from ..data.at_cutoff import known_actuals
 from ..data.forecasts import Forecasts
-from ..data.models import Model
+from ..data.models import Lineage, Model
 from ..data.scales import fold_scales
 from ..statistics.grouping import Grouping, factorize
 from .adding import with_made_models
@@ -62,20 +62,20 @@ def with_intervals(
         intervals=dict(zip(percents, zip(names[::2], names[1::2], strict=True), strict=True)),
     )
     point = data.read([model.forecast or ""]).to_series()
-    before = _without(data, model) if learning.name == name else data
-    seconds = {learning.name: data.timings[name]} if name in data.timings else {}
-    more = with_made_models(
-        before,
-        {"point": point, **dict(zip(names, bounds, strict=True))},
-        {learning.name: made},
-        seconds,
-    )
+    if learning.name == name:
+        before = _without(data, model)
+        lineage = model.lineage
+    else:
+        before = data
+        lineage = Lineage.made_from([model], f"{name}, with intervals from its past errors")
+    made = made.with_lineage(lineage, has_learnt_quantiles=True, why_no_quantiles="")
+    columns = {"point": point, **dict(zip(names, bounds, strict=True))}
+    more = with_made_models(before, columns, {learning.name: made})
     # A model keeps its place among the others, and so its colour.
     return replace(
         more,
         models=data.models | more.models,
         all_models=data.all_models | more.all_models,
-        conformal=data.conformal | {learning.name},
     )
 
 

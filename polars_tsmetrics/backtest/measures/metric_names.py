@@ -97,8 +97,8 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
             found[measure.name] = _with_average(data, measure, requested)
     for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
-            columns = {name: measure.columns(model) for name, model in data.models.items()}
-            own = {n: names for n, names in columns.items() if names and n not in data.conformal}
+            given = [m for m in data.models.values() if not m.lineage.has_learnt_quantiles]
+            own = {model.name: names for model in given if (names := measure.columns(model))}
             refuse_few_shared_rows(data, own)
     return list(found.values())
 
@@ -193,8 +193,8 @@ def _can_pool(metric: Metric) -> bool:
 
 def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested: bool) -> None:
     for model in data.models.values():
-        if requested and model.why_no_quantiles:
-            raise ValueError(f"{written} needs quantiles, but {model.why_no_quantiles}")
+        if requested and model.lineage.why_no_quantiles:
+            raise ValueError(f"{written} needs quantiles, but {model.lineage.why_no_quantiles}")
     first = next(iter(data.models))
     if not (
         data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())

@@ -83,8 +83,9 @@ class Collector:
             source.scatter(rows, np.arange(len(rows), dtype=np.uint32))
             parts = (columns_of(own.columns, first.columns.columns) for own in outputs.values())
             columns = {v.name: v.gather(source) for v in pl.concat(parts, how="vertical_relaxed")}
-            seconds = dict.fromkeys(first.models, sum(own.seconds for own in outputs.values()))
-            data = with_made_models(data, columns, first.models, seconds)
+            seconds = sum(own.seconds for own in outputs.values())
+            models = {name: m.with_lineage(seconds=seconds) for name, m in first.models.items()}
+            data = with_made_models(data, columns, models)
         return data
 
     def stop(self) -> pl.DataFrame:

@@ -69,15 +69,9 @@ def call(
         models = {name: models[named[0]]}
     if len(models) == 1:
         [model] = models.values()
-        models = {name: _named(model, name)}
+        models = {name: model.renamed({}, name)}
     used = as_list(column for model in models.values() for column in model.columns)
     return Output(columns_of(columns, used), models, seconds)
-
-
-def _named(model: Model, name: str) -> Model:
-    renamed = model.renamed({})
-    renamed.name = name
-    return renamed
 
 
 def _as_column(result: Any, name: str, n_rows: int) -> pl.Series:

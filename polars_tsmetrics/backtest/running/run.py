@@ -150,5 +150,4 @@ def _folds(
     )
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, targets.times, given))
     data.require_steps()
-    data = replace(data, n_series_without_folds=len(data.series) - data.n_series)
     return completed(data, given), cutoffs, folds

@@ -96,9 +96,8 @@ class Sections:
         if "Relative skill" in cells:
             text = f"Ranked by relative skill on {found.measure.label}. Lower is better."
         ranks = list(zip(found.board["rank"], map(self._shown.colour, self._ranked), strict=True))
-        said = " ".join(self._summary.findings)
         for name, meaning in figures.models_explained(found.data).items():
-            if f"{name} is {meaning}" not in said:
+            if name not in self._summary._explained:
                 meanings[name] = meaning
         return Part(text, cells, meanings=meanings, ranks=ranks)
 

@@ -1,7 +1,6 @@
 """Bounds, parts and copies among the columns, as many tools name them."""
 
-import subprocess
-import sys
+from datetime import timedelta, timezone
 
 import pandas as pd
 import polars as pl
@@ -194,19 +193,18 @@ def test_pandas_quantiles_under_two_levels_of_names():
     assert scores(bt, "wis", "mase") == [("y", approx(11 / 15), 0.5)]
 
 
-def test_pandas_frames_need_no_pyarrow():
-    program = """
-import sys
-sys.modules["pyarrow"] = None
-import pandas as pd, polars_tsmetrics as tsm
-cv = pd.DataFrame({
-    "unique_id": "a", "ds": pd.date_range("2024-01-01", periods=2, tz="Europe/Paris", unit="s"),
-    "y": pd.array([1, None], "Int64"), "f": 3.0, "junk": ["a", 3], "more": [["a", 3], "b"],
-    "Unnamed: 3": float("nan"), "kind": pd.Categorical(["x", None]),
-})
-print(tsm.Backtest(cv).score("mae", ["unique_id", "kind"]).drop_nulls().rows())
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, check=False
-    )
-    assert done.stdout.strip() == "[('a', 'x', 'f', 1, 2.0)]", done.stderr
+@pytest.mark.parametrize(
+    "zone", [timezone(timedelta(hours=1)), "dateutil/Europe/Paris", "Asia/Kolkata"]
+)
+def test_pandas_times_in_any_kind_of_zone(zone):
+    times = pd.date_range("2024-01-01", periods=2, tz=zone, unit="s")
+    cv = pd.DataFrame({"ds": times, "y": pd.array([1, None], "Int64"), "f": 3.0})
+    bt = tsm.Backtest(cv.assign(kind=pd.Categorical(["x", None])))
+    assert bt.score("mae", "kind").drop_nulls().rows() == [("x", "f", 1, 2.0)]
+    assert bt.to_frame()["ds"].equals(pl.from_pandas(cv)["ds"])
+
+
+@pytest.mark.parametrize("odd", [["a", 3], pd.to_datetime(["2024-01-01T00:00+05:30"] * 2)])
+def test_a_pandas_column_that_polars_cannot_read_is_named(odd):
+    with pytest.raises(TypeError, match=r"'odd'.*Drop it"):
+        tsm.Backtest(pd.DataFrame({"ds": [1, 2], "y": 1, "f": 3, "odd": odd}))

@@ -58,7 +58,7 @@ def test_intervals_that_need_more_folds_are_scored_where_they_exist():
     bt = tsm.Backtest.run(SALES.filter(unique_id="a"), horizon=1, folds=12).with_intervals("Naive")
     assert bt.score("coverage")["n"].item() == 3
     assert bt.left_out("coverage_80").rows() == [("no interval", 9, 1)]
-    assert "80% needs more folds in 9 of 12 rows, which know fewer than 9" in repr(bt)
+    assert "first folds (9 of 12 rows), because an interval needs 9 past" in repr(bt)
     assert "95% needs more folds in 12 of 12 rows, which know fewer than 39" in repr(bt)
 
 
