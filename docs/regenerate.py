@@ -28,6 +28,11 @@ Each metric is a method of `pl.col("y").tsm`. In the formulas `y` is the actual 
 forecast. The [rules](rules.md) on missing values, zeros and units hold for all of them, and
 the [sources](sources.md) are listed in full.
 
+Every metric works on a whole frame and in groups. The column "Also" says where else it works: in
+rolling and expanding **windows**, with **weights**, and **by name** in a backtest, as in
+`bt.score("mae")`. Where a backtest cannot fill in an argument, pass a function, such as
+`lambda y, f: y.cost(f, over=1, under=3)`.
+
 | If you need | Start with |
 |---|---|
 | The error on one series, in its own units | `mae`, or `rmse` if large misses cost more |
@@ -60,6 +65,18 @@ def which_way(metric: Metric) -> str:
     return str(metric.better)
 
 
+def uses(metric: Metric) -> list[str]:
+    works = {"windows": metric.windows, "weights": metric.weights, "by name": metric.by_name}
+    return [use for use in works if works[use]] or ["–"]
+
+
+def api_link(metric: Metric) -> str:
+    method = getattr(tsm.Metrics, metric.name)
+    family = f"{method.__module__}.{method.__qualname__.split('.')[0]}"
+    [page] = [p for p in (DOCS / "api").glob("*.md") if f"::: {family}\n" in p.read_text("utf-8")]
+    return f"api/{page.name}#{family}.{metric.name}"
+
+
 def table_row(metric: Metric) -> str:
     method = getattr(tsm.Metrics, metric.name)
     paragraphs = [" ".join(p.split()) for p in inspect.getdoc(method).split("\n\n")]
@@ -73,11 +90,11 @@ def table_row(metric: Metric) -> str:
         else p.name + "=" * (p.kind is p.KEYWORD_ONLY)
         for p in parameters
     )
-    unweighted = " Takes no weights." if metric.windows and not metric.weights else ""
     cells = [
-        f"`{metric.name}({call})`",
-        f"{summary} {advice}{unweighted}<br>{formula}",
+        f"[`{metric.name}({call})`]({api_link(metric)})",
+        f"{summary} {advice}<br>{formula}",
         f"{span}<br>Better: {which_way(metric)}" if metric.better else span,
+        "<br>".join(uses(metric)),
         source,
     ]
     return f"| {' | '.join(cells)} |"
@@ -90,12 +107,11 @@ def metrics_page() -> str:
     page = [INTRODUCTION]
     for family, metrics in by_family.items():
         about = sys.modules[getattr(tsm.Metrics, metrics[0].name).__module__].__doc__.strip()
-        views = "" if metrics[0].windows else "\n\nThese read a whole column or group, unweighted."
         page += [
-            f"## {family}\n\n{about}{views}\n",
-            "| Metric | Use and formula | Range | Source |",
+            f"## {family}\n\n{about}\n",
+            "| Metric | Use and formula | Range | Also | Source |",
         ]
-        page += ["|---|---|---|---|", *map(table_row, metrics), ""]
+        page += ["|---|---|---|---|---|", *map(table_row, metrics), ""]
     return "\n".join([*page, ONLY_IN_A_BACKTEST])
 
 

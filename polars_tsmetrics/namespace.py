@@ -9,7 +9,7 @@ from ._expr.columns import IntoColumn, to_expr
 from ._expr.view import CATALOGUE
 from ._expr.windows.base import Moving
 from ._expr.windows.expanding import Expanding
-from ._expr.windows.period import last_period
+from ._expr.windows.period import Closed, last_period
 from ._expr.windows.row_count import last_rows
 from ._util.arguments import finite, unknown, whole_number
 from .metrics.convergence import Convergence
@@ -66,6 +66,7 @@ class Metrics(
         *,
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
+        closed: Closed = "right",
     ) -> "Metrics":
         """Score a trailing window at each row.
 
@@ -74,6 +75,8 @@ class Metrics(
             by: The time column of a period. Its rows need not be sorted.
             min_samples: How many rows must be present for a score. By default all of a window of
                 rows, and 1 for a period.
+            closed: Which ends of a period belong to it, as in Polars: "right", "left", "both" or
+                "none". With "left", the window leaves out the current time.
 
         Examples:
             >>> df = pl.DataFrame({"y": [0, 0, 0], "f": [1, 3, 7]})
@@ -81,8 +84,8 @@ class Metrics(
             [None, 2.0, 5.0]
         """
         if isinstance(window_size, str | timedelta):
-            return self._in(last_period(window_size, by, min_samples))
-        return self._in(last_rows(window_size, by, min_samples))
+            return self._in(last_period(window_size, by, min_samples, closed))
+        return self._in(last_rows(window_size, by, min_samples, closed))
 
     def expanding(self, *, min_samples: int = 1) -> "Metrics":
         """At each row, score all rows so far.
@@ -121,6 +124,7 @@ class Metrics(
         *,
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
+        closed: Closed = "right",
     ) -> pl.Expr:
         """The mean absolute error of a trailing window. It is `rolling(...).mae(forecast)`.
 
@@ -129,13 +133,16 @@ class Metrics(
             window_size: A number of rows, or a period such as "7d".
             by: The time column, if the window is a period.
             min_samples: How many rows must be present. By default all of a window of rows, or 1.
+            closed: Which ends of a period belong to it. "left" leaves out the current time.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
             >>> df.select(pl.col("y").tsm.rolling_mae("f", 2).round(2)).to_series().to_list()
             [None, 1.0, 2.0]
         """
-        return self.rolling(window_size, by=by, min_samples=min_samples).mae(forecast)
+        return self.rolling(window_size, by=by, min_samples=min_samples, closed=closed).mae(
+            forecast
+        )
 
     def rolling_rmse(
         self,
@@ -144,6 +151,7 @@ class Metrics(
         *,
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
+        closed: Closed = "right",
     ) -> pl.Expr:
         """The root mean squared error of a trailing window. It is `rolling(...).rmse(forecast)`.
 
@@ -152,13 +160,16 @@ class Metrics(
             window_size: A number of rows, or a period such as "7d".
             by: The time column, if the window is a period.
             min_samples: How many rows must be present. By default all of a window of rows, or 1.
+            closed: Which ends of a period belong to it. "left" leaves out the current time.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
             >>> df.select(pl.col("y").tsm.rolling_rmse("f", 2).round(2)).to_series().to_list()
             [None, 1.41, 2.0]
         """
-        return self.rolling(window_size, by=by, min_samples=min_samples).rmse(forecast)
+        return self.rolling(window_size, by=by, min_samples=min_samples, closed=closed).rmse(
+            forecast
+        )
 
     def rolling_smape(
         self,
@@ -167,6 +178,7 @@ class Metrics(
         *,
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
+        closed: Closed = "right",
     ) -> pl.Expr:
         """The sMAPE of a trailing window. It is `rolling(...).smape(forecast)`.
 
@@ -175,13 +187,16 @@ class Metrics(
             window_size: A number of rows, or a period such as "7d".
             by: The time column, if the window is a period.
             min_samples: How many rows must be present. By default all of a window of rows, or 1.
+            closed: Which ends of a period belong to it. "left" leaves out the current time.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
             >>> df.select(pl.col("y").tsm.rolling_smape("f", 2).round(2)).to_series().to_list()
             [None, 50.0, 100.0]
         """
-        return self.rolling(window_size, by=by, min_samples=min_samples).smape(forecast)
+        return self.rolling(window_size, by=by, min_samples=min_samples, closed=closed).smape(
+            forecast
+        )
 
     def rolling_bias(
         self,
@@ -190,6 +205,7 @@ class Metrics(
         *,
         by: str | pl.Expr | None = None,
         min_samples: int | None = None,
+        closed: Closed = "right",
     ) -> pl.Expr:
         """The mean error of a trailing window. It is `rolling(...).bias(forecast)`.
 
@@ -198,13 +214,16 @@ class Metrics(
             window_size: A number of rows, or a period such as "7d".
             by: The time column, if the window is a period.
             min_samples: How many rows must be present. By default all of a window of rows, or 1.
+            closed: Which ends of a period belong to it. "left" leaves out the current time.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 1, 1], "f": [1, 3, 3]})
             >>> df.select(pl.col("y").tsm.rolling_bias("f", 2).round(2)).to_series().to_list()
             [None, 1.0, 2.0]
         """
-        return self.rolling(window_size, by=by, min_samples=min_samples).bias(forecast)
+        return self.rolling(window_size, by=by, min_samples=min_samples, closed=closed).bias(
+            forecast
+        )
 
     def _in(self, window: Moving) -> "Metrics":
         if self._window.prefix:

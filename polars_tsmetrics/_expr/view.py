@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 import polars as pl
 
-from .columns import IntoColumn, Typed, all_present, nan_to, number, once_typed, to_expr
+from .columns import IntoColumn, Typed, all_present, as_float, nan_to, number, once_typed, to_expr
 from .inputs import computed_once, is_selector, needs_one_pass, pick, swap
 from .rows import Rows
 from .windows.base import Moving, Whole
@@ -25,6 +25,7 @@ Need = Literal[
 # What a metric reads and gives: any window, a whole group in any order, a whole sequence, each
 # fold as a sequence, or a sequence with a result per row.
 Reads = Literal["window", "group", "sequence", "fold", "rows"]
+_PRECISION: dict[pl.DataType, float] = {pl.Float16(): 2**-11, pl.Float32(): 2**-24}
 Method = TypeVar("Method", bound=Callable[..., pl.Expr])
 
 
@@ -62,6 +63,16 @@ class Metric:
     @property
     def weights(self) -> bool:
         return self.weighable and self.windows
+
+    @property
+    def pools(self) -> bool:
+        """Whether it can score the rows of several folds together, as a backtest does."""
+        return self.reads in ("window", "group", "fold")
+
+    @property
+    def by_name(self) -> bool:
+        """Whether a backtest can fill in all its arguments."""
+        return self.pools and "options" not in self.needs
 
 
 CATALOGUE: dict[str, Metric] = {}
@@ -117,6 +128,12 @@ def ratio(score: pl.Expr, yardstick: pl.Expr) -> pl.Expr:
     return score / yardstick.replace(0.0, None).replace(math.inf, None)
 
 
+def rounding(*columns: Typed) -> pl.Expr:
+    """The most by which storing these numbers, and subtracting them, can have moved the result."""
+    parts = [_PRECISION.get(column[1], 2**-52) * as_float(column).abs() for column in columns]
+    return sum(parts[1:], parts[0])
+
+
 def null_unless(valid: pl.Expr, terms: pl.Expr) -> pl.Expr:
     """Make the score of every window null that holds a row which is not `valid`."""
     # NaN survives every sum, and `metric` turns it into null at the end.
@@ -170,9 +187,19 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
         takes_forecast = [p.name for p in parameters][1:2] == ["forecast"]
         word_names = {p.name for p in parameters if get_origin(p.annotation) is Literal}
 
+        required = _required(method)
+
+        def in_window(view: View, *args: Any, **kwargs: Any) -> pl.Expr:
+            return view._window.scored(
+                lambda window: method(replace(view, _window=window), *args, **kwargs)
+            )
+
         @functools.wraps(method)
         def named(view: View, *args: Any, **kwargs: Any) -> pl.Expr:
             _check_view(entry, view)
+            if lacking := [name for name in required if name not in kwargs]:
+                call = call_text(method, '"yhat"')
+                raise TypeError(f'{entry.name} needs {lacking[0]}=: pl.col("y").tsm.{call}.')
             if takes_forecast and args:
                 args = (_as_selector(args[0]), *args[1:])
             if "forecast" in kwargs:
@@ -200,11 +227,11 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
                 )
                 view._window.note_call(is_row_wise=is_row_wise)
             if reads_other_rows:
-                build = functools.partial(view._call, functools.partial(method, **words))
+                build = functools.partial(view._call, functools.partial(in_window, **words))
                 per_row = bool(view._window.prefix) or entry.reads == "rows"
                 score = computed_once(inputs, build, per_row=per_row)
             else:
-                score = method(view, *args, **kwargs)
+                score = in_window(view, *args, **kwargs)
             if entry.floats:
                 score = nan_to(score, None)
             score = score.alias(name)
@@ -216,6 +243,23 @@ def metric(label: str, *, better: Better | None, **facts: Any) -> Callable[[Meth
         return cast(Method, named)
 
     return decorate
+
+
+def _required(method: Callable[..., pl.Expr]) -> list[str]:
+    """The keyword arguments that have no default."""
+    parameters = inspect.signature(method).parameters.values()
+    return [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty]
+
+
+def call_text(method: Callable[..., pl.Expr], forecast: str) -> str:
+    """A call with what the caller must fill in, such as `cost(f, over=..., under=...)`."""
+    arguments = []
+    for parameter in list(inspect.signature(method).parameters.values())[1:]:
+        if parameter.name in ("forecast", "mean"):
+            arguments.append(forecast)
+        elif parameter.default is parameter.empty or parameter.name == "reference":
+            arguments.append(f"{parameter.name}=...")
+    return f"{method.__name__}({', '.join(arguments)})"
 
 
 def _as_selector(forecast: Any) -> Any:

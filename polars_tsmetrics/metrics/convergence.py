@@ -65,7 +65,9 @@ class Convergence(View):
             value, step = (column.sort_by(step, maintain_order=True) for column in (value, step))
         first, last = value.first(ignore_nulls=True), value.last(ignore_nulls=True)
         band = tolerance * (first - last).abs()
-        settled = ((value - last).abs() > band).cum_sum(reverse=True) == 0
+        # A value on the band's edge is inside it, however the two were rounded.
+        edge = band + 2**-50 * (value.abs() + last.abs() + tolerance * first.abs())
+        settled = (~((value - last).abs() - edge <= 0)).cum_sum(reverse=True) == 0
         return pl.when(band.is_finite() & (settled.sum() > 1)).then(
             pl.when(settled).then(step).min()
         )

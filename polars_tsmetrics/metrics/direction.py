@@ -2,8 +2,11 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, Typed, as_float, once_typed
+from .._expr.columns import IntoColumn, Typed, as_float, nan_to, number, once_typed
 from .._expr.view import View, metric
+
+# Fewer returns than this can lie almost all on one side of 0 by chance.
+_ENOUGH_TO_TELL = 30
 
 
 def above(column: IntoColumn, reference: IntoColumn) -> pl.Expr:
@@ -38,6 +41,36 @@ def required(reference: IntoColumn | None, metric: str) -> IntoColumn:
             'reference=pl.col("y").shift().'
         )
     return reference
+
+
+def is_one_sided(actual: IntoColumn) -> pl.Expr:
+    """Whether under a tenth of the non-zero values lie on one side of 0, as with prices."""
+    ups, downs = _signs(actual)
+    return 10 * pl.min_horizontal(ups, downs) < ups + downs
+
+
+def _signs(actual: IntoColumn) -> tuple[pl.Expr, pl.Expr]:
+    y = nan_to(number(actual), None)
+    return (y > 0).sum().cast(pl.Int64), (y < 0).sum().cast(pl.Int64)
+
+
+def unless_levels(actual: pl.Expr, result: pl.Expr) -> pl.Expr:
+    """A result that was judged against 0. It raises an error if the actuals are plainly levels."""
+    ups, downs = _signs(actual)
+    are_levels = is_one_sided(actual) & (ups + downs >= _ENOUGH_TO_TELL)
+    is_fine = are_levels.map_batches(_refuse_levels, pl.Boolean, is_elementwise=True)
+    return pl.when(is_fine).then(result)
+
+
+def _refuse_levels(are_levels: pl.Series) -> pl.Series:
+    if are_levels.any():
+        raise ValueError(
+            "streaks and model_bias compare signs, but nearly all non-zero actuals have the same "
+            "sign, so up and down need a reference=. For prices or demand, pass the last known "
+            'actual: reference=pl.col("y").shift(). For labels of 0 and 1, pass reference=0.5. To '
+            "compare signs anyway, pass reference=0."
+        )
+    return ~are_levels
 
 
 class Direction(View):
@@ -84,7 +117,7 @@ class Direction(View):
         in_logs=True,
     )
     def model_bias(
-        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn | None = None
     ) -> pl.Expr:
         """Up forecasts per down forecast; without a forecast, of the receiver itself.
 
@@ -97,11 +130,16 @@ class Direction(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> pl.DataFrame({"f": [1, 2, -1, 0]}).select(pl.col("f").tsm.model_bias()).item()
             2.0
         """
         f = self._actual if forecast is None else forecast
-        rows = self._rows(*self._numbers(f, reference))
-        return rows.sum(above(f, reference)) / rows.sum(above(reference, f))
+        line = 0 if reference is None else reference
+        rows = self._rows(*self._numbers(f, line))
+        bias = rows.sum(above(f, line)) / rows.sum(above(line, f))
+        if reference is None and forecast is not None:
+            return unless_levels(self._actual, bias)
+        return bias

@@ -15,7 +15,7 @@ from .._expr.columns import (
     wrong_type,
 )
 from .._expr.inputs import computed_once
-from .._expr.view import View, error, metric, ratio
+from .._expr.view import View, error, metric, ratio, rounding
 from .._util.arguments import finite
 
 
@@ -173,7 +173,8 @@ def _matches(actual: Typed, forecast: Typed, tolerance: float) -> pl.Expr:
         raise wrong_type(forecast, f"{kinds[0]}, as the actual does", "Cast both to one type.")
     if set(kinds) <= {"numbers"}:
         y, f = as_float(actual), as_float(forecast)
-        return pl.when(all_present(y, f)).then(error(y, f).abs() <= tolerance).cast(pl.Float64)
+        is_close = error(y, f).abs() - rounding(actual, forecast) <= tolerance
+        return pl.when(all_present(y, f)).then(is_close).cast(pl.Float64)
     if tolerance:
         raise wrong_type(actual, "numbers to use a tolerance", "For labels, leave it out.")
     return (actual[0].cast(pl.String) == forecast[0].cast(pl.String)).cast(pl.Float64)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from .._expr.columns import IntoColumn, nan_to, not_negative
+from .._expr.rows import Rows
 from .._expr.view import View, error, metric, null_unless, ratio
 
 RATING = pl.Enum(["very accurate", "acceptable", "poor"])
@@ -54,7 +55,8 @@ class Percentage(View):
             >>> df.select(pl.col("y").tsm.smape_rating("f")).item()
             'acceptable'
         """
-        smape = self.smape(forecast)
+        # Rounded, so that the last binary digit does not decide a score of just 10 or 20.
+        smape = self.smape(forecast).round(9)
         grade = (smape >= 10).cast(pl.UInt8) + (smape > 20).cast(pl.UInt8)
         return grade.replace_strict(dict(enumerate(RATING.categories)), return_dtype=RATING)
 
@@ -79,9 +81,62 @@ class Percentage(View):
             >>> pl.DataFrame({"y": [0, 10], "f": [0, 5]}).select(pl.col("y").tsm.mape("f")).item()
             25.0
         """
-        y, f = self._numbers(forecast)
-        rows = self._rows(y.replace(0.0, None) if skip_zeros else y, f)
-        return 100 * rows.mean(_relative_error(y, f, y.abs()))
+        y, f, rows = self._to_divide(forecast, skip_zeros)
+        return 100 * rows.mean(relative_error(y, f, y.abs()))
+
+    @metric(
+        "MPE",
+        better="nearer",
+        unit="%",
+        gloss="the average miss as a percentage of its actual, where above 0 is too high",
+    )
+    def mpe(self, forecast: IntoColumn, *, skip_zeros: bool = False) -> pl.Expr:
+        """Mean percentage error; positive means that the forecast is too high.
+
+        Formula: `mean(100 (f - y) / abs(y))`. Range: -inf to inf.
+
+        Choose it for a lean in percent, with each row counting alike. R's `accuracy` has the other
+        sign. A miss on a zero actual is infinite, as in `mape`.
+
+        Source: R's forecast documentation.
+
+        Args:
+            forecast: The column of forecasts.
+            skip_zeros: Whether to leave out the rows whose actual is 0.
+
+        Examples:
+            >>> pl.DataFrame({"y": [4, 8], "f": [6, 6]}).select(pl.col("y").tsm.mpe("f")).item()
+            12.5
+        """
+        y, f, rows = self._to_divide(forecast, skip_zeros)
+        return 100 * rows.mean(error(y, f).sign() * relative_error(y, f, y.abs()))
+
+    @metric(
+        "RMSPE",
+        better="lower",
+        unit="%",
+        root=True,
+        gloss="the average miss as a percentage of its actual, with large ones counting more",
+    )
+    def rmspe(self, forecast: IntoColumn, *, skip_zeros: bool = False) -> pl.Expr:
+        """Root mean squared percentage error.
+
+        Formula: `100 sqrt(mean(((f - y) / y)²))`. Range: 0 to inf.
+
+        Choose it over `mape` when large misses matter most. A miss on a zero actual is inf.
+
+        Source: Hyndman and Koehler (2006).
+
+        Args:
+            forecast: The column of forecasts.
+            skip_zeros: Whether to leave out the rows whose actual is 0.
+
+        Examples:
+            >>> pl.DataFrame({"y": [4, 8], "f": [6, 4]}).select(pl.col("y").tsm.rmspe("f")).item()
+            50.0
+        """
+        y, f, rows = self._to_divide(forecast, skip_zeros)
+        return 100 * rows.mean(relative_error(y, f, y.abs()) ** 2).sqrt()
 
     @metric("Median APE", better="lower", unit="%", weighable=False)
     def mdape(self, forecast: IntoColumn) -> pl.Expr:
@@ -102,7 +157,7 @@ class Percentage(View):
             25.0
         """
         y, f, rows = self._pair(forecast)
-        return 100 * rows.median(_relative_error(y, f, y.abs()))
+        return 100 * rows.median(relative_error(y, f, y.abs()))
 
     @metric(
         "WAPE",
@@ -149,7 +204,7 @@ class Percentage(View):
             1.570...
         """
         y, f, rows = self._pair(forecast)
-        return rows.mean(_relative_error(y, f, y.abs()).arctan())
+        return rows.mean(relative_error(y, f, y.abs()).arctan())
 
     @metric(
         "Bias",
@@ -229,12 +284,16 @@ class Percentage(View):
             rows.mean(error(y, f) ** 2).sqrt(), rows.mean(null_unless(size >= 0, size))
         )
 
+    def _to_divide(self, forecast: IntoColumn, skip_zeros: bool) -> tuple[pl.Expr, pl.Expr, Rows]:
+        y, f = self._numbers(forecast)
+        return y, f, self._rows(y.replace(0.0, None) if skip_zeros else y, f)
+
 
 def _symmetric_error(y: pl.Expr, f: pl.Expr) -> pl.Expr:
     # This is |f - y| / (|y| + |f|) in fewer steps. Where the signs differ it is 1, as is inf / inf.
     return pl.when(f == y).then(0.0).otherwise(pl.min_horizontal(((f - y) / (f + y)).abs(), 1.0))
 
 
-def _relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
+def relative_error(y: pl.Expr, f: pl.Expr, size: pl.Expr) -> pl.Expr:
     # 0 / 0 is an exact forecast; inf / inf has the limit 1.
     return pl.when(f == y).then(0.0).otherwise(nan_to((f - y).abs() / size, 1.0))

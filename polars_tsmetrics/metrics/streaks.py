@@ -4,12 +4,14 @@ import polars as pl
 
 from .._expr.columns import IntoColumn, Typed, all_present, once_typed, wrong_type
 from .._expr.view import View, metric
-from .direction import same_side
+from .direction import same_side, unless_levels
 
 
 class Streaks(View):
     @metric("Winning streak", better="higher", ideal=None, reads="rows", floats=False)
-    def winning_streak(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+    def winning_streak(
+        self, forecast: IntoColumn, *, reference: IntoColumn | None = None
+    ) -> pl.Expr:
         """Per row, how many directions in a row were right so far.
 
         Formula: the count so far plus 1 on a hit, 0 on a miss. Range: 0 or more.
@@ -22,6 +24,7 @@ class Streaks(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, 2, -1, 3], "f": [1, 1, 1, 1]})
@@ -31,7 +34,9 @@ class Streaks(View):
         return _counter(self._hits(forecast, reference))
 
     @metric("Losing streak", better="lower", reads="rows", floats=False)
-    def losing_streak(self, forecast: IntoColumn, *, reference: IntoColumn = 0) -> pl.Expr:
+    def losing_streak(
+        self, forecast: IntoColumn, *, reference: IntoColumn | None = None
+    ) -> pl.Expr:
         """Per row, how many directions in a row were wrong so far.
 
         Formula: the count so far plus 1 on a miss, 0 on a hit. Range: 0 or more.
@@ -43,6 +48,7 @@ class Streaks(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> df = pl.DataFrame({"y": [1, -2, -1, 3], "f": [1, 1, 1, 1]})
@@ -66,11 +72,11 @@ class Streaks(View):
             >>> df.select((pl.col("error") < 5).tsm.streak()).to_series().to_list()
             [1, 2, 0, 1]
         """
-        return _counter(self._hits(None, 0))
+        return _counter(self._hits(None, None))
 
     @metric("Mean streak", better="higher", ideal=None, reads="sequence")
     def mean_streak(
-        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn | None = None
     ) -> pl.Expr:
         """The mean of `winning_streak` or, without a forecast, of `streak`.
 
@@ -83,6 +89,7 @@ class Streaks(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
@@ -93,7 +100,7 @@ class Streaks(View):
 
     @metric("Longest streak", better="higher", ideal=None, reads="sequence", floats=False)
     def longest_streak(
-        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn | None = None
     ) -> pl.Expr:
         """The maximum of `winning_streak` or, without a forecast, of `streak`.
 
@@ -106,6 +113,7 @@ class Streaks(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
@@ -116,7 +124,7 @@ class Streaks(View):
 
     @metric("Mean run length", better="higher", ideal=None, reads="sequence")
     def mean_run_length(
-        self, forecast: IntoColumn | None = None, *, reference: IntoColumn = 0
+        self, forecast: IntoColumn | None = None, *, reference: IntoColumn | None = None
     ) -> pl.Expr:
         """The mean length of a winning run; without a forecast, of a run of true values.
 
@@ -129,6 +137,7 @@ class Streaks(View):
         Args:
             forecast: The column of forecasts.
             reference: What up and down are judged against: 0 for returns, or the last known actual.
+                By default 0, with an error if the actuals are plainly levels, such as prices.
 
         Examples:
             >>> df = pl.DataFrame({"hit": [True, True, True, False, True]})
@@ -138,9 +147,11 @@ class Streaks(View):
         hits = self._hits(forecast, reference)
         return hits.sum() / (_counter(hits) == 1).sum()
 
-    def _hits(self, forecast: IntoColumn | None, reference: IntoColumn) -> pl.Expr:
+    def _hits(self, forecast: IntoColumn | None, reference: IntoColumn | None) -> pl.Expr:
         if forecast is None:
             return once_typed([self._actual], _as_boolean)
+        if reference is None:
+            return unless_levels(self._actual, self._hits(forecast, 0))
         present = all_present(*self._numbers(forecast, reference))
         return pl.when(present).then(same_side(self._actual, forecast, reference))
 

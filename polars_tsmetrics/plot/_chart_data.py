@@ -48,6 +48,7 @@ from ..backtest.measures.metric_names import MetricsArgument, measures
 from ..backtest.measures.windowed import window_measure
 from ..backtest.scoring.ranking import leaderboard
 from ..backtest.statistics.grouping import GROUP, ByArgument, Grouping
+from ..metrics.direction import is_one_sided
 from ..namespace import Metrics
 
 if TYPE_CHECKING:
@@ -65,8 +66,6 @@ __all__ = [
 STEPS_AHEAD = "__tsm_steps_ahead"
 _STEP = "__tsm_step"
 _RELATIVE = "Against the other models, on the rows that each pair shares. Lower is better."
-# The actuals count as returns only if each sign has more than this share of the nonzero values.
-_BOTH_SIGNS = 0.1
 
 
 @dataclass(frozen=True)
@@ -245,8 +244,7 @@ class ChartData:
             is_plain = not isinstance(given, pl.Expr) and not str(given).startswith(PRIVATE)
             return to_expr(given), str(given) if is_plain else "the given reference"
         y = nan_to(number(self.actual), None)
-        ups, downs = data.read([self.actual]).select(up=(y > 0).sum(), down=(y < 0).sum()).row(0)
-        if min(ups, downs) > _BOTH_SIGNS * (ups + downs):
+        if not data.read([self.actual]).select(is_one_sided(self.actual)).item():
             return pl.lit(0.0), "0"
         if data.has_one_fold_per_series and data.history is None:
             # The actual keeps its own type, which sets the precision of a direction.

@@ -45,11 +45,21 @@ def test_r_accuracy(m4, published):
             "RMSE": Y.rmse(model),
             "MAE": Y.mae(model),
             "MAPE": Y.mape(model),
+            "MPE": -Y.mpe(model),
+            "TheilU": Y.theil_u(model, reference=pl.col("y").shift()),
             "MASE": Y.mase(model, scale="scale"),
             "ACF1": Y.residual_acf(model),
         }
         for name, metric in metrics.items():
             assert per_series(m4, metric, r).to_series().to_list() == close(r[name].to_list()), name
+
+
+def test_r_accuracy_by_name(m4, published):
+    r = published("m4_hourly/r_accuracy.parquet").sort("unique_id", "model")
+    bt = tsm.Backtest(m4, models=r["model"].unique().to_list(), reference=pl.col("y").shift())
+    ours = bt.score(["mpe", "theil_u"])
+    assert ours["mpe"].to_list() == close((-r["MPE"]).to_list())
+    assert ours["theil_u"].to_list() == close(r["TheilU"].to_list())
 
 
 def assert_same_tests(m4, metric, r):

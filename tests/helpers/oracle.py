@@ -208,6 +208,17 @@ def averaged(term, *args, **kwargs):
     return Case(lambda rows: mean(rows, term), *args, **kwargs)
 
 
+def theil_u(rows):
+    def change(row, column):
+        if miss(row, column) == 0:
+            return 0.0
+        return INF if row["base"] == 0 else (miss(row, column) / row["base"]) ** 2
+
+    changes = mean(rows, lambda row: change(row, "base"))
+    misses = mean(rows, lambda row: change(row, "f"))
+    return math.nan if changes == INF else over(misses, changes) ** 0.5
+
+
 def msse(rows):
     return mean(rows, lambda row: miss(row) ** 2 / row["scale"])
 
@@ -231,6 +242,9 @@ CASES = {
     "smape": averaged(sape),
     "smape_rating": Case(rating),
     "mape": averaged(lambda row: 100 * ape(row)),
+    "mpe": averaged(lambda row: 100 * math.copysign(ape(row), miss(row))),
+    "rmspe": Case(lambda rows: 100 * mean(rows, lambda row: ape(row) ** 2) ** 0.5),
+    "theil_u": Case(theil_u, options=REFERENCE),
     "mdape": Case(lambda rows: 100 * statistics.median(ape(row) for row in rows)),
     "wape": Case(lambda rows: 100 * over(mae(rows), volume(rows))),
     "maape": averaged(lambda row: math.atan(ape(row))),

@@ -26,6 +26,11 @@ VIEWS = {
         lambda rows, i: [r for r in rows if rows[i]["ds"] - WEEK < r["ds"] <= rows[i]["ds"]],
         1,
     ),
+    "earlier times": (
+        lambda y: y.rolling("7d", by="ds", closed="left"),
+        lambda rows, i: [r for r in rows if rows[i]["ds"] - WEEK <= r["ds"] < rows[i]["ds"]],
+        1,
+    ),
     "expanding": (lambda y: y.expanding(min_samples=2), lambda rows, i: rows[: i + 1], 2),
 }
 

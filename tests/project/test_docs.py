@@ -21,7 +21,7 @@ from ..helpers.manual import PAGES, ROOT
 def test_the_metrics_page_is_in_step_with_the_catalogue():
     page = runpy.run_path(str(ROOT / "docs" / "regenerate.py"))["metrics_page"]()
     assert PAGES["metrics.md"] == page, "run python docs/regenerate.py"
-    assert set(re.findall(r"^\| `(\w+)\(", page, re.MULTILINE)) == set(CATALOGUE)
+    assert set(re.findall(r"^\| \[`(\w+)\(", page, re.MULTILINE)) == set(CATALOGUE)
 
 
 def test_every_source_is_listed():

@@ -58,6 +58,9 @@ class Whole:
     def along(self, column: pl.Expr) -> Self:
         return self
 
+    def scored(self, score_in: Callable[["Whole"], pl.Expr]) -> pl.Expr:
+        return score_in(self)
+
     def note_call(self, *, is_row_wise: bool) -> None:
         """Told of each metric that is built on it, and whether its terms read one row each."""
 
@@ -111,6 +114,10 @@ class Moving(ABC):
     def along(self, column: pl.Expr) -> Self:
         """The window over a column that a caller's filter may have shortened."""
         return replace(self, n_rows=column.len())
+
+    def scored(self, score_in: Callable[["Moving"], pl.Expr]) -> pl.Expr:
+        """A metric's score. A window that is made of two others asks for it in each."""
+        return score_in(self)
 
     @abstractmethod
     def count(self, values: pl.Expr) -> pl.Expr: ...

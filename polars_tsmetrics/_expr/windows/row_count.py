@@ -96,8 +96,13 @@ class LastRows(Trailing):
         return pl.when(pl.field("spans_two_blocks")).then(first).otherwise(otherwise)
 
 
-def last_rows(window_size: int, by: object, min_samples: int | None) -> LastRows:
+def last_rows(window_size: int, by: object, min_samples: int | None, closed: str) -> LastRows:
     size = whole_number("window_size", window_size)
+    if closed != "right":
+        raise ValueError(
+            f"a window of {size} rows takes no `closed`. To leave out the current row, add "
+            f'.shift() after the metric, or write a period such as "{size}d".'
+        )
     if by is not None:
         raise ValueError(
             f'a window of {size} rows takes no `by`. Write a period such as "{size}d" or '

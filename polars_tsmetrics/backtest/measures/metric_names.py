@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 import polars as pl
 
-from ..._expr.view import CATALOGUE, Metric
+from ..._expr.view import CATALOGUE, Metric, call_text
 from ..._util.arguments import unknown
 from ..._util.words import listed
+from ...namespace import Metrics
 from ..data.forecasts import Forecasts
 from ..data.models import MEDIAN, ends_of, exact, probabilities_of
 from ..ingest.checks import refuse_few_shared_rows
@@ -172,23 +173,26 @@ def _look_up(written: str) -> tuple[Metric, list[float]]:
     if metric is None and (ours := _ELSEWHERE.get(stem.lower())):
         raise ValueError(f"unknown metric {written!r}. What other tools mean by it is {ours}.")
     if metric is None or len(numbers) > most:
-        offered = [n for n, m in known.items() if _can_pool(m) and "options" not in m.needs]
+        offered = [name for name, entry in known.items() if entry.by_name]
         raise ValueError(unknown("metric", written, [*offered, *_DERIVED]))
-    if not _can_pool(metric):
-        raise ValueError(
-            f"{written} reads one sequence in time order, which pooled folds are not. Use it as an "
-            f'expression: pl.col("y").tsm.{written}(...).over(series, order_by=time).'
-        )
-    if "options" in metric.needs:
-        raise ValueError(
-            f"{written} takes arguments that Backtest cannot fill in. "
-            f'Pass a function: {{"{written}": lambda y, f: y.{written}(f, ...)}}.'
-        )
+    if not metric.by_name:
+        raise ValueError(_why_not_by_name(metric))
     return metric, [exact(float(number)) for number in numbers]
 
 
-def _can_pool(metric: Metric) -> bool:
-    return metric.reads in ("window", "group", "fold")
+def _why_not_by_name(metric: Metric) -> str:
+    method = getattr(Metrics, metric.name)
+    if metric.pools:
+        return (
+            f"{metric.name} takes arguments that Backtest cannot fill in. Pass a function: "
+            f'{{"{metric.name}": lambda y, f: y.{call_text(method, "f")}}}.'
+        )
+    call = call_text(method, "model")
+    return (
+        f"{metric.name} reads one sequence in time order, but a backtest scores the rows of many "
+        f'folds together. Use it as an expression on to_frame(): pl.col("y").tsm.{call}'
+        ".over(series, order_by=time)."
+    )
 
 
 def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested: bool) -> None:

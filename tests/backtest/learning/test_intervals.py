@@ -59,7 +59,7 @@ def test_intervals_that_need_more_folds_are_scored_where_they_exist():
     assert bt.score("coverage")["n"].item() == 3
     assert bt.left_out("coverage_80").rows() == [("no interval", 9, 1)]
     assert "first folds (9 of 12 rows), because an interval needs 9 past" in repr(bt)
-    assert "95% needs more folds in 12 of 12 rows, which know fewer than 39" in repr(bt)
+    assert "first folds (12 of 12 rows), because an interval needs 39 past" in repr(bt)
 
 
 def test_a_series_without_a_scale_gets_bounds_from_its_own_errors():
