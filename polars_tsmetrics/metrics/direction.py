@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, Typed, as_float, nan_to, number, once_typed
+from .._expr.columns import IntoColumn, Typed, as_float, number, once_typed
 from .._expr.view import View, metric
 
 # Fewer returns than this can lie almost all on one side of 0 by chance.
@@ -43,34 +43,35 @@ def required(reference: IntoColumn | None, metric: str) -> IntoColumn:
     return reference
 
 
-def is_one_sided(actual: IntoColumn) -> pl.Expr:
-    """Whether under a tenth of the non-zero values lie on one side of 0, as with prices."""
-    ups, downs = _signs(actual)
-    return 10 * pl.min_horizontal(ups, downs) < ups + downs
+def signs(actual: IntoColumn) -> pl.Expr:
+    """A struct of the numbers of `ups` and `downs` among the actuals."""
+    y = number(actual)
+    # To Polars, NaN is above all numbers.
+    return pl.struct(ups=(y > 0).sum() - y.is_nan().sum(), downs=(y < 0).sum())
 
 
-def _signs(actual: IntoColumn) -> tuple[pl.Expr, pl.Expr]:
-    y = nan_to(number(actual), None)
-    return (y > 0).sum().cast(pl.Int64), (y < 0).sum().cast(pl.Int64)
+def is_one_sided(counts: pl.Series, at_least: int = 0) -> bool:
+    """Whether in some of these `signs`, under a tenth lie on one side of 0, as with prices."""
+    n = pl.sum_horizontal("ups", "downs")
+    is_lopsided = (10 * pl.min_horizontal("ups", "downs").cast(pl.Int64) < n) & (n >= at_least)
+    return bool(counts.struct.unnest().select(is_lopsided.any()).item())
 
 
 def unless_levels(actual: pl.Expr, result: pl.Expr) -> pl.Expr:
     """A result that was judged against 0. It raises an error if the actuals are plainly levels."""
-    ups, downs = _signs(actual)
-    are_levels = is_one_sided(actual) & (ups + downs >= _ENOUGH_TO_TELL)
-    is_fine = are_levels.map_batches(_refuse_levels, pl.Boolean, is_elementwise=True)
+    is_fine = signs(actual).map_batches(_refuse_levels, pl.Boolean, is_elementwise=True)
     return pl.when(is_fine).then(result)
 
 
-def _refuse_levels(are_levels: pl.Series) -> pl.Series:
-    if are_levels.any():
+def _refuse_levels(counts: pl.Series) -> pl.Series:
+    if is_one_sided(counts, _ENOUGH_TO_TELL):
         raise ValueError(
             "streaks and model_bias compare signs, but nearly all non-zero actuals have the same "
             "sign, so up and down need a reference=. For prices or demand, pass the last known "
             'actual: reference=pl.col("y").shift(). For labels of 0 and 1, pass reference=0.5. To '
             "compare signs anyway, pass reference=0."
         )
-    return ~are_levels
+    return counts.is_not_null()
 
 
 class Direction(View):

@@ -1,5 +1,7 @@
 """Streaks: how many rows in a row went right."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from .._expr.columns import IntoColumn, Typed, all_present, once_typed, wrong_type
@@ -31,7 +33,7 @@ class Streaks(View):
             >>> df.select(pl.col("y").tsm.winning_streak("f")).to_series().to_list()
             [1, 2, 0, 1]
         """
-        return _counter(self._hits(forecast, reference))
+        return self._of_hits(_counter, forecast, reference)
 
     @metric("Losing streak", better="lower", reads="rows", floats=False)
     def losing_streak(
@@ -55,7 +57,7 @@ class Streaks(View):
             >>> df.select(pl.col("y").tsm.losing_streak("f")).to_series().to_list()
             [0, 1, 2, 0]
         """
-        return _counter(~self._hits(forecast, reference))
+        return self._of_hits(lambda hits: _counter(~hits), forecast, reference)
 
     @metric("Streak", better=None, reads="rows", floats=False)
     def streak(self) -> pl.Expr:
@@ -72,7 +74,7 @@ class Streaks(View):
             >>> df.select((pl.col("error") < 5).tsm.streak()).to_series().to_list()
             [1, 2, 0, 1]
         """
-        return _counter(self._hits(None, None))
+        return self._of_hits(_counter, None, None)
 
     @metric("Mean streak", better="higher", ideal=None, reads="sequence")
     def mean_streak(
@@ -96,7 +98,7 @@ class Streaks(View):
             >>> df.select(pl.col("hit").tsm.mean_streak()).item()
             1.4
         """
-        return _counter(self._hits(forecast, reference)).mean()
+        return self._of_hits(lambda hits: _counter(hits).mean(), forecast, reference)
 
     @metric("Longest streak", better="higher", ideal=None, reads="sequence", floats=False)
     def longest_streak(
@@ -120,7 +122,7 @@ class Streaks(View):
             >>> df.select(pl.col("hit").tsm.longest_streak()).item()
             3
         """
-        return _counter(self._hits(forecast, reference)).max()
+        return self._of_hits(lambda hits: _counter(hits).max(), forecast, reference)
 
     @metric("Mean run length", better="higher", ideal=None, reads="sequence")
     def mean_run_length(
@@ -144,16 +146,22 @@ class Streaks(View):
             >>> df.select(pl.col("hit").tsm.mean_run_length()).item()
             2.0
         """
-        hits = self._hits(forecast, reference)
-        return hits.sum() / (_counter(hits) == 1).sum()
+        return self._of_hits(
+            lambda hits: hits.sum() / (_counter(hits) == 1).sum(), forecast, reference
+        )
 
-    def _hits(self, forecast: IntoColumn | None, reference: IntoColumn | None) -> pl.Expr:
+    def _of_hits(
+        self,
+        score: Callable[[pl.Expr], pl.Expr],
+        forecast: IntoColumn | None,
+        reference: IntoColumn | None,
+    ) -> pl.Expr:
         if forecast is None:
-            return once_typed([self._actual], _as_boolean)
+            return score(once_typed([self._actual], _as_boolean))
         if reference is None:
-            return unless_levels(self._actual, self._hits(forecast, 0))
+            return unless_levels(self._actual, self._of_hits(score, forecast, 0))
         present = all_present(*self._numbers(forecast, reference))
-        return pl.when(present).then(same_side(self._actual, forecast, reference))
+        return score(pl.when(present).then(same_side(self._actual, forecast, reference)))
 
 
 def _counter(hits: pl.Expr) -> pl.Expr:

@@ -48,7 +48,7 @@ from ..backtest.measures.metric_names import MetricsArgument, measures
 from ..backtest.measures.windowed import window_measure
 from ..backtest.scoring.ranking import leaderboard
 from ..backtest.statistics.grouping import GROUP, ByArgument, Grouping
-from ..metrics.direction import is_one_sided
+from ..metrics.direction import is_one_sided, signs
 from ..namespace import Metrics
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ class ChartData:
             is_plain = not isinstance(given, pl.Expr) and not str(given).startswith(PRIVATE)
             return to_expr(given), str(given) if is_plain else "the given reference"
         y = nan_to(number(self.actual), None)
-        if not data.read([self.actual]).select(is_one_sided(self.actual)).item():
+        if not is_one_sided(data.read([self.actual]).select(signs(self.actual)).to_series()):
             return pl.lit(0.0), "0"
         if data.has_one_fold_per_series and data.history is None:
             # The actual keeps its own type, which sets the precision of a direction.

@@ -121,9 +121,9 @@ def test_periods_hold_the_rows_that_polars_puts_in_them(start, stride, half_hour
         both = frame.select(
             Y.rolling(period, by="t").cfe("f"), pl.col("f").rolling_sum_by("t", period)
         )
-        if period.endswith(("mo", "q", "y")):
+        if period in ("1mo", "2mo", "1q"):
             # On a month's last day our window holds whole months, and that of Polars may not.
-            both = both.filter(pl.col("ds").dt.day() < pl.col("ds").dt.days_in_month())
+            both = both.filter(time.dt.day() < time.dt.days_in_month())
         assert both["rolling_cfe"].to_list() == both["f"].to_list(), period
 
 
