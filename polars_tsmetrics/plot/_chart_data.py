@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .._expr.columns import IntoColumn, as_list, columns_read, nan_to, number, to_expr
+from .._expr.columns import IntoColumn, columns_read, is_text, nan_to, number, to_expr
+from .._expr.view import CATALOGUE
 from .._util.words import counted, time_text
 from ..backtest.column_names import (
     AHEAD,
@@ -98,7 +99,6 @@ class ChartData:
         self.keys = list(data.roles.series)
         self.baseline = data.options.baseline
         self.models = data.models
-        self.frame_order = as_list([*data.all_models, *data.models])
         self.n_rows = len(data.rows)
         self.n_series = data.n_series
         self.has_past = data.history is not None or not data.has_one_fold_per_series
@@ -171,6 +171,10 @@ class ChartData:
         """The user's columns that belong to no model."""
         taken = {name for model in self.models.values() for name in model.columns}
         return [n for n in self._data.schema if n not in taken and not n.startswith(PRIVATE)]
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [name for name in self.other_columns if is_text(self._data.schema[name])]
 
     def intervals(self, name: str) -> dict[float, list[str]]:
         """The columns at both ends of a model's intervals: the two nearest to 80% and 95%."""
@@ -268,10 +272,9 @@ class ChartData:
         models: Sequence[str],
     ) -> tuple[dict[str, pl.Expr], list[str], Table]:
         """Each model's score in the windows of `view`, the columns that those read, and words."""
-        measure = window_measure(self._data, metric, options)
-        if measure.is_builtin and "reference" in measure.metric.needs:
+        if metric in CATALOGUE and "reference" in CATALOGUE[str(metric)].needs:
             options = {**options, "reference": self.direction_reference(reference)[0]}
-            measure = window_measure(self._data, metric, options)
+        measure = window_measure(self._data, metric, options)
         scores = dict.fromkeys(models, pl.lit(None, pl.Float64))
         reads = measure.reads()
         for name in models:
@@ -390,10 +393,10 @@ class ChartData:
         found = breakdown.explain(self._data, metric, model, by, since)
         if since is None:
             return _biases(found.distinct, found.model)
-        rows = found.distinct.drop_nulls("change")
+        rows = found.distinct.drop_nulls("change").with_columns(model=pl.lit(found.model))
         texts = pl.Series(map(figures.figure, rows["change"]), dtype=pl.String)
         return Table(
-            rows.select("before", "after", segment="label", value="change", text=texts),
+            rows.select("before", "after", "model", segment="label", value="change", text=texts),
             f"What changed for {found.model} since {time_text(since)}",
             f"Part of the change in {self._unit(found.measure)}",
             ["Above 0 is worse. Each factor adds up to the whole change on its own."],
@@ -413,7 +416,9 @@ def _biases(segments: pl.DataFrame, model: str) -> Table:
     rows = segments.drop_nulls("pct_bias")
     texts = pl.Series(map(figures.percent, rows["pct_bias"]), dtype=pl.String)
     return Table(
-        rows.select("error_share", segment="label", value="pct_bias", text=texts),
+        rows.select(
+            "error_share", model=pl.lit(model), segment="label", value="pct_bias", text=texts
+        ),
         f"Where {model} leans",
         "Bias (% of the segment's actuals)",
         ["Above 0 is too high. The segments that stand out most come first."],

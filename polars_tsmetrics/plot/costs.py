@@ -6,6 +6,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import altair as alt
+import numpy as np
 import polars as pl
 
 from .._expr.columns import Names, column, number, selected
@@ -18,10 +19,10 @@ from ._chart_data import (
     require,
     require_numbers,
 )
-from ._drawing.encodings import GREY, IN_INK, WIDTH, Legend, digest, heading, layered, tip
+from ._drawing.colours import GREY, PALETTE
+from ._drawing.encodings import HEIGHT, IN_INK, WIDTH, heading, layered, tip
 from ._drawing.records import as_data
 from ._drawing.short_names import short_names
-from ._drawing.shown import PALETTE
 from ._drawing.wide_axis import is_log, read_frame, wide_axis
 
 if TYPE_CHECKING:
@@ -29,11 +30,10 @@ if TYPE_CHECKING:
 
 _MOST_LABELS = 40
 _MOST_DOTS = 2000
-_HEIGHT = 320
 _PADDING = 36
-_LONGEST_LABEL = 30
-_BEST = "Nothing beats it on both"
-_BEATEN = "Beaten on both"
+_LONGEST_LABEL = 20
+# The labels must find room on a phone, in a notebook and in a saved page.
+_WIDTHS = np.array([290, WIDTH, 780])
 
 
 def tradeoff(
@@ -81,6 +81,7 @@ def tradeoff(
     points = points.with_columns(best=(loss < loss.cum_min().shift()).fill_null(True))
     points = points.with_columns(pl.col("best").any().over("cost", "value"))
     notes = [f"Towards the {'top' if higher_is_better else 'bottom'} left is better."]
+    notes.append("Nothing beats a blue model on both cost and quality.")
     if len(points) < len(given):
         notes.append(
             f"Not drawn: {counted(len(given) - len(points), 'model')} without finite values."
@@ -89,20 +90,12 @@ def tradeoff(
         every = -(-len(points) // _MOST_DOTS)
         notes.append(f"One in {every} of the beaten models is drawn.")
         points = points.filter(pl.col("best") | (pl.int_range(pl.len()) % every == 0))
-    standing = pl.when("best").then(pl.lit(_BEST)).otherwise(pl.lit(_BEATEN))
-    points = points.with_columns(standing=standing).hstack(_labels(points))
+    points = points.hstack(_labels(points))
 
-    colours = {
-        name: colour
-        for name, colour in ((_BEST, PALETTE[0]), (_BEATEN, GREY))
-        if name in points["standing"]
-    }
-    legend = Legend([_BEST, _BEATEN], digest(points.rows()), "standing")
     base = alt.Chart().encode(
         x=alt.X("cost:Q", **wide_axis(points["cost"], cost_title, _PADDING)),
         y=alt.Y("value:Q", **wide_axis(points["value"], error, _PADDING)),
-        color=legend.colour,
-        opacity=legend.opacity,
+        color=alt.ColorValue(GREY, condition={"test": "datum.best", "value": PALETTE[0]}),
         tooltip=["model:N", tip("cost", "Cost"), tip("value", "Value")],
     )
     front = base.transform_filter("datum.best")
@@ -117,13 +110,15 @@ def tradeoff(
         dy=alt.ExprRef("datum.rise"),
     )
     layers = [
-        front.mark_line(interpolate="step-after", strokeDash=[4, 3], strokeWidth=1),
+        front.mark_line(interpolate="step-after", strokeDash=[4, 3], strokeWidth=1).encode(
+            color=alt.ColorValue(PALETTE[0])
+        ),
         tie.encode(x2="cost:Q", y2="value:Q"),
         text.encode(text="label:N", color=IN_INK),
-        base.mark_circle(size=90),
+        base.mark_circle(size=90, opacity=1),
     ]
     title = heading("Cost against quality", notes)
-    return layered(layers, as_data(points, colours=colours), title, _HEIGHT, legend.pick)
+    return layered(layers, as_data(points), title, HEIGHT)
 
 
 def _of_backtest(
@@ -146,10 +141,12 @@ def _of_backtest(
 
 def _labels(points: pl.DataFrame) -> pl.DataFrame:
     """Each point's `label`, the `side` on which that hits least, and its `rise` in pixels."""
-    xs = _PADDING + _shares(points["cost"]) * (WIDTH - 2 * _PADDING)
-    ys = _PADDING + (1 - _shares(points["value"])) * (_HEIGHT - 2 * _PADDING)
-    # Each box has a left, a right and a middle. The dots come first.
-    boxes = [(x - 4, x + 4, y) for x, y in zip(xs, ys, strict=True)]
+    xs = _PADDING + np.outer(_shares(points["cost"]), _WIDTHS - 2 * _PADDING)
+    ys = _PADDING + (1 - _shares(points["value"])) * (HEIGHT - 2 * _PADDING)
+    # Each box has a left and a right edge at each width, and a middle. The dots come first.
+    lefts = xs - 4
+    rights = xs + 4
+    middles = ys.to_numpy()
     places: list[tuple[str | None, int, int]] = [(None, 1, 0)] * len(points)
     first = (
         points.with_row_index()
@@ -160,17 +157,20 @@ def _labels(points: pl.DataFrame) -> pl.DataFrame:
         first["index"], short_names(first["model"].to_list(), _LONGEST_LABEL), strict=True
     ):
         options = []
-        for distance, side, way in product(range(10, _HEIGHT, 13), (1, -1), (-1, 1)):
-            left, right = sorted([xs[row] + 7 * side, xs[row] + (7 + 6.4 * len(name)) * side])
+        for distance, side, way in product(range(10, HEIGHT, 13), (1, -1), (-1, 1)):
+            left, right = np.sort([xs[row] + reach * side for reach in (7, 7 + 6.4 * len(name))], 0)
             middle = ys[row] + way * distance
-            is_outside = left < 0 or right > WIDTH or not 6 < middle < _HEIGHT - 6
-            hits = any(left < b and a < right and abs(middle - m) < 12 for a, b, m in boxes)
+            is_outside = left[0] < 0 or right[0] > _WIDTHS[0] or not 6 < middle < HEIGHT - 6
+            overlaps = ((left < rights) & (lefts < right)).any(axis=1)
+            hits = (overlaps & (np.abs(middle - middles) < 12)).any()
             options.append((is_outside, hits, distance, -side, way, (left, right, middle)))
             if not (is_outside or hits):
                 break
-        *_, distance, against, way, box = min(options)
+        *_, distance, against, way, (left, right, middle) = min(options)
         places[row] = (name, -against, way * distance)
-        boxes.append(box)
+        lefts = np.vstack([lefts, left])
+        rights = np.vstack([rights, right])
+        middles = np.append(middles, middle)
     return pl.DataFrame(
         places, {"label": pl.String, "side": pl.Int8, "rise": pl.Int16}, orient="row"
     )

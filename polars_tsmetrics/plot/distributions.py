@@ -87,8 +87,8 @@ def pit(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
         "right: too low; on the left: too high."
     )
     title = heading("Where the actuals fell", [note, shown.note])
-    layers = [line, top, rule_at(1, strokeDash=[5, 4])]
-    return layered(layers, as_data(rows, colours=shown.colours), title, 260, legend.pick)
+    layers = [line, top, rule_at(1, strokeDash=[5, 4], strokeWidth=2)]
+    return layered(layers, as_data(rows), title, legend.height, legend.pick)
 
 
 def calibration_chart(shown: Shown, coverages: pl.DataFrame) -> alt.LayerChart:
@@ -105,7 +105,6 @@ def calibration_chart(shown: Shown, coverages: pl.DataFrame) -> alt.LayerChart:
         .encode(
             x=alt.X("level:Q", axis=x_axis, scale=alt.Scale(domain=[start, 100], nice=False)),
             y=value_axis("Actuals inside the interval (%)"),
-            color=legend.colour,
             opacity=legend.opacity,
         )
     )
@@ -115,13 +114,13 @@ def calibration_chart(shown: Shown, coverages: pl.DataFrame) -> alt.LayerChart:
         alt.Tooltip("value:Q", title="Inside (%)", format=".1f"),
     ]
     layers = [
-        line,
+        line.encode(legend.listed_stroke),
         ideal.encode(x="level:Q", y="level:Q", color=IN_GREY),
-        line.mark_circle(size=80).encode(tooltip=tips),
+        line.mark_circle(size=80).encode(legend.fill, tooltip=tips),
     ]
     note = "On the dashed line an interval keeps its promise. Below it, the interval is too narrow."
     title = heading("Interval calibration", [note, shown.note])
-    return layered(layers, as_data(rows, colours=shown.colours), title, 260, legend.pick)
+    return layered(layers, as_data(rows), title, legend.height, legend.pick)
 
 
 def _having(data: ChartData, models: Names, has: Callable[[str], object], what: str) -> Shown:

@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from os import PathLike
@@ -13,6 +13,7 @@ from typing import Any
 import altair as alt
 import jinja2
 import vl_convert
+from altair.utils.schemapi import debug_mode
 
 from ._drawing.archive import MOST_BYTES, archive
 from ._drawing.records import Records
@@ -66,8 +67,7 @@ def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
             figure = figure_of(chart, validate=True)
             draft.write_text(render("chart.html", title=path.stem, figure=figure), "utf-8")
             return path
-        spec = _spec_of(chart, validate=True)
-        spec = styled(spec, _colours_of(spec))
+        spec = styled(_spec_of(chart, validate=True))
         widen(spec)
         if suffix == ".png":
             draft.write_bytes(vl_convert.vegalite_to_png(spec, _VEGA_LITE, scale=2))
@@ -78,13 +78,15 @@ def save(chart: alt.TopLevelMixin, path: str | PathLike[str]) -> Path:
     return path
 
 
-def figure_of(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, Any]:
+def figure_of(
+    chart: alt.TopLevelMixin, palette: Sequence[str] = (), *, validate: bool = False
+) -> dict[str, Any]:
     """What a page needs to draw a chart: its `spec`, and the `archives` of all its series.
 
+    The `palette` has the colours of the legend's names, in their alphabetical order.
     Validating takes as long as building, so it is kept for charts that a user has handled.
     """
     spec = _spec_of(chart, validate=validate)
-    colours = _colours_of(spec)
     # The table behind each dataset, for each chart over time.
     sources: dict[TimeChart, dict[str, str]] = {}
     for name, rows in spec.get("datasets", {}).items():
@@ -97,16 +99,17 @@ def figure_of(chart: alt.TopLevelMixin, *, validate: bool = False) -> dict[str, 
         if param["name"] in dropdowns:
             param.pop("bind", None)
     text = json.dumps(spec | {"datasets": None})
+    for name, rows in spec.get("datasets", {}).items():
+        if unused := {own for own in getattr(rows, "spare", ()) if not _is_used(own, text)}:
+            spec["datasets"][name] = [{k: row[k] for k in row if k not in unused} for row in rows]
     archives = []
     for source, datasets in sources.items():
         used = [name for name in source.shown.data.other_columns if _is_used(name, text)]
         archives.append(archive(source, used, MOST_BYTES // len(sources)) | {"datasets": datasets})
     fit_to_page(spec, [line for source in sources for line in source.own_notes])
-    has_own_colours = "category" in spec.get("config", {}).get("range", {})
     return {
-        "spec": styled(spec, colours),
+        "spec": styled(spec, palette),
         "archives": archives,
-        "colours": None if has_own_colours else list(colours.items()),
         "zooms": '"bind": "scales"' in text,
     }
 
@@ -132,14 +135,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _spec_of(chart: alt.TopLevelMixin, *, validate: bool) -> Spec:
-    # A user's layer may have many rows. Both settings are restored on leaving.
-    with alt.data_transformers.enable("default", max_rows=None), alt.theme.enable("default"):
+    # A user's layer may have many rows. All settings are restored on leaving.
+    # In its debug mode, Altair also validates each part that it copies on the way.
+    with (
+        alt.data_transformers.enable("default", max_rows=None),
+        alt.theme.enable("default"),
+        debug_mode(False),
+    ):
         return chart.to_dict(validate=validate)
-
-
-def _colours_of(spec: Spec) -> dict[str, str]:
-    datasets = [rows for rows in spec.get("datasets", {}).values() if isinstance(rows, Records)]
-    return {name: colour for rows in datasets for name, colour in rows.colours.items()}
 
 
 def _is_used(column: str, spec: str) -> bool:

@@ -11,20 +11,22 @@ import polars as pl
 from .._expr.columns import Names, selected
 from ._chart_data import ByArgument, ChartData, MetricsArgument, Table
 from ._drawing.bars import bars
+from ._drawing.chart_types import VConcatChart
+from ._drawing.colours import RED
 from ._drawing.encodings import (
     IN_GREY,
+    IN_INK,
     Legend,
     digest,
     heading,
-    key_channel,
-    keyed,
+    layer,
     rule_at,
     tip,
     value_axis,
 )
 from ._drawing.lines import Lines
 from ._drawing.records import as_data
-from ._drawing.shown import Shown
+from ._drawing.short_names import value_of
 from ._drawing.thinning import finite_only, rows_to_keep
 from ._drawing.time_axis import TimeAxis
 
@@ -34,8 +36,7 @@ if TYPE_CHECKING:
 _MOST_POINTS = 3000
 _MOST_SEGMENTS = 12
 _REFERENCE = 182
-_USUAL = f"Usual range (95% of the last {_REFERENCE} periods before any alarm)"
-_IN_ALARM = "Since the alarm's onset"
+_USUAL = f"The grey band holds 95% of the last {_REFERENCE} periods before any alarm."
 
 
 def drift(
@@ -68,47 +69,54 @@ def drift(
 
 def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:
     model = table.rows["model"][0]
-    colours = Shown.of(data, model).colours
-    if table.rows["since"].count():
-        colours[_IN_ALARM] = "#c81e4b"
     points = finite_only(table.rows, ["value"])[0]
     rows = points.select(pl.col("at").unique().sort())
-    title = "Date" if rows["at"].dtype.is_temporal() else "Time"
-    time = TimeAxis(rows["at"].alias(data.time), title)
     key = digest(points.rows())
-    lines = Lines(time, Legend(list(colours), key), key)
+    title = "Date" if rows["at"].dtype.is_temporal() else "Time"
+    time = TimeAxis(rows["at"].alias(data.time), title, key)
+    lines = Lines(time, Legend([model], key), key)
     before_alarms = points.remove(pl.col("at") >= pl.min("since"))
     panels = []
     for (kind, unit), own in points.group_by("kind", "unit", maintain_order=True):
         is_in_alarm = (pl.col("at") >= pl.col("since")).fill_null(False)
-        columns = {model: str(kind), _IN_ALARM: f"{kind} in alarm"}
-        values = own.select(
-            "at",
-            pl.col("value").alias(kind),
-            pl.when(is_in_alarm).then("value").alias(f"{kind} in alarm"),
-        )
+        values = own.select("at", pl.col("value").alias(kind), is_in_alarm.alias(f"{kind} alarm"))
         rows = rows.join(values, "at", how="left", maintain_order="left")
         usual = (
             before_alarms.filter(kind=kind)
             .tail(_REFERENCE)
             .select(low=pl.quantile("value", 0.025), high=pl.quantile("value", 0.975))
         )
-        faint = alt.Opacity(**key_channel([0.25, 0.25], "square", orient="bottom"))
-        band = alt.Chart(as_data(usual), transform=[keyed(_USUAL)]).mark_rect()
+        band = alt.Chart(as_data(usual)).mark_rect(opacity=0.25)
         layers = [
-            band.encode(y="low:Q", y2="high:Q", color=IN_GREY, opacity=faint),
-            lines.of_models({name: columns[name] for name in reversed(colours)}, value_axis(unit)),
+            band.encode(y="low:Q", y2="high:Q", color=IN_GREY),
+            *_alarm_marks(time, f"{kind} alarm"),
+            lines.of_models({model: str(kind)}, value_axis(unit)),
         ]
         if kind == "bias":
             layers.insert(1, rule_at(0))
         panels.append(lines.panel(layers, {model: str(kind)}, 150))
     rows = rows[rows_to_keep(rows.drop("at"), rows["at"], _MOST_POINTS)]
-    # Vega cannot lay out one legend for several of these charts, so each panel has its own.
-    resolve = {"scale": {"x": "shared"}, "legend": {"color": "independent"}}
-    chart = alt.VConcatChart(vconcat=panels, resolve=resolve)
-    records = as_data(time.prepare(rows.rename({"at": data.time})), colours=colours)
-    lines.complete(chart, records, heading(table.title, table.notes))
+    chart = VConcatChart(vconcat=panels, resolve={"scale": {"x": "shared"}})
+    records = as_data(time.prepare(rows.rename({"at": data.time})))
+    lines.complete(chart, records, heading(table.title, [*table.notes, _USUAL]))
     return chart
+
+
+def _alarm_marks(time: TimeAxis, flag: str) -> list[Any]:
+    """Red shading from the first time with this flag to the last, and a word for it."""
+    ends = [{"op": op, "field": "tsm_x", "as": op} for op in ("min", "max")]
+    times = [{"calculate": f"toDate(datum.{op})", "as": f"tsm_{op}"} for op in ("min", "max")]
+    span = [
+        {"filter": value_of(flag)},
+        {"aggregate": ends},
+        {"filter": "isValid(datum.min)"},
+        *times,
+    ]
+    start = alt.X(field="tsm_min", type=time.plain_x["type"])
+    red = alt.ColorValue(RED)
+    shading = layer("rect", span, opacity=0.15).encode(start, alt.X2("tsm_max"), red)
+    word = layer("text", span, text="In alarm", align="right", y=-7, clip=False)
+    return [shading, word.encode(alt.X(field="tsm_max", type=time.plain_x["type"]), IN_INK)]
 
 
 def explain(
@@ -145,7 +153,7 @@ def explain(
     panels = [segment_bars(data.segments(metric, name, by, since)) for name in names]
     if len(panels) == 1:
         return panels[0]
-    return alt.VConcatChart(vconcat=panels, resolve={"scale": {"x": "shared"}})
+    return VConcatChart(vconcat=panels, resolve={"scale": {"x": "shared"}})
 
 
 def segment_bars(table: Table) -> alt.LayerChart:

@@ -21,7 +21,8 @@ from ._chart_data import (
     win_rates,
 )
 from ._drawing.bars import bars, named_rows
-from ._drawing.encodings import SLATE, heading, numbers, rule_at, tip
+from ._drawing.colours import SLATE
+from ._drawing.encodings import heading, numbers, rule_at, tip
 from ._drawing.short_names import short_names
 from ._drawing.shown import leading, share_shown
 

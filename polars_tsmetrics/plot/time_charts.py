@@ -1,7 +1,7 @@
 """Forecasts over time: prediction, windowed error, streak, their dashboard, and residuals."""
 
 from collections.abc import Sequence
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import altair as alt
 
@@ -40,7 +40,8 @@ def prediction(
     time: str | None = USUAL_TIME,
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
-) -> alt.LayerChart:
+    columns: int | None = None,
+) -> Any:
     """Draw the actuals and the forecasts over time, with bands for any intervals.
 
     The chart of a `Backtest` also shows the history, and offers each cutoff and each horizon.
@@ -52,7 +53,10 @@ def prediction(
         actual: The column of actuals.
         time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
+            `[]` says that there is one series.
         cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+        columns: Draw a grid with this many series in a row, in place of their dropdown. It holds
+            up to 12 series.
 
     Examples:
         >>> import polars as pl
@@ -62,7 +66,7 @@ def prediction(
         'LayerChart'
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
-    return TimeChart(shown, [Prediction(shown)]).alone()
+    return TimeChart(shown, [Prediction(shown)], columns=columns).alone()
 
 
 def windowed_error(
@@ -76,10 +80,11 @@ def windowed_error(
     time: str | None = USUAL_TIME,
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
+    columns: int | None = None,
     min_samples: int | None = None,
     reference: IntoColumn | None = None,
     **options: Unpack[MetricOptions],
-) -> alt.LayerChart:
+) -> Any:
     """Draw a metric over a trailing window, to show when the forecasts were poor.
 
     Args:
@@ -92,8 +97,11 @@ def windowed_error(
         actual: The column of actuals.
         time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
+            `[]` says that there is one series.
         cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
-        min_samples: How many rows a window needs for a score.
+        columns: Draw a grid with this many series in a row, in place of their dropdown. It holds
+            up to 12 series.
+        min_samples: How many rows a window needs for a score. By default half of a window of rows.
         reference: For a metric of direction: what up and down are judged against.
         **options: Arguments of a named metric, such as `scale="scale"`. Interval metrics use the
             interval at `level=`, or else the one nearest to 80%.
@@ -107,7 +115,7 @@ def windowed_error(
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
     panel = WindowedError(shown, window, metric, min_samples, reference, **options)
-    return TimeChart(shown, [panel]).alone()
+    return TimeChart(shown, [panel], columns=columns).alone()
 
 
 def streak(
@@ -120,7 +128,8 @@ def streak(
     time: str | None = USUAL_TIME,
     series: str | Sequence[str] | None = USUAL_SERIES,
     cutoff: str | None = USUAL_CUTOFF,
-) -> alt.LayerChart:
+    columns: int | None = None,
+) -> Any:
     """Draw how many times in a row each model called up or down rightly.
 
     Args:
@@ -132,7 +141,10 @@ def streak(
         actual: The column of actuals.
         time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
+            `[]` says that there is one series.
         cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
+        columns: Draw a grid with this many series in a row, in place of their dropdown. It holds
+            up to 12 series.
 
     Examples:
         >>> import polars as pl
@@ -142,7 +154,7 @@ def streak(
         'Winning streak'
     """
     shown = read(df, forecast, models, actual, time, series, cutoff)
-    return TimeChart(shown, [Streak(shown, reference)]).alone()
+    return TimeChart(shown, [Streak(shown, reference)], columns=columns).alone()
 
 
 def dashboard(
@@ -174,8 +186,9 @@ def dashboard(
         actual: The column of actuals.
         time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
+            `[]` says that there is one series.
         cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
-        min_samples: How many rows a window needs for a score.
+        min_samples: How many rows a window needs for a score. By default half of a window of rows.
         **options: Arguments of a named metric, such as `scale="scale"`. Interval metrics use the
             interval at `level=`, or else the one nearest to 80%.
 
@@ -220,6 +233,7 @@ def residuals(
         actual: The column of actuals.
         time: The time column. If there is none, rows are drawn in their order.
         series: The column or columns that name a series. Several series get a dropdown.
+            `[]` says that there is one series.
         cutoff: The column of cutoffs. Forecasts that overlap get a dropdown of horizons.
 
     Examples:

@@ -10,10 +10,11 @@ from .._expr.columns import as_list, column, number, over
 from .._util.words import describe
 from ..namespace import actual
 from ._chart_data import ArrowFrame, require, require_numbers, require_times
+from ._drawing.colours import MOST_LINES
 from ._drawing.encodings import Legend, digest, heading, layered, tip
 from ._drawing.lines import MOST_DOTS, Lines, is_alone
 from ._drawing.records import as_data
-from ._drawing.shown import PALETTE
+from ._drawing.short_names import shown_as
 from ._drawing.thinning import finite_only, infinite_note, rows_to_keep
 from ._drawing.time_axis import TimeAxis
 from ._drawing.wide_axis import read_frame, wide_axis
@@ -46,8 +47,8 @@ def convergence(
     """
     frame, step_title = read_frame(df, step)
     names = [require_numbers(frame, name, "curve") for name in as_list(curves)]
-    if not 0 < len(names) <= len(PALETTE):
-        raise ValueError(f"name 1 to {len(PALETTE)} curves to draw, got {len(names)}.")
+    if not 0 < len(names) <= MOST_LINES:
+        raise ValueError(f"name 1 to {MOST_LINES} curves to draw, got {len(names)}.")
     keys = [require(frame.columns, name, "run") for name in as_list(run)]
     steps = over(pl.int_range(pl.len()), keys) + 1
     if step is not None:
@@ -60,7 +61,7 @@ def convergence(
             )
     label = column(run).cast(pl.String).fill_null("null") if run else pl.lit("")
     runs = frame.with_columns(tsm_run=label, tsm_step=steps).partition_by("tsm_run")
-    shown = runs[: len(PALETTE)]
+    shown = runs[:MOST_LINES]
     whole = [_curve(own, name, higher_is_better) for own in shown for name in names]
     n_infinite = sum(int(curve["value"].is_infinite().sum()) for curve in whole)
     whole = [finite_only(curve, ["value"])[0] for curve in whole]
@@ -92,21 +93,22 @@ def _draw(
     names = points[by].unique(maintain_order=True).to_list()
     key = digest(points.hash_rows().sum())
     legend = Legend(names, key, by)
-    lines = Lines(TimeAxis(points["step"], step_title), legend, key)
+    lines = Lines(TimeAxis(points["step"], step_title, key), legend, key)
     y = alt.Y("value:Q", **wide_axis(points["value"], value_title, 8))
-    base = alt.Chart().encode(lines.time.x, y, legend.colour, legend.opacity)
-    line = base.mark_line(clip=True)
+    base = alt.Chart().encode(lines.time.x, y, legend.opacity)
+    line = base.mark_line(clip=True).encode(legend.listed_stroke)
     tips: list[Any] = ["curve:N", alt.Tooltip("when:N", title="Step"), tip("value", "Value")]
     if by == "run":
-        line = line.encode(strokeDash=alt.StrokeDash("curve:N", sort=None, title=None))
+        curves = alt.Scale(domain=list(map(shown_as, points["curve"].unique(maintain_order=True))))
+        line = line.encode(strokeDash=alt.StrokeDash("curve:N", scale=curves, title=None))
         tips.insert(0, "run:N")
     # Among many points the dots are unseen, and only take the pointer.
     has_dot = f"datum.tsm_n <= {MOST_DOTS} || " + is_alone("'value'")
-    marks = base.transform_calculate(when=lines.time.text).encode(tooltip=tips)
+    marks = base.transform_calculate(when=lines.time.text).encode(legend.fill, tooltip=tips)
     dots = marks.mark_circle(clip=True, fillOpacity=alt.ExprRef(f"{has_dot} ? 1 : 0"))
     best = marks.transform_filter("datum.best").mark_point(
         shape="diamond", filled=True, size=130, clip=True
     )
-    data = as_data(lines.time.prepare(points), colours=dict(zip(names, PALETTE, strict=False)))
-    chart = layered([line, best, dots], data, title, 320, legend.pick, lines.zoom)
+    data = as_data(lines.time.prepare(points))
+    chart = layered([line, best, dots], data, title, legend.height, legend.pick, lines.zoom)
     return chart.properties(transform=lines.in_view(["run", "curve"]))

@@ -67,9 +67,9 @@ def trend_chart(shown: Shown, table: Table, time: str, time_title: str) -> alt.L
     if len(kept) < len(rows):
         notes.append("The lines are thinned, keeping highs and lows.")
     key = digest(kept.rows(), columns)
-    lines = Lines(TimeAxis(kept[time], time_title), Legend(shown.models, key), key)
+    lines = Lines(TimeAxis(kept[time], time_title, key), Legend(shown.models, key), key)
     y = value_axis(table.unit, zero=not table.unit.startswith("Relative"))
-    chart = lines.panel([lines.of_models(columns, y)], columns, 240)
+    chart = lines.panel([lines.of_models(columns, y)], columns, lines.legend.height)
     title = heading(table.title, notes)
-    lines.complete(chart, as_data(lines.time.prepare(kept), colours=shown.colours), title)
+    lines.complete(chart, as_data(lines.time.prepare(kept)), title)
     return chart

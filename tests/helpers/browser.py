@@ -91,9 +91,7 @@ class Page:
 
     def legend(self):
         """Each model's colour."""
-        entries = self.tab.locator(
-            '[aria-label*="legend for"][aria-label*="color"] .role-scope > g'
-        )
+        entries = self.tab.locator('[aria-label*="legend"][aria-label*="color"] .role-scope > g')
         found = entries.evaluate_all(_ENTRIES)
         return {name.strip(): colour for name, colour in found}
 

@@ -6,6 +6,7 @@ import polars as pl
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
 
+from .charts import CHARTS, LONG, many_models
 from .frames import make
 
 TITLES = [
@@ -19,6 +20,12 @@ TITLES = [
     "Where the actuals fell",
     "leans",
     "Convergence",
+    "MAE over the last",
+    "Winning streak",
+    "Drift of f",
+    "Cost against quality",
+    "Actual and forecasts",
+    "Actual and forecasts",
 ]
 
 
@@ -30,7 +37,7 @@ def charts():
     large = pl.DataFrame({"unique_id": ids, "ds": ds, "y": y, "f": f})
     large = large.with_columns(pl.format("Łódź – {}", "unique_id"))
     curves = pl.DataFrame({"train": [3, 2, 1], "test": [3, None, 2]})
-    return [
+    made = [
         plot.dashboard(large, "f", 28),
         plot.prediction(bt),
         plot.residuals(bt),
@@ -41,4 +48,12 @@ def charts():
         plot.pit(bt),
         plot.explain(bt),
         plot.convergence(curves, ["train", "test"]),
+        plot.windowed_error(bt),
+        plot.streak(bt),
+        CHARTS["drift"][0](),
+        CHARTS["tradeoff"][0](),
+        plot.prediction(bt, columns=3),
+        plot.prediction(tsm.Backtest(many_models()), LONG),
     ]
+    # marimo would draw on a canvas, whose layout cannot be read.
+    return [chart.properties(usermeta={"embedOptions": {"renderer": "svg"}}) for chart in made]

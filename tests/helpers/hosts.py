@@ -37,6 +37,7 @@ def marimo(folder, port, n):
     cells = [f"@app.cell\ndef _(mo, all_charts):\n    {line}" for line in shown]
     first = f"@app.cell\ndef _():\n    import marimo as mo; {LOAD}\n    return mo, all_charts"
     app = folder / "app.py"
+    (folder / ".marimo.toml").write_text('[display]\ntheme = "system"')
     app.write_text("\n\n".join(["import marimo\napp = marimo.App()", first, *cells]))
     return ["marimo", "run", app, "--headless", "--host", "127.0.0.1", "--port", port], ""
 

@@ -22,9 +22,9 @@ AUCKLAND = {"timezone_id": "Pacific/Auckland"}
 
 
 @pytest.mark.parametrize("name", CHARTS)
-def test_a_chart_is_of_altairs_own_class_and_the_same_call_gives_the_same_json(name):
+def test_a_chart_is_an_altair_chart_and_the_same_call_gives_the_same_json(name):
     build = CHARTS[name][0]
-    assert type(build()) in (alt.LayerChart, alt.VConcatChart)
+    assert isinstance(build(), alt.LayerChart | alt.VConcatChart | alt.ConcatChart)
     assert build().to_json(validate=False) == build().to_json(validate=False)
 
 
@@ -126,7 +126,7 @@ def test_a_chart_of_the_users_keeps_its_own_colours_beside_ours(show):
 
 def test_a_title_of_the_users_is_readable_in_the_dark_and_the_key_stays(show):
     page = show(plot.streak(PANEL, "a").properties(title="Mine"), color_scheme="dark")
-    assert {"Mine", "Mean streak", "Luck"} <= set(page.texts())
+    assert {"Mine: s0", "Luck"} <= set(page.texts())
     assert page.contrast(".chart svg text") > 4.5
 
 
@@ -153,15 +153,14 @@ def test_a_name_that_javascript_knows_draws_in_every_chart(name, show):
     assert show(plot.prediction(PANEL.rename({"ds": name}), "a", time=name)).points("a")
 
 
-def test_the_drift_chart_zooms_highlights_and_has_one_tooltip(show):
+def test_the_drift_chart_zooms_marks_its_alarm_and_has_one_tooltip(show):
     y = np.random.default_rng(0).normal(0, np.where(np.arange(300) < 250, 1, 9))
     bt = tsm.Backtest(pl.DataFrame({"ds": range(300), "y": y, "f": 0}), horizon=1)
     page = show(plot.drift(bt, "mae"))
     assert page.hover(0.997) == ["299", f"f {np.abs(y[-14:]).mean():.6g}"]
-    # The last line lies on top.
-    assert list(page.lines()) == ["f", "Since the alarm's onset"]
-    page.click_legend("Since the alarm's onset")
-    assert page.lines()["f"][0]["opacity"] == 1 / 8
+    [[shading]] = [mark for mark in page.marks("rect") if "tsm_min" in mark[0]]
+    assert abs(shading["tsm_min"] - 250) < 4 and shading["tsm_max"] == 299
+    assert "In alarm" in page.texts()
     page.zoom_in(turns=2000)
     assert len(page.points("f")) == len(page.points("f", panel=1)) < 100
 
@@ -185,8 +184,8 @@ def test_a_calculation_of_the_users_finds_no_row_in_a_gap(show):
 
 
 @pytest.mark.parametrize("combine", [operator.add, operator.or_])
-def test_combined_charts_keep_each_models_colour_and_the_series_column(combine, show):
-    right = show(plot.prediction(PANEL, ["a", "b", "c"])).legend()
+def test_combined_charts_give_each_model_a_colour_and_keep_the_series_column(combine, show):
+    right = show(plot.prediction(PANEL, ["a", "c"])).legend()
     mine = alt.Chart().mark_point(color="red").encode(x="ds:Q", y="y:Q", tooltip="unique_id:N")
     page = show(combine(plot.prediction(PANEL, "a") + mine, plot.prediction(PANEL, "c")))
     assert page.legend() == {model: right[model] for model in "ac"}

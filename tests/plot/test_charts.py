@@ -9,6 +9,7 @@ import pytest
 
 import polars_tsmetrics as tsm
 from polars_tsmetrics import plot
+from polars_tsmetrics.plot._drawing.colours import PALETTE
 
 from ..helpers.charts import BT, CHARTS, CV, HISTORY, LONG, PANEL, many_models
 from ..helpers.checks import close
@@ -29,11 +30,11 @@ def test_every_chart_has_marks_titles_tooltips_and_a_legend_that_highlights(name
     if page.tab.locator("g.mark-path[class*=voronoi]").count():
         assert page.hover(0.5)
     else:
-        target = {"pit": "rule", "leaderboard": "rect"}.get(name, "symbol")
+        target = {"pit": "rule", "leaderboard": "rect", "explain": "rect"}.get(name, "symbol")
         page.tab.locator(f"g.role-mark.mark-{target} > *").nth(2).hover(force=True)
         assert page.tooltip()
-    # These two name their rows, and so need no legend.
-    if name not in ("leaderboard", "differences"):
+    # These have one line, or name their rows and dots.
+    if name not in ("leaderboard", "differences", "explain", "tradeoff", "drift"):
         assert opacities(page, kinds[0]) == {1}
         page.click_legend(next(iter(page.legend())))
         assert opacities(page, kinds[0]) == {1, 1 / 8}
@@ -96,16 +97,14 @@ def test_training_charts_mark_the_best(show):
     assert {dot["model"] for dot in show(CHARTS["tradeoff"][0]()).dots(best=True)} == set("abd")
 
 
-def test_a_model_keeps_its_colour(show):
+def test_charts_of_the_same_models_agree_on_their_colours(show):
     charts = [
-        plot.prediction(PANEL, "b"),
+        plot.prediction(PANEL, ["b", "a"]),
         plot.streak(PANEL, ["a", "b"]),
-        plot.by_horizon(BT),
         plot.calibration(BT),
     ]
     colours = [{dot["name"]: dot["colour"] for dot in show(chart).dots()} for chart in charts]
-    assert len({drawn["b"] for drawn in colours}) == 1
-    assert len(set(colours[2].values())) == 3
+    assert len({(drawn["a"], drawn["b"]) for drawn in colours}) == 1
 
 
 ODD = [
@@ -179,20 +178,25 @@ def test_pit_draws_where_the_actuals_fell(y, forecast, right, show):
     )
 
 
+def entry(name):
+    return f"lightgbm … {name[-2:]}"
+
+
 def test_the_charts_of_one_backtest_show_the_best_models_in_the_same_colours(show):
     bt = tsm.Backtest(many_models())
     charts = (plot.prediction, plot.by_horizon, plot.calibration, plot.pit, plot.streak)
     drawn = [show(chart(bt)).legend() for chart in charts]
-    assert set(drawn[0]) == set(bt.leaderboard()["model"][:6])
+    assert set(drawn[0]) == set(map(entry, bt.leaderboard()["model"][:6]))
     assert all(colours == drawn[0] for colours in drawn) and len(set(drawn[0].values())) == 6
 
 
 @pytest.mark.parametrize(("width", "least"), [(1100, 700), (380, 220)])
 def test_long_names_leave_the_plot_its_width_and_can_be_told_apart(width, least, show):
     cv = many_models()
-    for chart in (plot.prediction(cv, LONG), plot.leaderboard(tsm.Backtest(cv))):
+    charts = [plot.prediction(cv, LONG), plot.leaderboard(tsm.Backtest(cv))]
+    for chart, names in zip(charts, [map(entry, LONG), LONG], strict=True):
         page = show(chart, width)
-        assert page.plot_width() >= least and set(LONG) <= set(page.texts())
+        assert page.plot_width() >= least and set(names) <= set(page.texts())
 
 
 def test_every_dot_of_a_grid_search_is_named_by_the_parts_that_differ(show):
@@ -208,7 +212,7 @@ def test_every_dot_of_a_grid_search_is_named_by_the_parts_that_differ(show):
     labels = {label["model"]: label["text"] for label in page.marks("text")[0]}
     assert len(set(labels.values())) == 12
     for name, (rate, depth, more) in zip(names, grid, strict=True):
-        assert labels[name].startswith(f"rate={rate} depth={depth}")
+        assert labels[name].startswith(f"learning_rate={rate} max_depth={depth}")
         assert ("tweedie" in labels[name]) == bool(more)
     boxes = [text.bounding_box() for text in page.tab.locator(".role-mark.mark-text text").all()]
     for a, b in combinations(boxes, 2):
@@ -225,23 +229,35 @@ def test_a_dark_theme_hides_nothing(show, tmp_path):
     assert page.contrast(".chart svg text") > 4 and page.contrast(".mark-line path >> nth=0") > 4
 
 
-def test_past_twelve_models_each_has_one_colour_in_every_chart(show):
-    cv = CV.select(
-        "unique_id", "cutoff", "ds", "y", **{f"m{i}": pl.col("a") + i for i in range(30)}
-    )
-    bt, rng = tsm.Backtest(cv), np.random.default_rng(0)
-    seen = set(show(plot.by_horizon(bt)).legend().items())
-    for source in (cv, bt, bt.filter(unique_id="s1")):
-        seen |= set(
-            show(plot.streak(source, [f"m{i}" for i in rng.permutation(30)[:12]])).legend().items()
+def test_a_report_hands_its_first_colours_to_the_models_that_it_draws(show):
+    models = {f"m{i}": pl.col("y") * (1 + (7 * i % 24 + 1) / 100) for i in range(24)}
+    cv = CV.select("unique_id", "cutoff", "ds", "y", **models)
+    page = show(tsm.Backtest(cv))
+    figures = [page.lines(figure=figure) for figure in range(page.n_charts)]
+    seen = {(name, line[0]["colour"]) for lines in figures for name, line in lines.items()}
+    assert sorted(colour for name, colour in seen if name != "Actual") == sorted(PALETTE[:6])
+
+
+def test_the_labels_of_a_tradeoff_stay_inside_the_plot_on_a_phone(show):
+    costs = pl.DataFrame({"name": LONG[:4], "cost": [1, 4, 6, 9], "mae": [4, 3, 2, 1]})
+    costs = costs.with_columns(pl.format("{}{}", pl.Series(list("abcd")), "name").alias("name"))
+    page = show(plot.tradeoff(costs, "cost", "mae", "name"), 380)
+    plot_box = page.tab.locator(".role-axis-domain line").first.bounding_box()
+    boxes = [text.bounding_box() for text in page.tab.locator(".role-mark.mark-text text").all()]
+    assert len(boxes) == 4 and page.plot_width() > 250
+    for box in boxes:
+        assert (
+            plot_box["x"]
+            <= box["x"]
+            <= box["x"] + box["width"]
+            <= plot_box["x"] + plot_box["width"]
         )
-    assert 15 < len(seen) == len(dict(seen)) == len({colour for _, colour in seen})
 
 
 @pytest.mark.parametrize("chart", [plot.calibration, plot.pit])
 def test_the_models_that_have_intervals_are_drawn_however_they_rank(chart, show):
     cv = many_models().drop(f"{name}-{side}-80" for name in LONG[5:] for side in ("lo", "hi"))
-    assert set(show(chart(tsm.Backtest(cv))).legend()) == set(LONG[:5])
+    assert set(show(chart(tsm.Backtest(cv))).legend()) == set(map(entry, LONG[:5]))
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_a_saved_page_carries_the_notices_of_what_it_embeds(tmp_path):
 )
 def test_any_metric_on_a_window(metric, options, expr):
     right = ONE.select(expr(tsm.actual("y").rolling(2))).to_series().to_list()
-    chart = plot.windowed_error(ONE, "a", 2, metric, **options)
+    chart = plot.windowed_error(ONE, "a", 2, metric, min_samples=2, **options)
     [column] = [name for name in chart.data.values[-1] if name.startswith("a ")]
     assert held(chart, column) == close(right[1:])
 

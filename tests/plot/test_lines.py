@@ -45,7 +45,7 @@ def test_every_point_of_every_stock_index(published, show):
             assert points[model, 0] == rows.select("ds", model).rows()
             assert values(points[model, 2]) == wins(rows, model, "y_prev")
         misses = (rows["AR1"] - rows["y"]).abs().to_numpy()
-        assert values(points["AR1", 1]) == close(
+        assert values(points["AR1", 1])[10:] == close(
             list(np.convolve(misses, np.ones(20) / 20, "valid"))
         )
 
@@ -57,7 +57,7 @@ def test_the_dashboard_draws_one_series_at_a_time(show):
         rows = PANEL.filter(unique_id=series)
         streak = Y.winning_streak("b", reference=pl.col("y").shift())
         assert page.points("Actual") == rows.select("ds", "y").rows()
-        for panel, expr in enumerate(["b", Y.rolling_mae("b", 5), streak]):
+        for panel, expr in enumerate(["b", Y.rolling_mae("b", 5, min_samples=3), streak]):
             assert page.points("b", panel) == close(rows.select("ds", expr).drop_nulls().rows())
         [mean] = [rule for rule in page.marks("rule")[0] if rule["model"] == "b"]
         assert mean["value"] == close(rows.select(streak.mean()).item(), abs=1e-4)
@@ -154,23 +154,23 @@ def test_one_tooltip_tells_all_of_a_time_in_full_digits(show):
     ]
 
 
-def test_a_click_on_a_model_keeps_the_actual_and_moves_the_band_and_its_caption(show):
+def test_a_click_on_a_model_keeps_the_actual_and_moves_the_band(show):
     page = show(plot.prediction(PANEL, ["a", "b", "c"]))
     for model in "ab":
         narrow, wide = page.marks("area")
         assert [point["lower"] for point in narrow] == FIRST[f"{model}-lo-80"].to_list()
         assert [point["upper"] for point in wide] == FIRST[f"{model}-hi-95"].to_list()
-        assert {f"80% interval of {model}", f"95% interval of {model}"} <= set(page.texts())
+        assert {"80% interval", "95% interval"} <= set(page.texts())
+        assert narrow[0]["colour"] == page.legend()[model]
         if model == "a":
             page.click_legend("b")
     opacities = {field: line[0]["opacity"] for field, line in page.lines().items()}
     assert opacities == {"Actual": None, "a": 1 / 8, "b": 1, "c": 1 / 8}
     page.click_legend("c")
     assert not any(p["defined"] for area in page.marks("area") for p in area)
-    assert "No interval" in page.texts()
 
 
-def test_zoom_moves_all_panels_fits_the_y_axis_and_a_new_series_resets_it(show):
+def test_zoom_moves_all_panels_fits_the_y_axis_and_stays_for_another_series(show):
     page = show(plot.dashboard(RISING, "f", 2))
     page.zoom_in(turns=3000)
     actuals = page.lines()["Actual"]
@@ -179,7 +179,27 @@ def test_zoom_moves_all_panels_fits_the_y_axis_and_a_new_series_resets_it(show):
         assert [p["px"] for p in page.lines(panel)["f"]] == [p["px"] for p in actuals]
     assert actuals[0]["py"] - actuals[-1]["py"] > 240
     page.choose(0, "b")
+    assert len(page.points("Actual")) == len(actuals)
+
+
+def test_a_zoom_ends_where_it_would_show_nothing(show):
+    apart = RISING.with_columns(pl.col("ds") + 5000 * (pl.col("unique_id") == "b"))
+    page = show(plot.prediction(apart, "f"))
+    page.zoom_in(turns=3000)
+    page.choose(0, "b")
     assert len(page.points("Actual")) == 1000
+
+
+@pytest.mark.parametrize(("every", "first_days"), [("1mo", True), ("1d", False), ("1h", False)])
+def test_ticks_lie_on_the_datas_midnight_in_any_zone(every, first_days, show):
+    end = datetime(2024, 12, 1) if first_days else datetime(2024, 4, 9)
+    start = datetime(2024, 1, 1) if first_days else datetime(2024, 3, 25)
+    times = pl.datetime_range(start, end, every, time_zone="Europe/Berlin", eager=True)
+    frame = times.to_frame("ds").with_columns(y=pl.row_index(), f=1)
+    page = show(plot.prediction(frame, "f"), timezone_id="Asia/Kolkata")
+    ticks = [text for text in page.texts(".role-axis-label text") if "2024" in text]
+    assert len(ticks) >= 4 and not any(":" in tick for tick in ticks)
+    assert all(tick.startswith("1 ") for tick in ticks) == first_days
 
 
 def test_the_wheel_scrolls_the_page_and_a_resize_keeps_the_choices(show):
@@ -326,5 +346,5 @@ def test_a_blank_window_is_explained():
     def subtitle(**options):
         return " ".join(plot.windowed_error(FIRST, "a", 3, **options).title.subtitle)
 
-    assert "A window with fewer than 3 values is blank" in subtitle()
+    assert "A window with fewer than 2 values is blank" in subtitle()
     assert "blank" not in subtitle(min_samples=1)

@@ -76,20 +76,21 @@ def test_any_of_many_models_can_be_added_with_its_band_at_any_cutoff(show):
     cv = many_models()
     bt = tsm.Backtest(cv, history=HISTORY)
     worst, page = bt.leaderboard()["model"][-1], show(plot.dashboard(bt, window=2))
-    assert worst not in page.legend()
+    entry = f"lightgbm … {worst[-2:]}"
+    assert entry not in page.legend()
     page.choose(0, "s2")
     page.choose(1, "cutoff 11")
     page.choose(2, worst)
     fold = cv.filter(unique_id="s2", cutoff=11)
     assert page.points(worst) == fold.select("ds", worst).rows()
-    misses = (fold[worst] - fold["y"]).abs().rolling_mean(2).drop_nulls()
+    misses = (fold[worst] - fold["y"]).abs().rolling_mean(2, min_samples=1)
     assert values(page.points(worst, panel=1)) == close(misses.to_list())
-    colour = page.legend()[worst]
-    page.click_legend(worst)
+    colour = page.legend()[entry]
+    page.click_legend(entry)
     assert [p["upper"] for p in page.marks("area")[0] if p["defined"]] == fold[
         f"{worst}-hi-80"
     ].to_list()
-    assert colour == show(plot.prediction(bt, models=worst)).legend()[worst]
+    assert list(page.legend().values()).count(colour) == 1
     assert any(row.startswith(worst) for row in page.hover(0.95))
 
 

@@ -1,13 +1,17 @@
 """The measure for a chart of windows, whose caller may give the metric's own arguments."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Self, cast
 
-from ..._expr.view import CATALOGUE
+import polars as pl
+
+from ..._expr.columns import columns_read
+from ..._expr.view import CATALOGUE, traced
 from ..._util.arguments import unknown
-from ...namespace import Metrics
+from ...namespace import Metrics, actual
 from ..data.forecasts import Forecasts
 from .defaults import nearest
 from .functions import metric_of
@@ -22,6 +26,7 @@ def window_measure(
     level = options.pop("level", None)
     if not isinstance(metric, str):
         found = Measure("score", metric_of(metric), function=metric)
+        _refuse_whole_columns(metric)
     elif (entry := CATALOGUE.get(metric)) and "interval" in entry.needs:
         levels = data.levels() or [80]
         found = parse_metrics(data, f"{metric}_{level or nearest(levels):g}", requested=False)[0]
@@ -43,6 +48,30 @@ def window_measure(
     if "quantile" in taken and not found.quantiles and "quantile" not in options:
         raise ValueError(f'{metric} needs quantile=0.9, or write "{metric}_0.9".')
     return replace(found, options=tuple(options.items())).with_inputs(data)
+
+
+class _StandIn:
+    """Offers every metric, and answers with a constant."""
+
+    def weighted(self, _: object) -> Self:
+        return self
+
+    def __getattr__(self, name: str) -> Callable[..., pl.Expr]:
+        return lambda *args, **kwargs: pl.lit(1.0)
+
+
+def _refuse_whole_columns(function: CustomMetric) -> None:
+    """Only the metrics of `y` see the window. What else a function reads is the whole column."""
+    _, call, _ = traced(partial(function, actual("y"), pl.col("f")))
+    if call is not None:
+        return
+    rest = function(cast(Metrics, _StandIn()), pl.col("f"))
+    if columns_read(rest) or "len()" in str(rest):
+        raise ValueError(
+            "this function reads the rows itself, so it would score the whole line and not each "
+            "window. Build it from the metrics of y, as in "
+            "lambda y, f: y.cost(f, over=0, under=1) / y.count(f)."
+        )
 
 
 def _parameters(measure: Measure) -> list[str]:

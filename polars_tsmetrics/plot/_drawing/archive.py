@@ -19,6 +19,7 @@ from .._chart_data import ID
 from .panels import SEQUENCE
 from .records import for_json
 from .sequences import LINE_ROWS, LINES, VIEW, Held, thinned
+from .short_names import shown_as
 from .thinning import infinite_note
 from .time_chart import SERIES, TimeChart
 
@@ -73,7 +74,7 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
         "others": [
             {
                 "model": m,
-                "colour": shown.colour(m),
+                "entry": shown_as(m),
                 "columns": list(chart.sequences.columns_of([m])),
             }
             for m in shown.others
@@ -86,7 +87,7 @@ def archive(chart: TimeChart, other_columns: Collection[str], most_bytes: int) -
 def _note(held: Held, digits: int | None) -> str:
     notes = [held.note, infinite_note(held.n_infinite)]
     if digits is not None:
-        notes.append(f"Values are rounded to {digits} digits of a series' usual move.")
+        notes.append("Values are rounded to keep this page small.")
     return " ".join(filter(None, notes))
 
 

@@ -51,4 +51,5 @@ def named_rows(
     else:
         labels = labels.mark_text(align="left", x=4, dy=-16)
         step = 38
-    return layered([labels, *layers], as_data(rows), title, step * len(rows) + 10)
+    # Streamlit would take a height in pixels for that of the whole chart, title and axis included.
+    return layered([labels, *layers], as_data(rows), title, alt.Step(step))

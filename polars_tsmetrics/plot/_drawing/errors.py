@@ -21,7 +21,7 @@ class Errors(Panel):
     def __init__(self, shown: Shown) -> None:
         super().__init__(shown, "Errors", ["Forecast minus actual: above 0 is too high."])
         data = shown.data
-        self._unit = f"Error (units of {data.actual})"
+        self.unit = f"Error (units of {data.actual})"
         for model in self.models:
             self.exprs[model] = {
                 f"{model} error": number(self.forecast(model)) - number(data.actual)
@@ -35,7 +35,7 @@ class Errors(Panel):
         return {"bins": self._counts(rows, names), "lags": self._correlations(rows, names)}
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
-        layers = [rule_at(0), lines.of_models(self.columns, value_axis(self._unit, zero=True))]
+        layers = [rule_at(0), lines.of_models(self.columns, value_axis(self.unit, zero=True))]
         return [
             lines.panel(layers, self.columns, 200),
             self._histogram(lines, summaries["bins"]),
@@ -85,7 +85,7 @@ class Errors(Panel):
         tips = ["model:N", tip("start", "From"), tip("end", "To"), tip("value", "Rows")]
         y = value_axis("Rows", zero=True, whole=True)
         return alt.LayerChart(
-            layer=outlines(lines.legend, numbers(self._unit), y, tips),
+            layer=outlines(lines.legend, numbers(self.unit), y, tips),
             data=bins["data"],
             transform=[*bins["transform"], *lines.folded(self.columns)],
             title=heading("Histogram", ["The outer bins also hold any errors beyond them."]),
@@ -99,17 +99,20 @@ class Errors(Panel):
         )
         band = band.mark_rect(opacity=0.25, clip=True)
         x_scale = alt.Scale(domain=[0.5, self._n_lags + 0.5], nice=False, zero=False)
-        line = alt.Chart(transform=lines.folded(self.columns)).mark_line(point=True)
+        line = alt.Chart(transform=lines.folded(self.columns))
         line = line.encode(
             x=alt.X("lag:Q", axis=numbers("Lag (rows)", whole=True), scale=x_scale),
             y=alt.Y("value:Q", axis=numbers("Correlation"), scale=alt.Scale(domain=[-1, 1])),
-            color=lines.legend.plain_colour,
             opacity=lines.legend.opacity,
             tooltip=["model:N", "lag:Q", tip("value", "Correlation")],
         )
         note = "Errors without a pattern stay inside the grey band 19 times in 20."
         return alt.LayerChart(
-            layer=[band.encode(y="limit:Q", y2="low:Q", color=IN_GREY), line],
+            layer=[
+                band.encode(y="limit:Q", y2="low:Q", color=IN_GREY),
+                line.mark_line().encode(lines.legend.stroke),
+                line.mark_circle().encode(lines.legend.fill),
+            ],
             title=heading("Autocorrelation", [note]),
             width=WIDTH,
             height=150,

@@ -10,7 +10,8 @@ from typing import Any
 
 import altair as alt
 
-from .encodings import IN_GREY, WIDTH, Legend, layer
+from .chart_types import LayerChart
+from .encodings import IN_GREY, WIDTH, Legend, in_one, layer
 from .short_names import field, literal, literals, short_names, shown_as, value_of
 from .time_axis import TimeAxis
 
@@ -24,12 +25,13 @@ _HOVER = {
     "on": "pointerover",
     "clear": "pointerout",
 }
-# With no key held, the wheel scrolls the page. A pinch counts as holding Ctrl.
+# With no key held, the wheel scrolls the page. A pinch counts as holding Ctrl. The zoom ends with
+# a change of cutoff or horizon, and stays with a change of series.
 _ZOOM = {
     "type": "interval",
     "encodings": ["x"],
     "zoom": "wheel![event.ctrlKey || event.metaKey || event.shiftKey]",
-    "clear": "dblclick, window:change",
+    "clear": "dblclick, window:change[indexof('' + event.target.name, 'tsm_view') == 0]",
 }
 
 
@@ -37,21 +39,30 @@ class Lines:
     """What the panels of one chart share: the x axis, the zoom, the legend and the pointer."""
 
     def __init__(
-        self, time: TimeAxis, legend: Legend, key: str, others: Sequence[str] = ()
+        self,
+        time: TimeAxis,
+        legend: Legend,
+        key: str,
+        others: Sequence[str] = (),
+        *,
+        is_grid: bool = False,
     ) -> None:
         """The `others` are models that are drawn only if a page adds their columns to the rows."""
         self._others = others
+        self.is_grid = is_grid
+        """The panels of a grid are too small for words."""
         self.time = time
         self.legend = legend
-        self.zoom: dict[str, Any] = {"name": f"zoom_{key}", "select": _ZOOM, "bind": "scales"}
+        self.zoom: dict[str, Any] = {"name": time.zoom, "select": _ZOOM, "bind": "scales"}
         self._hover: dict[str, Any] = {"name": f"hover_{key}", "select": _HOVER}
         self._key = key
         self._panel_columns: list[list[str]] = []
 
     def of_models(self, columns: dict[str, str], y: alt.Y, **mark: Any) -> alt.LayerChart:
         """A line for each model and its column. The first is drawn last, on top."""
-        channels = [y, self.legend.plain_colour, self.legend.opacity]
-        return self.line_and_dots(self.folded(dict(reversed(columns.items()))), channels, **mark)
+        fold = self.folded(dict(reversed(columns.items())))
+        legend = self.legend
+        return self.line_and_dots(fold, [y, legend.opacity], legend.stroke, legend.fill, **mark)
 
     def folded(self, columns: Mapping[str, str]) -> list[Any]:
         """Transforms that give a row with a `model` and its `value` for each column."""
@@ -67,11 +78,16 @@ class Lines:
             transforms.append({"filter": f"{is_drawn} || isDefined(datum.value)"})
         return transforms
 
-    def line_and_dots(self, fold: list[Any], channels: list[Any], **mark: Any) -> alt.LayerChart:
+    def line_and_dots(
+        self, fold: list[Any], channels: list[Any], of_line: Any, of_dots: Any, **mark: Any
+    ) -> alt.LayerChart:
         """Dots show where there are few points, and where a point has no neighbour to join."""
         has_dot = f"datum.tsm_n <= {MOST_DOTS} || {is_alone('datum.key')}"
-        layers = [layer("line", **mark), layer("circle", [{"filter": has_dot}])]
-        return alt.LayerChart(layer=layers, transform=fold).encode(self.time.plain_x, *channels)
+        layers = [
+            layer("line", **mark).encode(of_line),
+            layer("circle", [{"filter": has_dot}]).encode(of_dots),
+        ]
+        return in_one(layers, transform=fold).encode(self.time.plain_x, *channels)
 
     def panel(
         self,
@@ -101,30 +117,37 @@ class Lines:
         # An unseen layer listens to the pointer. To hear the legend too, it comes first.
         tooltip = {"expr": "(datum.datum || datum).tip"}
         listener = layer("circle", transforms, size=0, opacity=1, tooltip=tooltip)
-        listener = listener.encode(self.time.x, self.legend.colour)
+        listener = listener.encode(self.time.x, self.legend.listed_fill)
         listener.name = f"panel{len(self._panel_columns)}{self._key}"
         pointer = layer("rule", [{"filter": {"param": self._hover["name"], "empty": False}}])
         # As one layer, ours keep one y axis if the user gives a layer of their own another.
-        ours = alt.LayerChart(layer=layers)
-        panel = alt.LayerChart(width=WIDTH, height=height)
+        ours = in_one([*layers, pointer.encode(self.time.plain_x, IN_GREY)])
+        panel = LayerChart(width=WIDTH, height=height)
         # Altair's constructor would copy them all again.
-        panel.layer = [listener, ours, pointer.encode(self.time.plain_x, IN_GREY)]
+        panel.layer = [listener, ours]
         return panel
 
     def complete(
-        self, chart: Any, data: alt.InlineData, title: alt.Title, first: Sequence[Any] = ()
+        self,
+        chart: Any,
+        data: alt.InlineData,
+        title: alt.Title,
+        first: Sequence[Any] = (),
+        line: Sequence[str] = (),
     ) -> None:
-        """Give a panel, or a stack of them, its rows and all that reacts to the reader.
+        """Give a panel, or several, their rows and all that reacts to the reader.
 
+        `first` are transforms that come before ours. In a grid, `line` tells the panels apart.
         This works in place, since Altair's own methods would copy and check every layer again.
         """
-        panels = chart.vconcat if isinstance(chart, alt.VConcatChart) else [chart]
+        panels = chart._get("vconcat", chart._get("concat", [chart]))
         views = [panel.layer[0].name for panel in panels[: len(self._panel_columns)]]
         selections = [self.legend.pick, self.zoom, self._hover]
         chart.params = [alt.TopLevelSelectionParameter(**own, views=views) for own in selections]
         chart.data = data
         chart.title = title
-        chart.transform = [*first, *self.in_view(), *_standing_out(self._panel_columns[0])]
+        standing_out = _standing_out(self._panel_columns[0], line)
+        chart.transform = [*first, *self.in_view(line), *standing_out]
 
     def in_view(self, line: Sequence[str] = ()) -> list[Any]:
         """Transforms that keep the rows in view, so that the y axis fits them.
@@ -167,14 +190,14 @@ def _as_text(column: str) -> str:
     return f"isValid({value}) ? {digits_of(column)} : datum.tsm_undefined"
 
 
-def _standing_out(columns: Iterable[str]) -> list[Any]:
+def _standing_out(columns: Iterable[str], line: Sequence[str]) -> list[Any]:
     """Transforms that mark one row of each crowd, so that the pointer finds a spike among many."""
     total = " + ".join(f"({value_of(name)} || 0)" for name in columns)
     window = [{"op": "rank", "as": "tsm_at"}, {"op": "median", "field": "tsm_sum", "as": "tsm_mid"}]
     place = f"datum.tsm_at / ceil(datum.tsm_n / {_MOST_HOVERED})"
     transforms: list[Any] = [
         {"calculate": total, "as": "tsm_sum"},
-        {"window": window, "sort": _BY_TIME, "frame": [-2, 2]},
+        {"window": window, "sort": _BY_TIME, "frame": [-2, 2], "groupby": list(line)},
         {"calculate": "datum.tsm_sum && -abs(datum.tsm_sum - datum.tsm_mid)", "as": "tsm_rise"},
     ]
     # The rows are cut into crowds twice, so that a spike also beats those just across an edge.
@@ -182,7 +205,7 @@ def _standing_out(columns: Iterable[str]) -> list[Any]:
         first = [{"op": "row_number", "as": f"tsm_{cut}"}]
         transforms += [
             {"calculate": f"{cut}({place})", "as": "tsm_crowd"},
-            {"window": first, "sort": [{"field": "tsm_rise"}], "groupby": ["tsm_crowd"]},
+            {"window": first, "sort": [{"field": "tsm_rise"}], "groupby": ["tsm_crowd", *line]},
         ]
     stands_out = "datum.tsm_floor == 1 && datum.tsm_round == 1"
     return [*transforms, {"calculate": stands_out, "as": "tsm_stands_out"}]

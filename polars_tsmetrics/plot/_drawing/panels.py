@@ -9,12 +9,14 @@ import altair as alt
 import polars as pl
 
 from ..._expr.columns import IntoColumn, column, columns_read
+from ..._util.arguments import whole_number
 from ..._util.words import counted
 from ...namespace import WindowSize, actual
 from .._chart_data import CustomMetric
-from .encodings import DASHES, IN_GREY, IN_INK, INK, key_channel, keyed, layer, value_axis
+from .colours import GREY, INK
+from .encodings import IN_GREY, IN_INK, in_one, key_channel, layer, value_axis
 from .lines import Lines, digits_of, is_alone
-from .short_names import field, literal, literals, short_names, shown_as, value_of
+from .short_names import LONGEST_ENTRY, field, literal, literals, short_names, shown_as, value_of
 from .shown import Shown
 
 SEQUENCE = "tsm_sequence"
@@ -25,6 +27,8 @@ class Panel(ABC):
     """A line for each model, over time."""
 
     shows_actual = False
+    unit: str
+    """What the y axis shows."""
     summary_rows = 0
     """How many rows each sequence has in the `summaries`."""
 
@@ -57,6 +61,13 @@ class Panel(ABC):
         """Further tables with a `SEQUENCE`, from all rows before they are thinned."""
         return {}
 
+    def y_axis(self, lines: Lines) -> alt.Y:
+        if not lines.is_grid:
+            return value_axis(shown_as(self.unit))
+        y = value_axis(None)
+        y["axis"].labelExpr = "abs(datum.value) < 1e4 ? datum.label : format(datum.value, '.6~s')"
+        return y
+
     @abstractmethod
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
         """The panel and any below it. Each summary is the `data` and `transform` for a chart."""
@@ -69,8 +80,12 @@ class Prediction(Panel):
         title = "Actual and forecasts" if len(shown.models) > 1 else "Actual and forecast"
         self._bands: dict[str, dict[float, list[str]]] = {}
         has_bands = [model for model in shown.models if shown.data.intervals(model)]
-        notes = ["Click a model in the legend for its intervals."] if len(has_bands) > 1 else []
+        notes = []
+        if len(has_bands) > 1:
+            first = short_names(has_bands, LONGEST_ENTRY)[0]
+            notes.append(f"The intervals are those of {first}. Click another model for its own.")
         super().__init__(shown, title, notes)
+        self.unit = shown.data.actual
         for model in self.models:
             self.exprs[model] = {}
             self._add(model, self.forecast(model), "median")
@@ -99,18 +114,22 @@ class Prediction(Panel):
         data = self.shown.data
         label = f"Actual ({data.actual})" if "Actual" in data.models else "Actual"
         # The actual lies underneath, and is wider so that it shows around an exact forecast.
-        width = alt.StrokeWidth(**key_channel([2.6, 2.6], "stroke", symbolStrokeColor=INK))
-        fold = [{"fold": [field(data.actual)]}, keyed(label)]
+        symbol = {"symbolType": "stroke", "symbolStrokeColor": INK}
+        width = alt.StrokeWidth(**key_channel("tsm_key", [label], [2.6, 2.6], **symbol))
+        fold = [{"fold": [field(data.actual)]}, {"calculate": literal(label), "as": "tsm_key"}]
+        y = alt.Y("value:Q")
+        actuals = lines.line_and_dots(fold, [y, IN_INK], width, IN_INK, strokeWidth=2.6)
         layers = [
-            lines.line_and_dots(fold, [alt.Y("value:Q"), width, IN_INK], strokeWidth=2.6),
-            lines.of_models(self.columns, value_axis(shown_as(data.actual))),
+            actuals,
+            lines.of_models(self.columns, self.y_axis(lines)),
         ]
         if self.shown.is_backtest:
             is_start = [{"filter": f"datum.{ORIGIN}"}]
             rule = layer("rule", is_start, strokeDash=[2, 3])
             words = layer("text", is_start, text="Forecasts start", align="right", dx=-5, y=8)
             layers.append(rule.encode(lines.time.plain_x, IN_GREY))
-            layers.append(words.encode(lines.time.plain_x, IN_INK))
+            if not lines.is_grid:
+                layers.append(words.encode(lines.time.plain_x, IN_INK))
         tips = {}
         if self._bands:
             # Overlapping bands turn to mud, so only the highlighted model's show, or the first's.
@@ -123,17 +142,15 @@ class Prediction(Panel):
 
     def _shading(self, lines: Lines, shaded: str) -> alt.LayerChart:
         options = []
-        for short, own in zip(short_names(list(self._bands)), self._bands.values(), strict=True):
-            bands = []
-            for level, ends in own.items():
-                bands.append(literals([f"{level:g}% interval of {short}", *ends]))
+        for own in self._bands.values():
+            bands = [literals([f"{level:g}% interval", *ends]) for level, ends in own.items()]
             options.append(f"[{','.join(bands)}]")
         chosen = (
             f"[{','.join(options)}][indexof({literals(map(shown_as, self._bands))}, datum.model)]"
         )
         transforms: list[Any] = [
             {"calculate": shaded, "as": "model"},
-            {"calculate": f"{chosen} || [['No interval']]", "as": "band"},
+            {"calculate": f"{chosen} || []", "as": "band"},
             {"flatten": ["band"]},
             {"calculate": "datum.band[0]", "as": "interval"},
             {"calculate": "datum[datum.band[1]]", "as": "lower"},
@@ -141,16 +158,15 @@ class Prediction(Panel):
         ]
         # An area over a single time has no width, so that gets a bar.
         bar = layer("rule", [{"filter": is_alone("datum.band[1]")}], strokeWidth=12)
-        strength = alt.Opacity(
-            "interval:O",
-            scale={"range": [0.22, 0.14]},
-            legend={"title": None, "symbolType": "square"},
-        )
-        return alt.LayerChart(layer=[layer("area"), bar], transform=transforms).encode(
+        marks = [layer("area").encode(lines.legend.fill), bar.encode(lines.legend.stroke)]
+        levels = sorted({level for own in self._bands.values() for level in own})
+        entries = [f"{level:g}% interval" for level in levels]
+        symbol = {"symbolType": "square", "symbolFillColor": GREY, "symbolStrokeWidth": 0}
+        strength = alt.Opacity(**key_channel("interval", entries, [0.3, 0.16], **symbol))
+        return in_one(marks, transform=transforms).encode(
             lines.time.plain_x,
             alt.Y("lower:Q"),
             alt.Y2("upper"),
-            lines.legend.plain_colour,
             strength,
         )
 
@@ -181,21 +197,22 @@ class WindowedError(Panel):
             window = min(max(data.longest_sequence // 4, 1), 100)
             if 1 < data.season_length <= data.longest_sequence / 3:
                 window = data.season_length
-            min_samples = min_samples or (window + 1) // 2
         if isinstance(window, str | timedelta):
             view = actual(data.actual).rolling(window, by=data.time, min_samples=min_samples)
             span = str(window).removesuffix(", 0:00:00")
         else:
+            if min_samples is None:
+                # With all rows required, a few scattered nulls would blank most of the line.
+                min_samples = (whole_number("window", window) + 1) // 2
             view = actual(data.actual).rolling(window, min_samples=min_samples)
             span = counted(window, "row")
-            min_samples = min_samples or window
         models = [*shown.models, *shown.others]
         scores, reads, words = data.window_scores(metric, options, reference, view, models)
         note = " ".join(words.notes)
         if min_samples and min_samples > 1:
             note += f" A window with fewer than {min_samples} values is blank."
         super().__init__(shown, f"{words.title} over the last {span}", [note])
-        self._unit = words.unit
+        self.unit = words.unit
         self.reads = reads
         for model, score in scores.items():
             # Further digits are noise, which the axis would magnify.
@@ -204,18 +221,20 @@ class WindowedError(Panel):
             }
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
-        layers = [lines.of_models(self.columns, value_axis(self._unit))]
+        layers = [lines.of_models(self.columns, self.y_axis(lines))]
         return [lines.panel(layers, self.columns, 160)]
 
 
 class Streak(Panel):
+    unit = "wins in a row"
     summary_rows = 1
 
     def __init__(self, shown: Shown, reference: IntoColumn | None = None) -> None:
         self.reference, self._against = shown.data.direction_reference(reference)
         notes = [
             f"A win: forecast and actual are on the same side of {self._against}.",
-            "Luck: a coin's longest streak passes this line less than 5% of the time.",
+            "Dotted lines are the mean streaks.",
+            "A coin's longest streak passes the line of luck less than 5% of the time.",
         ]
         super().__init__(shown, "Winning streak", notes)
         self.reads = columns_read(self.reference)
@@ -234,18 +253,16 @@ class Streak(Panel):
 
     def draw(self, lines: Lines, summaries: Mapping[str, Any]) -> list[alt.LayerChart]:
         legend = lines.legend
-        mean = _dashed_rule("Mean streak", lines.folded(self.columns))
-        mean = mean.encode(alt.Y("value:Q"), legend.plain_colour, legend.opacity)
-        luck = _dashed_rule("Luck", []).encode(alt.Y("luck:Q"), color=IN_GREY)
-        y = value_axis(["Wins in a row", f"against {self._against}"], zero=True, whole=True)
+        mean = layer("rule", lines.folded(self.columns), strokeDash=[2, 4], strokeWidth=2)
+        mean = mean.encode(alt.Y("value:Q"), legend.stroke, legend.opacity)
+        luck = layer("rule", strokeDash=[6, 4], strokeWidth=2).encode(alt.Y("luck:Q"), IN_GREY)
+        word = layer("text", text="Luck", align="left", baseline="top", x=4, dy=4)
+        title = None if lines.is_grid else ["Wins in a row", f"against {self._against}"]
+        y = value_axis(title, zero=True, whole=True)
         layers = [
             lines.of_models(self.columns, y, interpolate="step-after"),
-            alt.LayerChart(layer=[mean, luck], **summaries["streaks"]),
+            alt.LayerChart(
+                layer=[mean, luck, word.encode(alt.Y("luck:Q"), IN_INK)], **summaries["streaks"]
+            ),
         ]
         return [lines.panel(layers, self.columns, 160)]
-
-
-def _dashed_rule(name: str, transforms: list[Any]) -> Any:
-    """Its name is in a legend, which stays if the user replaces the title."""
-    rule = layer("rule", [*transforms, keyed(name)])
-    return rule.encode(alt.StrokeDash(**key_channel(DASHES, "stroke", orient="bottom")))

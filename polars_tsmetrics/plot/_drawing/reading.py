@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from ..._expr.columns import Names, as_list, is_text, over
+from ..._expr.columns import Names, as_list, column, is_text, number, over
 from .._chart_data import (
     USUAL_CUTOFF,
     USUAL_SERIES,
@@ -48,9 +48,28 @@ def read(
         data = ChartData.of(source)
         return Shown.of(data, named, can_draw=lambda model: data.model(model).forecast)
 
+    frame = to_polars(source, "the frame")
+    try:
+        return _read_frame(frame, named, actual, time, series, cutoff)
+    except ValueError as error:
+        if not is_text(frame.schema.get("model", pl.Null())) or "model" in as_list(series):
+            raise
+        raise ValueError(
+            f"{error} If the frame has a row per model, draw "
+            'tsm.Backtest.from_long(df, model="model", value=...) in its place.'
+        ) from None
+
+
+def _read_frame(
+    frame: pl.DataFrame,
+    named: Names,
+    actual: str,
+    time: str | None,
+    series: str | Sequence[str] | None,
+    cutoff: str | None,
+) -> Shown:
     if not isinstance(named, pl.Expr):
         named = at_least_one(named, ())
-    frame = to_polars(source, "the frame")
     require(frame.columns, actual, "actual")
     keys = [
         require(frame.columns, n, "series") for n in as_list(series) if is_given(frame.columns, n)
@@ -68,7 +87,26 @@ def read(
     data = ChartData.of_frame(
         frame, models=named, actual=actual, time=time, series=keys, cutoff=cutoff
     )
+    if series is USUAL_SERIES and not keys:
+        _refuse_mixed_series(data)
     return replace(Shown.of(data, named), is_backtest=False)
+
+
+def _refuse_mixed_series(data: ChartData) -> None:
+    """Raise if the actual moves far less within the groups of a text column than across them."""
+    if not (texts := data.text_columns):
+        return
+    rows = data.rows(texts).filter(number(data.actual).is_finite())
+    move = number(data.actual).diff().abs()
+    usual = rows.select(move.mean()).item()
+    for name in texts:
+        moves = rows.select(move.over(column(name))).to_series().drop_nulls()
+        # Groups of a row or two say nothing.
+        if len(moves) >= max(len(rows) / 2, 4) and 3 * moves.to_numpy().mean() < usual:
+            raise ValueError(
+                f"the column {name!r} seems to tell series apart, as the actual moves far less "
+                f"within its groups. Pass series={name!r}, or series=[] if there is one series."
+            )
 
 
 def _refuse_unnamed_keys(frame: pl.DataFrame, *, time: bool, series: bool) -> None:

@@ -1,8 +1,7 @@
 """How a chart holds a frame, and its one link to the data that it had no room for."""
 
 import json
-from collections.abc import Callable, Mapping
-from types import MappingProxyType
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 import altair as alt
@@ -22,8 +21,8 @@ class Records(tuple[dict[str, Any], ...]):
     """The `TimeChart` that can give all rows, if the chart is one over time."""
     table = ""
     """Which of the source's tables these rows are from."""
-    colours: Mapping[str, str] = MappingProxyType({})
-    """The colour of each name in the legend, for the config of a saved chart."""
+    spare: Collection[str] = ()
+    """The user's other columns, which a saved page leaves out unless a layer names them."""
 
     def __deepcopy__(self, _: object) -> Self:
         return self

@@ -32,6 +32,7 @@ _ORDER = "tsm_order"
 _PAGE_NUMBERS = 13_000_000
 _PAGE_PAST_ROWS = 500_000
 _FEWEST_SERIES = 4
+_GRID_SERIES = 12
 _MOST_OTHER_COLUMNS = 30
 
 
@@ -58,15 +59,18 @@ class Held:
 
 
 class Sequences:
-    def __init__(self, shown: Shown, panels: Sequence[Panel], pinned: Sequence[int] = ()) -> None:
+    def __init__(
+        self, shown: Shown, panels: Sequence[Panel], pinned: Sequence[int], *, is_grid: bool
+    ) -> None:
         """The `pinned` series are offered first, and then those with the largest errors."""
         self.shown = shown
         self.panels = panels
         self._data = data = shown.data
         self._pinned = pinned
+        self._is_grid = is_grid
         has_paths = data.n_series < len(data.fold_sizes) < data.n_rows
         self._kinds = [Kind.HORIZON if data.folds_overlap else Kind.ALL]
-        if shown.is_backtest and has_paths:
+        if shown.is_backtest and has_paths and not is_grid:
             self._kinds = list(dict.fromkeys([*self._kinds, Kind.CUTOFF, Kind.HORIZON]))
         self._past_steps = 0
         if shown.is_backtest and data.has_past and panels[0].shows_actual:
@@ -120,7 +124,15 @@ class Sequences:
         longest = len(rows)
         if most_rows is not None:
             extra = past_steps + sum(panel.summary_rows for panel in self.panels)
-            index, longest = _fit(index, self._worst_first, most_rows, extra)
+            if self._is_grid:
+                line_rows = min(LINE_ROWS, most_rows // _GRID_SERIES - extra)
+                index, longest = _fit(
+                    index, self._worst_first, most_rows, extra, _GRID_SERIES, line_rows
+                )
+            else:
+                index, longest = _fit(
+                    index, self._worst_first, most_rows, extra, _FEWEST_SERIES, LINE_ROWS
+                )
             rows = rows.filter(pl.col(SEQUENCE).is_in(index[SEQUENCE].implode()))
         views = index.select(_KIND, _ORDER).unique().sort(pl.all()).with_row_index(VIEW)
         view_names = _names(views, rows.schema.get(CUTOFF, pl.Int64()))
@@ -141,8 +153,9 @@ class Sequences:
             ids = self._worst_first.filter(self._worst_first.is_in(ids.implode()))
         notes = []
         if len(ids) < data.n_series:
+            verb = "Drawn" if self._is_grid else "Offered"
             notes.append(
-                f"Offered: the {len(ids):,} of {data.n_series:,} series with the largest errors."
+                f"{verb}: the {len(ids):,} of {data.n_series:,} series with the largest errors."
             )
         if len(views) < n_views:
             notes.append(f"Offered: {len(views):,} of {n_views:,} horizons and cutoffs.")
@@ -185,6 +198,8 @@ class Sequences:
 
     def _candidates(self, most_rows: int) -> pl.Series:
         """The worst series, as many as could fit."""
+        if self._is_grid:
+            return self._worst_first.head(_GRID_SERIES)
         sizes = self._data.fold_sizes.group_by(ID).agg(pl.sum("n").clip(upper_bound=LINE_ROWS))
         sizes = self._worst_first.to_frame().join(sizes, ID, maintain_order="left")
         n_fitting = int((sizes["n"].cum_sum() <= most_rows).sum())
@@ -254,17 +269,19 @@ def _in_views(rows: pl.DataFrame, time: str, kinds: Sequence[Kind]) -> pl.DataFr
 
 
 def _fit(
-    index: pl.DataFrame, ids: pl.Series, most_rows: int, extra: int
+    index: pl.DataFrame, ids: pl.Series, most_rows: int, extra: int, n_few: int, line_rows: int
 ) -> tuple[pl.DataFrame, int]:
-    """The sequences that fit, each with `extra` rows, and the most rows that one may keep."""
-    least = min(LINE_ROWS, most_rows)
+    """The sequences that fit, each with `extra` rows, and the most rows that one may keep.
+
+    The first `n_few` series come before all their horizons, and before more than `line_rows` each.
+    """
+    least = min(line_rows, most_rows)
     cost = (pl.col("n").clip(upper_bound=least) + extra).sum().alias("cost")
-    # A few series come before all of their horizons and cutoffs.
-    few = index.filter(pl.col(ID).is_in(ids.head(_FEWEST_SERIES).implode()))
+    few = index.filter(pl.col(ID).is_in(ids.head(n_few).implode()))
     every = math.ceil(few.select(cost).item() / most_rows)
     index = index.filter(pl.int_range(pl.len()).over(ID, _KIND) % every == 0)
     costs = ids.to_frame().join(index.group_by(ID).agg(cost), ID, maintain_order="left")
-    n_fitting = max(int((costs["cost"].cum_sum() <= most_rows).sum()), 1)
+    n_fitting = max(int((costs["cost"].cum_sum() <= most_rows).sum()), n_few)
     index = index.filter(pl.col(ID).is_in(ids.head(n_fitting).implode()))
     # The longest are cut to one length, at which all rows fit.
     sizes = np.sort(index["n"].to_numpy().astype(int))

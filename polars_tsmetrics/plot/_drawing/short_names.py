@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 LONGEST_LABEL = 48
+LONGEST_ENTRY = 32
 # Vega's parser takes "if", and the members of every JavaScript object, for words of its own.
 _RESERVED = re.compile(r"if|constructor|to\w*String|valueOf|\w*[pP]ro[pt]\w+|__\w+__")
 
@@ -45,16 +46,30 @@ def encodable(column: str) -> str:
 
 
 def short_names(names: Sequence[str], most: int = LONGEST_LABEL) -> list[str]:
-    """Cut the words that all long names share, so that each is told by the parts that differ.
+    """Of a long name, keep its first word and the words that tell it from those that start alike.
 
     Examples:
-        >>> short_names(["forest(trees=100, depth=4)", "forest(trees=100, depth=8)", "ets"], 12)
-        ['depth=4', 'depth=8', 'ets']
+        >>> short_names(["forest(trees=100, max_p=4)", "forest(trees=100, max_p=8)", "ets"], 20)
+        ['forest … max_p=4', 'forest … max_p=8', 'ets']
     """
-    words = {name: re.split(r"[\s,;()/_]+", name) for name in names if len(name) > most}
-    if len(words) < 2:
-        return list(names)
-    shared = set.intersection(*map(set, words.values()))
-    cut = {name: " ".join(w for w in own if w not in shared) for name, own in words.items()}
-    short = [cut.get(name) or name for name in names]
-    return short if len(set(short)) == len(names) else list(names)
+    words = {name: _words(name) for name in names}
+    whole_words = {}
+    cut = {}
+    for name, own in words.items():
+        kin = [other for other in words.values() if other[:1] == own[:1]]
+        telling = " ".join(word for word in own[1:] if any(word not in other for other in kin))
+        options = [name, f"{own[0]} … {telling}", telling] if telling else [name]
+        text = next((option for option in options if len(option) <= most), options[-1])
+        whole_words[name] = cut[name] = text
+        if len(text) > most:
+            cut[name] = f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+    for short in (cut, whole_words):
+        if len(set(short.values())) == len(short):
+            return [short[name] for name in names]
+    return list(names)
+
+
+def _words(name: str) -> list[str]:
+    """An underscore parts words only in a long run of them, so that `max_p=3` stays whole."""
+    parts = re.findall(r"[^\s,;()/]+", name)
+    return [word for part in parts for word in (part.split("_") if len(part) > 24 else [part])]

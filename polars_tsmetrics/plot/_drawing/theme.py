@@ -1,16 +1,15 @@
 """The look of saved charts: a config underneath the user's own, and a layout that fits the page."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from .encodings import GREY, INK, SLATE, WIDTH
-from .short_names import short_names
-from .shown import PALETTE
+from .colours import GREY, INK, MUTED, PALETTE, SLATE, on_paper
+from .encodings import WIDTH, grid_width
+from .short_names import LONGEST_ENTRY, short_names
 
 Spec = dict[str, Any]
-_MUTED = {"expr": "luminance(background) < 0.2 ? '#aab2bf' : '#5b6472'"}
-_FAINT = {"expr": "luminance(background) < 0.2 ? '#353b46' : '#eceef1'"}
+_FAINT = on_paper("#eceef1", "#353b46")
 _STYLE: Spec = {
     "view": {"stroke": None},
     "concat": {"spacing": 22},
@@ -19,17 +18,17 @@ _STYLE: Spec = {
     "text": {"color": INK, "fontSize": 12},
     "title": {
         "anchor": "start", "frame": "bounds", "offset": 10, "fontSize": 15, "color": INK,
-        "subtitleFontSize": 12, "subtitleColor": _MUTED, "subtitlePadding": 5,
+        "subtitleFontSize": 12, "subtitleColor": MUTED, "subtitlePadding": 5,
     },
     "axis": {
-        "titleFontSize": 12, "titleFontWeight": "normal", "titleColor": _MUTED,
-        "labelFontSize": 11, "labelColor": _MUTED, "labelSeparation": 16, "labelLimit": 320,
+        "titleFontSize": 12, "titleFontWeight": "normal", "titleColor": MUTED,
+        "labelFontSize": 11, "labelColor": MUTED, "labelSeparation": 16, "labelLimit": 320,
         "gridColor": _FAINT, "domainColor": GREY, "tickColor": GREY,
     },
     "axisY": {"minExtent": 40},
     "legend": {
         "orient": "top", "symbolSize": 200, "labelFontSize": 12, "labelColor": INK,
-        "titleColor": _MUTED, "labelLimit": 320, "symbolBaseStrokeColor": GREY,
+        "titleColor": MUTED, "labelLimit": 320, "symbolBaseStrokeColor": GREY,
         "symbolBaseFillColor": GREY,
     },
 }  # fmt: skip
@@ -39,14 +38,30 @@ _ROOM = f"(0 * width + (containerSize()[0] || {_PAGE_WIDTH}) - 16)"
 _AXIS_WIDTH = 85
 
 
-def styled(spec: Spec, colours: Mapping[str, str]) -> Spec:
-    """Put our config underneath the spec's own. `colours` has that of each name in the legend."""
-    # Vega hands out colours in the order of the sorted names.
-    ours = [colours[name] for name in sorted(colours)]
-    scheme = list(dict.fromkeys([*ours, *PALETTE]))
-    widths = [7 * len(name) + 30 for name in short_names(list(colours))] or [100]
-    if any("field" in view.get("encoding", {}).get("opacity", {}) for view in _views(spec)):
-        widths += [max(widths) + 70] * 2
+def styled(spec: Spec, palette: Sequence[str] = ()) -> Spec:
+    """Put our config underneath the spec's own. The `palette` comes before our usual colours."""
+    scheme = list(dict.fromkeys([*palette, *PALETTE]))
+    encodings = [view.get("encoding", {}) for view in _views(spec)]
+    channels = [encoding.get(name) or {} for encoding in encodings for name in ("stroke", "fill")]
+    scales = [
+        channel["scale"]
+        for channel in channels
+        if channel.get("field") == "model" and channel.get("scale")
+    ]
+    ours = [
+        scale
+        for scale in scales
+        if scale.get("range", list(PALETTE)) == list(PALETTE) and "domain" in scale
+    ]
+    names = sorted({name for scale in ours for name in scale["domain"]})
+    for scale in ours:
+        # Joined charts share one legend. Our range would overrule the user's config.
+        scale["domain"] = names
+        scale.pop("range", None)
+    has_bands = any("field" in encoding.get("opacity", {}) for encoding in encodings)
+    widths = [7 * len(name) + 30 for name in short_names(names, LONGEST_ENTRY)] or [100]
+    if has_bands:
+        widths += [120, 120]
     # The legends of the models, the intervals and the actual share a line if there is room.
     direction = f"{_ROOM} > {sum(widths) + 100} ? 'horizontal' : 'vertical'"
     legend = {
@@ -62,22 +77,28 @@ def styled(spec: Spec, colours: Mapping[str, str]) -> Spec:
 def widen(spec: Spec, width: int | str = _PAGE_WIDTH - _AXIS_WIDTH) -> None:
     """Give our panels the width of a page. A width that the user has set stays."""
     if (n_columns := _n_columns(spec)) > 1:
-        width = max(_PAGE_WIDTH // n_columns - _AXIS_WIDTH, 200)
+        width = max(_PAGE_WIDTH // n_columns - _AXIS_WIDTH, 130)
     for view in _views(spec):
-        if view.get("width") == WIDTH:
+        if view.get("width") in (WIDTH, grid_width(n_columns)):
             view["width"] = width
 
 
 def fit_to_page(spec: Spec, dropped_notes: Collection[str]) -> None:
     """Let a column of our panels follow the width of the screen, and wrap all titles."""
     n_columns = _n_columns(spec)
-    if "autosize" not in spec and _is_ours(spec):
+    is_fitted = "autosize" not in spec and _is_ours(spec)
+    if is_fitted:
         widen(spec, "container")
         spec["autosize"] = {"type": "fit-x", "contains": "padding"}
     else:
         widen(spec)
-    room = _ROOM if n_columns == 1 else _PAGE_WIDTH // n_columns - 20
     for view in _views(spec):
+        is_whole = n_columns == 1 or view is spec
+        room = _ROOM if is_whole else _PAGE_WIDTH // n_columns - 20
+        if is_fitted and "layer" in view and isinstance(view.get("height"), dict):
+            # Vega-Lite warns of a height in steps, even where only the width is fitted.
+            names = view["layer"][0]["encoding"]["y"]["scale"]["domain"]
+            view["height"] = view["height"]["step"] * (len(names) + 0.4)
         if isinstance(view.get("title"), str):
             view["title"] = {"text": view["title"]}
         title = view.get("title", {})
@@ -107,6 +128,8 @@ def _is_ours(spec: Spec) -> bool:
 def _n_columns(spec: Spec) -> int:
     if "vconcat" in spec:
         return max(map(_n_columns, spec["vconcat"]))
+    if "concat" in spec:
+        return int(spec.get("columns", len(spec["concat"])))
     return sum(map(_n_columns, spec.get("hconcat", ()))) or 1
 
 

@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from .encodings import numbers
-from .short_names import encodable, field, shown_as
+from .short_names import encodable, field, literal, shown_as
 
 _MILLISECONDS = {" %H:%M": 86_400_000, ":%S": 60_000, ".%L": 1000}
 
@@ -17,10 +17,22 @@ class TimeAxis:
     Args:
         times: The times that are drawn, under the name of their column.
         title: That of the axis.
+        key: Tells the chart from others.
         span: The first and the last time that may ever be drawn, if there are more.
+        opening: The times that are in view at first, if those are fewer.
+        n_ticks: Roughly how many.
     """
 
-    def __init__(self, times: pl.Series, title: str, span: pl.Series | None = None) -> None:
+    def __init__(
+        self,
+        times: pl.Series,
+        title: str,
+        key: str,
+        span: pl.Series | None = None,
+        opening: pl.Series | None = None,
+        n_ticks: int = 7,
+    ) -> None:
+        self.zoom = f"zoom_{key}"
         title = shown_as(title)
         self.column = encodable(times.name)
         self.field = field(self.column)
@@ -31,9 +43,14 @@ class TimeAxis:
         """For all layers but one, which has `x` with the axis."""
         if times.dtype.is_temporal():
             axis = self._clock_axis(title, self._times if span is None else span)
+            axis.tickCount = n_ticks
+            if self._zone:
+                axis.values = self._midnights(
+                    times if span is None else span, times if opening is None else opening
+                )
             scale = alt.Scale(padding=6)
         else:
-            axis = numbers(title, whole=times.dtype.is_integer())
+            axis = numbers(title, whole=times.dtype.is_integer(), tickCount=min(n_ticks, 6))
             scale = alt.Scale(padding=6, zero=False, nice=False)
         self.x = alt.X(field=self.field, type=kind, axis=axis, scale=scale)
 
@@ -60,7 +77,7 @@ class TimeAxis:
     def _clock_axis(self, title: str, span: pl.Series) -> alt.Axis:
         write = "timeFormat(datum.value, '{}')"
         if self._zone:
-            title = f"{title} ({self._zone})"
+            title = title and f"{title} ({self._zone})"
             write = f"utcFormat(+datum.value + ({_utc_offset(span)}), '{{}}')"
         # A tick at midnight reads "1 Mar|2024", and any other "06:00|1 Mar 2024", on two lines.
         text = write.format("%H:%M:%S|%-d %b %Y")
@@ -68,7 +85,25 @@ class TimeAxis:
         closest = self._times.dt.epoch("ms").diff().min()
         # Ticks are no finer than the data, so that months get no weekly ticks.
         least = 1.1 * closest if isinstance(closest, int) else 0
-        return alt.Axis(title=title, labelExpr=label, tickMinStep=least, tickCount=7)
+        return alt.Axis(title=title, labelExpr=label, tickMinStep=least)
+
+    def _midnights(self, span: pl.Series, opening: pl.Series) -> alt.ExprRef:
+        """Ticks on the data's own months or days. Vega would put them on the reader's.
+
+        Vega keeps those in view, and thins them out. Within two days, it places the ticks itself.
+        """
+        ends = span.dt.date().sort()
+        lists = []
+        for every in ("1mo", "1d"):
+            days = pl.date_range(ends.dt.month_start()[0], ends[-1], every, eager=True)
+            local = days.cast(pl.Datetime("ms")).dt.replace_time_zone(
+                self._zone, ambiguous="earliest", non_existent="null"
+            )
+            lists.append(local.drop_nulls().dt.epoch("ms").to_list())
+        at_first = opening.dt.epoch("ms").to_numpy()
+        zoomed = f"{self.zoom}[{literal(self.field)}]"
+        n_days = f"({zoomed} ? span({zoomed}) : {at_first.max() - at_first.min()}) / 864e5"
+        return alt.ExprRef(f"{n_days} > 100 ? {lists[0]} : {n_days} > 2 ? {lists[1]} : null")
 
 
 def _utc_offset(span: pl.Series) -> str:

@@ -6,13 +6,15 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from ..._util.arguments import whole_number
 from .._chart_data import ID
-from .encodings import Legend, digest, heading, lines_of
+from .chart_types import ConcatChart, VConcatChart, naming_the_choice
+from .encodings import Legend, digest, grid_width, heading, lines_of
 from .lines import Lines
 from .panels import SEQUENCE, Panel
 from .records import as_data
 from .sequences import CHART_BYTES, LINES, VIEW, Sequences
-from .short_names import literal
+from .short_names import literal, short_names
 from .shown import Shown
 from .thinning import infinite_note
 from .time_axis import TimeAxis
@@ -28,6 +30,7 @@ class TimeChart:
         panels: From top to bottom.
         pinned: The series to offer first.
         most_bytes: The size of the rows that the chart itself holds.
+        columns: For a grid of series in place of their dropdown: the panels in a row.
     """
 
     def __init__(
@@ -37,11 +40,13 @@ class TimeChart:
         *,
         pinned: Sequence[int] = (),
         most_bytes: int = CHART_BYTES,
+        columns: int | None = None,
     ) -> None:
         data = shown.data
         self.shown = shown
         self.panels = panels
-        self.sequences = Sequences(shown, panels, pinned)
+        self._columns = None if columns is None else whole_number("columns", columns)
+        self.sequences = Sequences(shown, panels, pinned, is_grid=columns is not None)
         self.held = held = self.sequences.for_chart(most_bytes)
         self.index = held.index.with_columns(
             data.labels.gather(held.index[ID]).alias(SERIES),
@@ -49,35 +54,69 @@ class TimeChart:
         )
         self.first = self._first_sequence()
         self.dropdowns: dict[str, alt.Parameter] = {}
-        if data.keys:
+        if data.keys and columns is None:
             self._add_dropdown(SERIES, "Series ", data.labels.gather(held.ids).to_list())
         if held.views != ["all forecasts"]:
             self._add_dropdown(VIEW, "Show ", held.views)
         times = held.tables[LINES][data.time]
         # The usual name of the column says nothing to a reader.
         title = data.time if data.time != "ds" else "Date" if times.dtype.is_temporal() else "Time"
-        self.time = TimeAxis(times, title, data.time_span)
+        opening = held.tables[LINES].filter(pl.col(SEQUENCE) == self.first[SEQUENCE])[data.time]
         contents = held.tables[LINES].hash_rows().sum()
-        key = digest(contents, [panel.columns for panel in panels], held.views, data.time)
+        key = digest(contents, [panel.columns for panel in panels], held.views, data.time, columns)
         self._key = key
-        self.lines = Lines(self.time, Legend(panels[0].models, key), key, shown.others)
+        legend = Legend(shown.models, key, others=shown.others)
+        n_ticks = 7
+        if columns is not None:
+            title = ""
+            n_ticks = max(7 // columns, 2)
+        self.time = TimeAxis(times, title, key, data.time_span, opening, n_ticks)
+        self.lines = Lines(self.time, legend, key, shown.others, is_grid=columns is not None)
         self.own_notes = lines_of(infinite_note(held.n_infinite))
         """The lines of the subtitle that speak of the chart's rows. A page says its own."""
-        if held.note:
+        if held.note and columns is not None:
+            self.own_notes += lines_of(held.note)
+        elif held.note:
             self.own_notes += lines_of(f"{held.note} An HTML page from tsm.plot.save has more.")
 
-    def alone(self) -> alt.LayerChart:
-        """The chart of a single panel."""
+    def alone(self) -> alt.LayerChart | alt.ConcatChart:
+        """The chart of a single panel, or a grid of that panel."""
+        if self._columns is not None:
+            return self._grid(self._columns)
         [chart], title = self._draw()
-        chart.height = 280
+        chart.height = self.lines.legend.height
         self._complete(chart, title)
         return chart
 
     def stacked(self) -> alt.VConcatChart:
         charts, title = self._draw()
         x = "shared" if len(charts) == len(self.panels) else "independent"
-        chart = alt.VConcatChart(vconcat=charts, resolve={"scale": {"x": x}})
+        chart = VConcatChart(resolve={"scale": {"x": x}})
+        chart.vconcat = charts
         self._complete(chart, title)
+        return chart
+
+    def _grid(self, n_columns: int) -> alt.ConcatChart:
+        labels = self.shown.data.labels.gather(self.held.ids).to_list()
+        n_columns = min(n_columns, len(labels))
+        summaries = self._summaries()
+        width = grid_width(n_columns)
+        cells = []
+        for label, name in zip(labels, short_names(labels, width // 6), strict=True):
+            is_its = {"filter": f"datum.{SERIES} === {literal(label)}"}
+            own = {
+                name: table | {"transform": [*table["transform"], is_its]}
+                for name, table in summaries.items()
+            }
+            [cell] = self.panels[0].draw(self.lines, own)
+            cell.transform = [is_its]
+            cell.width = width
+            cell.height = 140
+            cell.title = alt.Title(name, fontSize=12, frame="group", anchor="start", offset=4)
+            cells.append(cell)
+        chart = ConcatChart(columns=n_columns)
+        chart.concat = cells
+        self._complete(chart, self._heading(), line=[SERIES])
         return chart
 
     def _first_sequence(self) -> dict[str, Any]:
@@ -100,7 +139,8 @@ class TimeChart:
 
     def _chosen_rows(self, table: str) -> dict[str, Any]:
         """The `data` and `transform` of a chart that draws one table of the chosen sequence."""
-        labels = self.index.select(SEQUENCE, *self.dropdowns)
+        names = list(self.dropdowns) if self._columns is None else [SERIES, VIEW]
+        labels = self.index.select(SEQUENCE, *names)
         rows = self.held.tables[table].join(labels, SEQUENCE, maintain_order="left").drop(SEQUENCE)
         if table == LINES:
             rows = self.time.prepare(rows)
@@ -108,26 +148,39 @@ class TimeChart:
         rows = rows.with_columns(tsm_chart=pl.when(pl.row_index() == 0).then(pl.lit(self._key)))
         tests = [f"datum.{name} === {param.name}" for name, param in self.dropdowns.items()]
         return {
-            "data": as_data(rows, source=self, table=table, colours=self.shown.colours),
+            "data": as_data(rows, **self._link(table)),
             "transform": [{"filter": " && ".join(tests)}] if tests else [],
         }
 
+    def _link(self, table: str) -> dict[str, Any]:
+        """The attributes of `Records`. A grid holds all that it draws, so a page adds no rows."""
+        if self._columns is None:
+            return {"source": self, "table": table}
+        lines = self.sequences.columns_of(self.shown.models)
+        return {"spare": set(self.shown.data.other_columns) - {self.shown.data.actual, *lines}}
+
+    def _summaries(self) -> dict[str, dict[str, Any]]:
+        return {name: self._chosen_rows(name) for name in self.held.tables if name != LINES}
+
     def _draw(self) -> tuple[list[alt.LayerChart], alt.Title]:
-        summaries = {name: self._chosen_rows(name) for name in self.held.tables if name != LINES}
+        summaries = self._summaries()
         charts = []
         for panel in self.panels:
             charts += panel.draw(self.lines, summaries)
             if panel is not self.panels[0]:
                 charts[-1].title = heading(panel.title, panel.notes)
-        # The first panel's title heads them all. It names the sequence: a picture has no dropdown.
-        top = self.panels[0]
-        text: Any = top.title
-        if self.dropdowns:
-            chosen = " + ', ' + ".join(param.name for param in self.dropdowns.values())
-            text = alt.ExprRef(f"{literal(top.title + ': ')} + {chosen}")
-        return charts, heading(text, [*top.notes, self.shown.note], self.own_notes)
+        return charts, self._heading()
 
-    def _complete(self, chart: alt.LayerChart | alt.VConcatChart, title: alt.Title) -> None:
+    def _heading(self) -> alt.Title:
+        """The first panel's title heads them all."""
+        top = self.panels[0]
+        text = naming_the_choice(top.title, self.dropdowns.values())
+        notes = [*top.notes, self.shown.note]
+        if self.lines.is_grid:
+            notes.append(f"Each panel has its own y axis, for {top.unit}.")
+        return heading(text, notes, self.own_notes)
+
+    def _complete(self, chart: Any, title: alt.Title, line: Sequence[str] = ()) -> None:
         rows = self._chosen_rows(LINES)
-        self.lines.complete(chart, rows["data"], title, rows["transform"])
+        self.lines.complete(chart, rows["data"], title, rows["transform"], line)
         chart.params = [*chart["params"], *(param.param for param in self.dropdowns.values())]

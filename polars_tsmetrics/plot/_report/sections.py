@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ..._expr.columns import as_list
 from ..._util.words import counted, time_text
 from ...backtest.findings import figures
 from ...backtest.findings.caveats import reason_in_words
@@ -15,6 +16,7 @@ from ...backtest.findings.summary import Summary
 from ...backtest.findings.weaknesses import Diagnosis, is_one_long_run, moves_through_time
 from .. import distributions, monitoring, standings, trends
 from .._chart_data import ID, ChartData, Table
+from .._drawing.colours import GREY, PALETTE
 from .._drawing.panels import ORIGIN, SEQUENCE, Panel, Prediction, WindowedError
 from .._drawing.sequences import LINES
 from .._drawing.shown import Shown
@@ -61,7 +63,18 @@ class Sections:
         self._found = summary._evidence
         self._data = ChartData(self._found.data)
         self._ranked: list[str] = self._found.board["model"].to_list()
-        self._shown = Shown.of(self._data, ranked=self._ranked)
+        data = self._data
+        self._shown = Shown.of(data, ranked=self._ranked)
+        self._with_points = Shown.of(data, None, self._ranked, lambda m: data.models[m].forecast)
+        self._with_intervals = Shown.of(data, None, self._ranked, data.intervals)
+        drawn = [*self._shown.models, *self._with_points.models, *self._with_intervals.models]
+        self._colours = dict(zip(as_list(drawn), PALETTE, strict=False))
+        """A model keeps its colour in all the charts of a page."""
+
+    def _figure(self, chart: Any, models: Sequence[str]) -> dict[str, Any]:
+        palette = [self._colours.get(name, GREY) for name in sorted(models)]
+        unused = [colour for colour in PALETTE if colour not in self._colours.values()]
+        return figure_of(chart, [*palette, *unused])
 
     def in_order(self) -> Iterator[tuple[str, list[Part]]]:
         yield "Leaderboard", [self._leaderboard()]
@@ -95,7 +108,9 @@ class Sections:
         text = f"Ranked by {figures.score_label(found.measure)}. {figures.which_way(found.measure)}"
         if "Relative skill" in cells:
             text = f"Ranked by relative skill on {found.measure.label}. Lower is better."
-        ranks = list(zip(found.board["rank"], map(self._shown.colour, self._ranked), strict=True))
+        ranks = [
+            (rank, self._colours.get(m, "none")) for m, rank in found.board["model", "rank"].rows()
+        ]
         for name, meaning in figures.models_explained(found.data).items():
             if name not in self._summary._explained:
                 meanings[name] = meaning
@@ -163,7 +178,7 @@ class Sections:
         for name in self._shown.models:
             cells[name] = [texts.get((name, at), "–") for at in points]
         chart = trends.trend_chart(self._shown, table, "at", axis)
-        yield Part(text.strip(), cells, figure_of(chart), heading)
+        yield Part(text.strip(), cells, self._figure(chart, self._shown.models), heading)
 
     def _faults(self, diagnosis: Diagnosis) -> Iterator[Part]:
         text = diagnosis.total_bias
@@ -190,7 +205,7 @@ class Sections:
             )
             return
         chart = monitoring.drift_chart(self._data, self._data.drift("wape", None, diagnosis.drift))
-        yield Part(" ".join(changes), figure=figure_of(chart))
+        yield Part(" ".join(changes), figure=self._figure(chart, [diagnosis.model]))
 
     def _intervals(self, diagnosis: Diagnosis) -> Iterator[Part]:
         data = self._data
@@ -201,17 +216,15 @@ class Sections:
         cells = {"Model": wide["model"].to_list()}
         for level in wide.columns[1:]:
             cells[f"{float(level):g}% interval"] = list(map(percent, wide[level]))
-        chart = distributions.calibration_chart(
-            Shown.of(data, None, self._ranked, data.intervals), rows
-        )
+        chart = distributions.calibration_chart(self._with_intervals, rows)
         text = diagnosis.intervals(having[0], list(data.intervals(having[0])))
-        yield Part(text, cells, figure_of(chart))
+        yield Part(text, cells, self._figure(chart, self._with_intervals.models))
 
     def _explorer(self) -> Iterator[Part]:
         data = self._data
         if not any(model.forecast for model in data.models.values()):
             return
-        shown = Shown.of(data, None, self._ranked, lambda name: data.models[name].forecast)
+        shown = self._with_points
         panels: list[Panel] = [Prediction(shown)]
         if data.longest_sequence >= _ENOUGH_FOR_WINDOWS:
             panels.append(WindowedError(shown))
@@ -233,7 +246,7 @@ class Sections:
         cells |= {title: list(map(figure, rows[name])) for title, name in columns.items()}
         which = [chart.first[name] for name in chart.dropdowns]
         folded = ", ".join([f"The last {counted(len(rows), 'row')}", *which])
-        yield Part("", cells, figure_of(chart.stacked()), folded=folded)
+        yield Part("", cells, self._figure(chart.stacked(), shown.models), folded=folded)
 
 
 def _shares(title: str, labels: pl.Series, table: pl.DataFrame) -> dict[str, list[str]]:

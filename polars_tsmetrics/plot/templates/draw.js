@@ -50,7 +50,15 @@ function zoomOnPinch(figure) {
   figure.addEventListener("pointermove", (event) => before && event.stopPropagation(), true);
 }
 
-async function embed(figure, { spec, colours }) {
+// As the last entry, an added model takes the next free colour.
+function addToLegends(view, entry) {
+  for (const colour of [view.encoding?.stroke, view.encoding?.fill]) {
+    if (colour?.field === "model") colour.scale?.domain?.push(entry);
+  }
+  for (const part of view.layer ?? view.vconcat ?? view.hconcat ?? []) addToLegends(part, entry);
+}
+
+async function embed(figure, { spec }) {
   const { explorer, target } = figure;
   spec = structuredClone(spec);
   if (explorer) {
@@ -58,9 +66,8 @@ async function embed(figure, { spec, colours }) {
     explorer.reflect(loaded);
     for (const [name, value] of loaded.signals) spec.params.find((param) => param.name === name).value = value;
     Object.assign(spec.datasets, Object.fromEntries(loaded.datasets));
-    // Vega hands out colours in the order of the sorted names, so an added model takes its place there.
     const added = explorer.others.find(({ model }) => model === explorer.chosen.also);
-    if (added && colours) spec.config.range.category.splice(colours.filter(([name]) => name < added.model).length, 0, added.colour);
+    if (added) addToLegends(spec, added.entry);
   }
   figure.ownBackground = spec.background ?? spec.config.background;
   spec.background = figure.ownBackground ?? background();

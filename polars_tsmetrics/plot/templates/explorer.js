@@ -143,11 +143,27 @@ class Explorer {
   async choose(changes) {
     Object.assign(this.chosen, changes);
     history.replaceState({ ...history.state, [this.key]: this.chosen }, "");
-    // Vega takes this event for the end of a zoom.
-    if (this.archives.some((archive) => archive.range)) dispatchEvent(new Event("change"));
-    for (const archive of this.archives) archive.range = undefined;
+    if (!("tsm_series" in changes && await this.#hasRowsInView())) this.#endZoom();
     await ("also" in changes ? this.redraw() : this.#update());
     this.#fillTable();
+  }
+
+  async #hasRowsInView() {
+    for (const archive of this.archives.filter(({ range }) => range)) {
+      const rows = await archive.rows(await archive.find(this.chosen), "lines", 0);
+      const [first, last] = [rows[0], rows.at(-1)].map((row) => position(row[archive.time]));
+      if (last < archive.range[0] || first > archive.range[1]) return false;
+    }
+    return true;
+  }
+
+  // Vega takes a change of this dropdown for the end of a zoom.
+  #endZoom() {
+    if (!this.archives.some(({ range }) => range)) return;
+    const dropdown = document.body.appendChild(element("input", { name: "tsm_view", hidden: true }));
+    dropdown.dispatchEvent(new Event("change", { bubbles: true }));
+    dropdown.remove();
+    for (const archive of this.archives) archive.range = undefined;
   }
 
   show(series) {

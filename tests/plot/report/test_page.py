@@ -41,7 +41,7 @@ def test_its_charts_follow_the_vega_lite_schema(written, monkeypatch):
     monkeypatch.setattr(
         sections,
         "figure_of",
-        lambda chart: checked.append(chart) or figure_of(chart, validate=True),
+        lambda chart, *palette: checked.append(chart) or figure_of(chart, *palette, validate=True),
     )
     written(BT)
     assert len(checked) == 5
