@@ -91,8 +91,7 @@ class TimeChart:
     def stacked(self) -> alt.VConcatChart:
         charts, title = self._draw()
         x = "shared" if len(charts) == len(self.panels) else "independent"
-        chart = VConcatChart(resolve={"scale": {"x": x}})
-        chart.vconcat = charts
+        chart = VConcatChart(vconcat=charts, resolve={"scale": {"x": x}})
         self._complete(chart, title)
         return chart
 
@@ -114,8 +113,7 @@ class TimeChart:
             cell.height = 140
             cell.title = alt.Title(name, fontSize=12, frame="group", anchor="start", offset=4)
             cells.append(cell)
-        chart = ConcatChart(columns=n_columns)
-        chart.concat = cells
+        chart = ConcatChart(concat=cells, columns=n_columns)
         self._complete(chart, self._heading(), line=[SERIES])
         return chart
 
