@@ -110,8 +110,10 @@ def is_time(dtype: pl.DataType) -> bool:
 
 
 PARSE_TIMES = (
-    "Read it with pl.read_csv(..., try_parse_dates=True) or use "
-    ".str.to_datetime(); in pandas, pd.to_datetime."
+    "Read it with pl.read_csv(..., try_parse_dates=True) or use .str.to_datetime(), for months "
+    'with the format "%Y-%m". For a column t of quarters such as "1982Q3", use '
+    "pl.date(t.str.head(4).cast(int), 3 * t.str.tail(1).cast(int) - 2, 1). In pandas, use "
+    "pd.to_datetime."
 )
 
 

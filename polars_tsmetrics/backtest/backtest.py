@@ -218,8 +218,9 @@ class Backtest(Generic[Result]):
         Args:
             history: The actuals, and any other columns.
             models: A function `(train, future)` for each name. `train` is the history up to the
-                cutoff. `future` has the keys, the target times and the `known` columns. The
-                function returns a value for each row of `future`, or a frame with the keys.
+                cutoff, with its zeros under `gaps="zero"`. `future` has the keys, the target times
+                and the `known` columns. The function returns a value for each row of `future`, in
+                its order, or a frame with the keys.
             horizon: How far each fold forecasts: a number of steps, or a period such as "1d".
             folds: The number of folds. The last one ends with the last actual. By default 12, or as
                 many as fit in the later half of the history.

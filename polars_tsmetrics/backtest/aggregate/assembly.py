@@ -119,6 +119,18 @@ def dropped_rows(rows: pl.DataFrame, time: str, why: str) -> pl.DataFrame:
     return rows.select(ID, pl.col(time).alias(TIME), pl.lit(why).alias(WHY))
 
 
+def refuse_many_incomplete(data: Forecasts, is_complete: pl.Series) -> None:
+    """If many sums lack a row, as after a filter on stock-outs, the rest are no fair sample."""
+    n_lost = int((~is_complete).sum())
+    if data.options.rows is None and 3 * n_lost > len(is_complete):
+        raise ValueError(
+            f"{n_lost:,} of the {len(is_complete):,} sums lack a row, so they would be null. To "
+            "score only some rows, such as the days in stock, keep the other rows and set their "
+            "actual and forecasts to 0, in the history too. If an absent row means 0, pass "
+            'gaps="zero" to Backtest. To score only the complete sums, pass rows="common" to it.'
+        )
+
+
 def _point_of(model: Model) -> str:
     """The median of samples is taken anew from their sums."""
     return (model.point if model.samples else model.forecast) or ""

@@ -28,7 +28,16 @@ from ..column_names import (
 from ..data.forecasts import Forecasts, Summed
 from ..data.series import list_series, series_ids
 from ..ingest.frame_checks import require
-from .assembly import COUNT, Sums, add_again, add_up, constants, dropped_rows, summable
+from .assembly import (
+    COUNT,
+    Sums,
+    add_again,
+    add_up,
+    constants,
+    dropped_rows,
+    refuse_many_incomplete,
+    summable,
+)
 from .histories import Epochs, sum_histories
 from .members import DUE, MEMBER, STEP, Membership, lives
 
@@ -145,6 +154,7 @@ def _sum_forecasts(
         )
         sums = add_again(table.lazy(), [FOLD, STEP], firsts, names)
     table = sums.collect()
+    is_whole = pl.col(STEP) <= by_fold(membership.reach)
     if data.gaps != "zero":
         life = lives(data)
         life = life.select(group.gather(life[ID]), FIRST, LAST, life[ID].alias(MEMBER))
@@ -154,10 +164,9 @@ def _sum_forecasts(
         life = membership.folds.select(MEMBER).join(life, MEMBER, maintain_order="left")
         due = membership.rows_due(life[FIRST].to_numpy(), life[LAST].to_numpy())
         table = table.sort(STEP).join_asof(due, on=STEP, by=FOLD, check_sortedness=False)
-        table = table.with_columns(
-            pl.when(pl.col(COUNT) >= pl.col(DUE)).then(name) for name in names
-        ).drop(DUE)
-    is_whole = pl.col(STEP) <= by_fold(membership.reach)
+        is_complete = pl.col(COUNT) >= pl.col(DUE)
+        refuse_many_incomplete(data, table.select(is_complete.filter(is_whole)).to_series())
+        table = table.with_columns(pl.when(is_complete).then(name) for name in names).drop(DUE)
     whole = table.filter(is_whole)
     others = table.remove(is_whole)
     lost = others.join(whole, [ID, STEP], how="anti") if len(others) else others

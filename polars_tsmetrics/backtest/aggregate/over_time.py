@@ -26,8 +26,8 @@ from ..column_names import (
     Y,
 )
 from ..data.forecasts import Forecasts, Summed
-from ..data.history import History
-from .assembly import COUNT, Sums, add_up, dropped_rows, summable
+from ..data.history import Gaps, History
+from .assembly import COUNT, Sums, add_up, dropped_rows, refuse_many_incomplete, summable
 from .members import lives
 
 _BIN, _ANCHOR, _BORN, _ENDS = "__tsm_bin", "__tsm_anchor", "__tsm_born", "__tsm_ends"
@@ -44,13 +44,17 @@ class _Bins:
     last: pl.Expr
     time: pl.Expr
 
-    def is_covered(self) -> pl.Expr:
-        return (self.first >= pl.col(_FROM)) & (self.last <= pl.col(_TO))
+    def is_covered(self, gaps: Gaps | None) -> pl.Expr:
+        """Whether the whole bin lies in its fold or history, and before the series has stopped."""
+        is_inside = (self.first >= pl.col(_FROM)) & (self.last <= pl.col(_TO))
+        if gaps == "zero":
+            return is_inside
+        return is_inside & (self.last <= pl.col(_ENDS))
 
-    def is_full(self) -> pl.Expr:
-        """Whether the bin has a row for each of its steps in which the series was alive."""
-        due = pl.min_horizontal(self.last, _ENDS) - pl.max_horizontal(self.first, _BORN) + 1
-        return pl.col(COUNT) >= due
+    def is_full(self, gaps: Gaps | None) -> pl.Expr:
+        """Whether the bin has a value for each of its steps since the series began."""
+        due = self.last - pl.max_horizontal(self.first, _BORN) + 1
+        return (pl.col(COUNT) >= due) | (gaps == "zero")
 
 
 def sum_periods(data: Forecasts, known: pl.DataFrame, every: str | int) -> Forecasts:
@@ -174,24 +178,23 @@ def _sum_forecasts(
     ends = {}
     if calendar.counts_rows:
         ends[COMPLETE] = pl.max(COMPLETE if COMPLETE in data.schema else time)
-    sums, names = add_up(data, rows, [*keys, _BIN], ends)
+    totals, names = add_up(data, rows, [*keys, _BIN], ends)
     sums = (
-        sums.join(folds.join(_alive(data), ID).lazy(), keys)
+        totals.join(folds.join(_alive(data), ID).lazy(), keys)
         .with_columns(bins.time.alias(time))
         .collect()
-        .lazy()
     )
-    values = (pl.when((data.gaps == "zero") | bins.is_full()).then(name) for name in names)
-    whole = sums.filter(bins.is_covered()).select(*keys, time, *ends, *extra, *values)
-    if whole.head(1).collect().is_empty():
+    covered = sums.filter(bins.is_covered(data.gaps))
+    if covered.is_empty():
         raise ValueError(_nothing_whole(data))
-    dropped = dropped_rows(
-        sums.remove(bins.is_covered()).collect(), time, "only part of the period"
-    )
-    before = (data.summed or Summed()).dropped
-    return whole, dropped if before is None else pl.concat(
-        [before, dropped], how="vertical_relaxed"
-    )
+    is_full = covered.select(bins.is_full(data.gaps)).to_series()
+    refuse_many_incomplete(data, is_full)
+    values = (pl.when(is_full).then(name) for name in names)
+    whole = covered.select(*keys, time, *ends, *extra, *values)
+    dropped = dropped_rows(sums.remove(bins.is_covered(data.gaps)), time, "only part of the period")
+    if data.summed and data.summed.dropped is not None:
+        dropped = pl.concat([data.summed.dropped, dropped], how="vertical_relaxed")
+    return whole.lazy(), dropped
 
 
 def _nothing_whole(data: Forecasts) -> str:
@@ -214,7 +217,7 @@ def _sum_history(
         return None
     history = data.history
     calendar = data.calendar
-    ends = (pl.lit(end).first() for end in (history.times.head(1), history.times.tail(1)))
+    ends = (pl.lit(end).first() for end in (history.times.head(1), history.ends_at))
     series = anchors.join(_alive(data), ID).with_columns(_covering(calendar, *ends))
     keys = anchors.columns
 
@@ -232,13 +235,13 @@ def _sum_history(
             _BIN, empty_as_null=False
         )
         sums = grid.join(sums, [*keys, _BIN], how="left").fill_null(0)
-    value = nan_to(pl.when((data.gaps == "zero") | bins.is_full()).then(Y), None)
-    sums = (
-        sums.join(series, keys).filter(bins.is_covered()).select(ID, bins.time.alias(TIME), value)
-    )
+    value = nan_to(pl.when(bins.is_full(data.gaps)).then(Y), None)
+    sums = sums.join(series, keys).filter(bins.is_covered(data.gaps))
+    sums = sums.select(ID, bins.time.alias(TIME), value)
     times = sums[TIME].unique().sort()
+    ends_at = times[-1:]
     if data.gaps == "zero" and not fill and not calendar.counts_rows:
         # Zeros run to the last whole period, even if no row falls in it.
         last = series.head(1).select(ID, (bins.of_step(pl.col(_TO) + 1) - 1).alias(_BIN))
-        times = pl.concat([times, last.select(bins.time.alias(TIME)).to_series()]).unique().sort()
-    return replace(history.with_rows(sums.sort(ID, TIME)), times=times)
+        ends_at = last.select(bins.time.alias(TIME)).to_series()
+    return replace(history.with_rows(sums.sort(ID, TIME)), times=times, ends_at=ends_at)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from ..column_names import ID, TIME
-from .units import RowCounts, TimeUnit
+from .units import Months, RowCounts, TimeUnit
 
 _STEP = "step"
 
@@ -61,6 +61,13 @@ class Calendar:
         marks = known.to_frame(TIME).with_columns(self.position(pl.col(TIME)).alias(_STEP))
         marks = marks.unique(_STEP, keep="first")
         return position.replace_strict(marks[_STEP], marks[TIME], default=self.time_at(position))
+
+    def last_time_known(self, position: pl.Expr, cutoff: pl.Expr) -> pl.Expr:
+        """Within the cutoff's own step, which is at this position. Null if all of it is known."""
+        if isinstance(self.unit, Months):
+            # A cutoff that names a month knows it, however the history dates that month.
+            return pl.when(self.time_at(position) != cutoff).then(cutoff)
+        return cutoff
 
     def _to_step(self, reading: pl.Expr) -> pl.Expr:
         return reading if self.step == 1 else (reading - self.phase) // self.step

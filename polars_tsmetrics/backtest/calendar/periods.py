@@ -1,5 +1,6 @@
 """The calendar that `every=` asks to sum to, and how its periods compare with the data's steps."""
 
+import math
 from fractions import Fraction
 
 import polars as pl
@@ -14,6 +15,8 @@ _DAY = NANOSECONDS["day"]
 _MONTHS = {"month": 1, "year": 12}
 # Not a whole number of days or hours, so no season is divided by it.
 MONTH = Fraction(3_652_425, 120_000) * _DAY + Fraction(1, 7)
+# The longest horizon, and the longest pause between two rows.
+MOST_YEARS = 200
 
 
 def period_calendar(every: str | int, dtype: pl.DataType, a_time: pl.Series) -> Calendar:
@@ -70,6 +73,19 @@ def duration(calendar: Calendar) -> Fraction:
     count, name = calendar.unit.span(calendar.step)
     size = _MONTHS[name] * MONTH if name in _MONTHS else NANOSECONDS.get(name, 1)
     return Fraction(count).limit_denominator(10**6) * size
+
+
+def most_steps(calendar: Calendar) -> float:
+    """The steps in `MOST_YEARS`. There is no limit where steps have no duration."""
+    if calendar.counts_rows or not calendar.dtype.is_temporal():
+        return math.inf
+    return float(MOST_YEARS * 12 * MONTH / duration(calendar))
+
+
+def period_duration(period: str) -> Fraction:
+    """In nanoseconds."""
+    count, unit = split_period(period)
+    return count * (MONTH if unit == "month" else Fraction(NANOSECONDS[unit]))
 
 
 def every_of(calendar: Calendar, n_steps: int = 1) -> str | int:

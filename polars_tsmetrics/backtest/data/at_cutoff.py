@@ -56,20 +56,23 @@ def known_actuals(data: Forecasts) -> History:
     rows = rows.join(ends, ID, how="left", maintain_order="left")
     rows = rows.remove(data.calendar.position(pl.col(TIME)) <= pl.col(LAST_STEP))
     rows = rows.drop(LAST_STEP).filter(pl.col(Y).is_not_nan())
+    ends_at = rows[TIME].top_k(1)
     if history is not None:
+        ends_at = pl.concat([history.ends_at, ends_at]).top_k(1)
         rows = pl.concat([history.read([TIME, Y]), rows], how="vertical_relaxed")
     # Of folds that disagree, the earliest cannot have seen a later revision.
     rows = rows[Groups.of(rows[ID].to_numpy(), physical(rows[TIME])).firsts]
     times = rows[TIME].unique().sort()
     if history is not None:
         times = pl.concat([history.times, times]).unique().sort()
-        return replace(history.with_rows(rows), times=times)
+        return replace(history.with_rows(rows), times=times, ends_at=ends_at)
     return History(
         rows=rows.drop(ID),
         runs=runs_of_series(rows),
         series=data.series,
         calendar=data.calendar,
         times=times,
+        ends_at=ends_at,
         seasons=data.seasons,
         gaps=None,
         trim_zeros=True,

@@ -14,7 +14,6 @@ from ..._util.arguments import one_of, unknown
 from ..._util.arrays import Flags, Floats, Groups, Integers, physical
 from ..calendar.calendar import Calendar
 from ..calendar.seasons import Seasons
-from ..calendar.units import Months
 from ..column_names import (
     AHEAD,
     CUTOFF,
@@ -88,7 +87,7 @@ class Forecasts:
     rows: pl.DataFrame
     """A row per fold and target, with the caller's columns but for the series' keys."""
     folds: pl.DataFrame
-    """A row per series and cutoff, as `runs.py` and `columns.py` explain."""
+    """A row per series and cutoff, as `runs.py` and `column_names.py` explain."""
     series: pl.DataFrame
     """`ID` and the keys, in the order of the keys. Some may have no rows left."""
     roles: Roles
@@ -210,11 +209,8 @@ class Forecasts:
         known = pl.col(KNOWN)
         limit = pl.lit(None, self.calendar.dtype)
         if self.roles.fold_kind == "cutoff":
-            limit = pl.col(CUTOFF)
-            if isinstance(self.calendar.unit, Months):
-                # A cutoff that names a month knows it, however the history dates that month.
-                limit = pl.when(self.calendar.time_at(known) != limit).then(limit)
-        if history.fills_zeros and len(history.times):
+            limit = self.calendar.last_time_known(known, pl.col(CUTOFF))
+        if history.fills_zeros and len(history.ends_at):
             known = pl.min_horizontal(known, history.end)
         return self.folds.select(ID, known, limit.alias(CUTOFF))
 

@@ -29,6 +29,7 @@ from .runs import by_run, ids_of_rows, runs_of_series, take_runs
 Gaps: TypeAlias = Literal["missing", "zero", "skip"]
 # Arrays of about this many rows stay in the processor's cache while they are worked on.
 _ROWS_AT_ONCE = 200_000
+MOST_ROWS = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,9 @@ class History:
     """`ID` and the keys, also of series that have no rows."""
     calendar: Calendar
     times: pl.Series
-    """The distinct times, in order. The last is where the caller's whole table ends."""
+    """The distinct times, in order."""
+    ends_at: pl.Series
+    """One time, up to which the caller's whole table is complete. Zeros are filled in up to it."""
     seasons: Seasons
     gaps: Gaps | None
     trim_zeros: bool
@@ -81,8 +84,8 @@ class History:
 
     @property
     def end(self) -> pl.Expr:
-        """For each row's `ID`: the step at which the caller's whole table ends."""
-        return self.calendar.position(pl.lit(self.times[-1:]).gather(pl.col(ID) * 0))
+        """For each row's `ID`: the step of `ends_at`."""
+        return self.calendar.position(pl.lit(self.ends_at).gather(pl.col(ID) * 0))
 
     def as_arrays(self) -> Iterator["Actuals"]:
         """Some whole series at a time."""
@@ -157,6 +160,11 @@ class Actuals:
     def with_zeros_until(self, last: Integers) -> "Actuals":
         """With a row for every step of each series, up to its `last`."""
         sizes = last - self.first + 1
+        if sizes.sum() > MOST_ROWS:
+            raise ValueError(
+                f"with its zeros the history would have {sizes.sum():,} rows, and it can have "
+                f"{MOST_ROWS:,} at most. Check its first time, or take some series at a time."
+            )
         y = np.zeros(sizes.sum())
         y[self.by_series.broadcast(np.cumsum(sizes) - sizes - self.first) + self.steps] = self.y
         rows = pl.DataFrame({ID: np.repeat(self.ids, sizes), TIME: ranges(self.first, sizes), Y: y})

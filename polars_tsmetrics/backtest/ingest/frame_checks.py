@@ -30,13 +30,15 @@ class ArrowFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-def to_polars(frame: Any, what: str, time: str = "ds", actual: str = "y") -> pl.DataFrame:
+def to_polars(
+    frame: Any, what: str, time: str = "ds", values_name: str = "forecast"
+) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame):
         return frame
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
     if hasattr(frame, "reset_index") and hasattr(frame, "iloc"):
-        return from_pandas(frame, time, actual)
+        return from_pandas(frame, time, values_name)
     if hasattr(frame, "__arrow_c_stream__"):
         return pl.DataFrame(frame)
     raise TypeError(

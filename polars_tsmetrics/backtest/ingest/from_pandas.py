@@ -5,10 +5,13 @@ from typing import Any
 import polars as pl
 
 
-def from_pandas(frame: Any, time: str, actual: str) -> pl.DataFrame:
-    """A named index becomes columns. One of dates without a name is the `time`."""
+def from_pandas(frame: Any, time: str, values_name: str) -> pl.DataFrame:
+    """A named index becomes columns. One of dates without a name is the `time`.
+
+    A Series becomes the column `values_name`.
+    """
     if frame.ndim == 1:
-        frame = frame.to_frame(actual)
+        frame = frame.to_frame(values_name)
     columns = [(_flat(name), frame.iloc[:, i]) for i, name in enumerate(frame.columns)]
     names = [name for name, _ in columns]
     index = []

@@ -82,7 +82,10 @@ def recognise(
 
 
 def _components(points: Sequence[str], others: Sequence[Companion]) -> set[str]:
-    """Prophet and NeuralProphet write out their forecast's parts, some under the caller's names."""
+    """The parts of a forecast that Prophet, NeuralProphet and skforecast write out beside it."""
+    if {"pred", "loc", "scale"} <= set(points):
+        # The parameters of a distribution, of which "scale" comes last.
+        return set(points[points.index("pred") + 1 : points.index("scale") + 1])
     if not {"yhat", "yhat1"} & set(points) or not {"trend", "additive_terms"} & set(points):
         return set()
     parts = {name for name in points if _PROPHET_PART.fullmatch(name)}

@@ -9,6 +9,7 @@ from ..calendar.calendar import Calendar
 from ..calendar.seasons import Seasons
 from ..column_names import FOLD, HORIZON, ID, LAST, REFERENCE, TIME, Y
 from ..data.at_cutoff import with_scales
+from ..data.availability import present
 from ..data.forecasts import Forecasts
 from ..data.history import History
 from ..data.models import Model
@@ -206,24 +207,31 @@ def _history(
         uncut_rows = rows.with_columns(ids_of_rows(runs))
         keep = rows.select(is_up_to(last_target, calendar)).to_series().to_numpy()
         rows, runs = filter_rows(rows, runs, keep, TIME)
-    times = past.times
-    if given.gaps == "zero" and len(past.unlisted):
-        # Absent rows are 0 for as long as the table goes on, whichever series shows that.
-        times = (
-            pl.concat([times, past.unlisted[roles.time].top_k(1).cast(times.dtype)]).unique().sort()
-        )
+    ends_at = past.times[-1:]
+    if given.gaps == "zero":
+        ends_at = _last_actual(past, roles)
     return History(
         rows,
         runs,
         past.series,
         calendar,
-        times,
+        past.times,
+        ends_at,
         seasons,
         given.gaps,
         given.trim_zeros,
         rows[Y].dtype,
         uncut_rows=uncut_rows,
     )
+
+
+def _last_actual(past: SortedRows, roles: Roles) -> pl.Series:
+    """The latest time with an actual in any series, even in one that has no forecast."""
+    latest = [
+        rows[roles.time].filter(present(rows[roles.actual])).top_k(1).cast(past.times.dtype)
+        for rows in (past.rows, past.unlisted)
+    ]
+    return pl.concat([past.times[:1], *latest]).top_k(1)
 
 
 def _with_reference(data: Forecasts, reference: IntoColumn | None) -> Forecasts:

@@ -65,6 +65,14 @@ def with_found_models(data: Forecasts, asked: ModelsArgument, taken: Collection[
 def with_chosen_models(data: Forecasts, chosen: Sequence[str | Model]) -> Forecasts:
     """Score these, and the baseline."""
     models = _resolve(data.rows.schema, data.all_models, chosen, data.options.baseline)
+    if not models:
+        rename = {data.roles.actual: "forecast"}
+        raise ValueError(
+            "the forecasts have no model column. Give each model a numeric column or, for a frame "
+            "with a row per model, use Backtest.from_long(...). If a forecast has the name of the "
+            f"actual, as from darts or sktime, use .rename({rename}), or .rename(columns={rename}) "
+            "in pandas, and pass the actuals as history=."
+        )
     columns = [name for model in models.values() for name in model.columns]
     for model in models.values():
         _check_columns(data, model)
@@ -115,12 +123,6 @@ def _resolve(
         # If baseline= names a model's median column, replace that model, so it is not scored twice.
         twins = [m.name for m in models.values() if m.point is None and m.forecast == baseline]
         models = {name: m for name, m in models.items() if name not in twins} | {baseline: model}
-    if not models:
-        raise ValueError(
-            "the forecasts have no model column. Give each model a numeric column or, for a frame "
-            "with a row per model, use Backtest.from_long(...). If a forecast has the name of the "
-            "actual, as from darts or sktime, rename it, and pass the actuals as history=."
-        )
     return models
 
 

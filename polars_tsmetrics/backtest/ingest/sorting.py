@@ -56,12 +56,12 @@ class SortedRows:
     rows: pl.DataFrame
     """The frame's columns, but for the series' keys."""
     runs: pl.DataFrame
-    """A row per fold or, in a history, per series. See `_data/runs.py`."""
+    """A row per fold or, in a history, per series. See `data/runs.py`."""
     series: pl.DataFrame
     times: pl.Series
     """Distinct and in order."""
     unlisted: pl.DataFrame
-    """The keys and times of rows that were dropped, as their series was not listed."""
+    """The rows that were dropped, as their series was not listed."""
 
 
 def sort_rows(frame: pl.DataFrame, keys: Keys, series: pl.DataFrame | None = None) -> SortedRows:
@@ -81,12 +81,12 @@ def sort_rows(frame: pl.DataFrame, keys: Keys, series: pl.DataFrame | None = Non
     if runs is None:
         ids = pl.concat([ids] * math.ceil(len(frame) / len(ids)))[: len(frame)]
 
-    unlisted = key_columns.clear()
+    unlisted = frame.clear()
     if ids.has_nulls():
         keep = ids.is_not_null().to_numpy()
         if runs is not None:
             keep, runs = runs.broadcast(keep), Groups.of_sizes(runs.sizes[keep])
-        unlisted = key_columns.filter(~keep)
+        unlisted = frame.filter(~keep)
         rows = rows.filter(keep)
     numbers = ids.drop_nulls().to_numpy()
 

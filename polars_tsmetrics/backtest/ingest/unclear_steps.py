@@ -1,19 +1,25 @@
 """Whether steps may be counted, or the user must first say what an absent row means."""
 
 import calendar as names
+import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from ..._util.arrays import Integers
 from ..._util.words import counted, describe, listed, time_text
-from ..calendar.periods import duration, every_of
+from ..calendar.periods import MOST_YEARS, duration, every_of, most_steps
 from ..calendar.units import NANOSECONDS, Clock, Days
 from ..column_names import ID, LAST, ORIGIN, PHASE_NAME, TIME, Y
 from ..data.forecasts import Forecasts
 from ..data.history import History
 from .settings import Settings
+from .vocabulary import words_of
 
 MOST_ABSENT = 1 / 10
+_MOST_STRAY = 1 / 20
+_ORIGIN_NAME = re.compile(r"\b(forecast|created|as ?of|issued?|made|origin|run|snapshot|vintage)\b")
 # A year, a month and perhaps a day and an hour.
 _DATE_DIGITS = r"^(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([01]\d|2[0-4])?)?$"
 
@@ -30,8 +36,85 @@ def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) 
             "step means nothing there. Read the rows that they were summed from, and call "
             "aggregate(steps=...) again."
         )
-    if given.gaps is not None:
+    if problem := _about_unnamed_origin(data):
+        return problem
+    if given.gaps == "skip":
         return None
+    times = targets if history is None else pl.concat([history.times, targets]).unique().sort()
+    steps = pl.select(data.calendar.position(pl.lit(times))).to_series().to_numpy()
+    problem = None
+    if given.gaps is None:
+        problem = _about_absent_rows(data, targets, given)
+    elif given.every is None:
+        problem = _about_stray_time(data, times, steps)
+    is_reached = (times <= targets[-1:]).to_numpy()
+    return problem or _about_long_pause(data, times.filter(is_reached), steps[is_reached])
+
+
+def _about_unnamed_origin(data: Forecasts) -> str | None:
+    """Without its cutoffs, a series' many forecasts would be read as one long one."""
+    if data.roles.states_origins:
+        return None
+    time = data.rows[data.roles.time]
+    for values in data.rows:
+        is_date = values.dtype in (pl.Date, pl.Datetime)
+        if not is_date or not _ORIGIN_NAME.search(" ".join(words_of(values.name))):
+            continue
+        changes = (values[1:] != values[:-1]).fill_null(False).to_numpy()
+        is_within_series = np.diff(data.ids()) == 0
+        if (changes & is_within_series).any() and not values.equals(time):
+            name = repr(values.name)
+            return (
+                f"the column {name} seems to say when each forecast was made. Pass issued={name} "
+                f"if it does, or cutoff={name} if it is the last time that the models saw. If it "
+                "is neither, drop it."
+            )
+    return None
+
+
+def _about_stray_time(data: Forecasts, times: pl.Series, steps: Integers) -> str | None:
+    """One time between two steps halves the step, so that every other step seems absent."""
+    if len(steps) < 1 / _MOST_STRAY:
+        return None
+    usual = max(int(np.quantile(np.diff(steps), 0.5, method="lower")), 1)
+    phases, counts = np.unique(steps % usual, return_counts=True)
+    is_stray = steps % usual != phases[counts.argmax()]
+    if not 0 < is_stray.mean() <= _MOST_STRAY:
+        return None
+    calendar = data.calendar
+    wider = replace(calendar, step=calendar.step * usual)
+    return (
+        f"nearly all times lie {wider} apart, but {_row_at(data, times.filter(is_stray)[:1])} lies "
+        f"between them, which makes the step {calendar}. Correct that time, or state the step: "
+        f"every={every_of(wider)!r} or every={every_of(calendar)!r}."
+    )
+
+
+def _about_long_pause(data: Forecasts, times: pl.Series, steps: Integers) -> str | None:
+    """A placeholder, such as 9999-12-31, would put millions of steps between the rows."""
+    is_too_long = np.diff(steps) > most_steps(data.calendar)
+    if not is_too_long.any():
+        return None
+    at = int(is_too_long.argmax())
+    return (
+        f"no row lies between {_row_at(data, times[at : at + 1])} and "
+        f"{_row_at(data, times[at + 1 : at + 2])}. A pause can be {MOST_YEARS} years at "
+        "most. Drop or correct the row whose time is wrong."
+    )
+
+
+def _row_at(data: Forecasts, time: pl.Series) -> str:
+    """A row of the history or the forecasts that has this time."""
+    frames = [data.read([ID, data.roles.time]).rename({data.roles.time: TIME})]
+    if data.history is not None:
+        frames.insert(0, data.history.all_rows().select(ID, TIME))
+    rows = pl.concat(frames, how="vertical_relaxed")
+    ids = rows[ID].filter(rows[TIME] == time)[:1]
+    return describe(data.series[ids].drop(ID).with_columns(time.alias(data.roles.time)))
+
+
+def _about_absent_rows(data: Forecasts, targets: pl.Series, given: Settings) -> str | None:
+    history = data.history
     if given.every is None and (problem := about_spelt_dates(targets, data.roles.time)):
         return f'{problem} To count rows instead, pass gaps="skip".'
     if history is None:

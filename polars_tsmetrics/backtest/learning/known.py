@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..._expr.columns import column
 from ..._util.arguments import whole_number
 from ..._util.arrays import Floats, Groups, Integers, changes, fold_times, physical, search_sorted
-from ..column_names import COMPLETE, CUTOFF, KNOWN, TIME, Y
+from ..column_names import COMPLETE, CUTOFF, ID, KNOWN, TIME, Y
 from ..data.forecasts import Forecasts
 from ..ingest.frame_checks import require
 from ..statistics.grouping import Grouping, factorize
@@ -118,18 +118,21 @@ class KnownActuals:
 
 
 def floors(data: Forecasts) -> Floats:
-    """For each row: 0, or -inf if any actual up to its cutoff was negative."""
-    frames = [(data.rows, data.roles.time, data.roles.actual)]
+    """For each row: 0, or -inf if its series had a negative actual up to its cutoff."""
+    time = data.roles.time
+    actual = data.roles.actual
+    frames = [data.read([ID, time, actual]).rename({time: TIME, actual: Y})]
     if data.history is not None:
-        frames.append((data.history.rows, TIME, Y))
-    firsts = [
-        rows.select(column(time).filter(column(y) < 0).min().cast(data.calendar.dtype)).to_series()
-        for rows, time, y in frames
-    ]
-    first_negative = pl.lit(pl.concat(firsts)).min()
+        frames.append(data.history.read([TIME, Y]))
+    negative = pl.concat(
+        rows.filter(pl.col(Y) < 0).select(ID, pl.col(TIME).cast(data.calendar.dtype))
+        for rows in frames
+    )
+    firsts = negative.group_by(ID).agg(pl.min(TIME))
+    folds = data.folds.select(ID, KNOWN, CUTOFF).join(firsts, ID, how="left", maintain_order="left")
     last_known = pl.coalesce(data.calendar.time_at(pl.col(KNOWN)), CUTOFF)
-    floor = pl.when(last_known >= first_negative).then(-np.inf).otherwise(0.0)
-    return data.by_fold.broadcast(data.folds.with_columns(floor=floor)["floor"].to_numpy())
+    floor = pl.when(last_known >= pl.col(TIME)).then(-np.inf).otherwise(0.0)
+    return data.by_fold.broadcast(folds.select(floor).to_series().to_numpy())
 
 
 def _spread(values: Floats, starts: Integers, lengths: Integers, n: int) -> Floats:

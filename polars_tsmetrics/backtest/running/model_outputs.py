@@ -37,9 +37,6 @@ def call(
     # Copies cost nothing, and keep what one function changes in place from the next.
     result = function(train.clone(), future.clone())
     seconds = time.perf_counter() - start
-    if hasattr(result, "sort_index") and set(result.index) == set(range(len(future))):
-        # pandas tells by its index which row of `future` a value is for.
-        result = result.sort_index()
     if isinstance(result, pl.LazyFrame) or hasattr(result, "columns"):
         frame = to_polars(result, "its result", roles.time)
         columns = _aligned(frame, future, [*roles.series, roles.time])
@@ -50,7 +47,10 @@ def call(
         for n, t in columns.schema.items()
         if n not in (*train.columns, HORIZON) and not is_bookkeeping(n, t)
     }
-    named = [n for n in (name, "forecast", roles.actual) if n in columns]
+    named = [n for n in (name, "forecast") if n in columns]
+    if roles.actual in columns:
+        # Beside a column that says it is a forecast, the actual's name is a leftover.
+        named += [n for n in ("yhat", "pred", "prediction", roles.actual) if n in columns]
     if len(columns.columns) > 1:
         named = [n for n in named if n not in future]
     named = [n for n in named if columns[n].count() or not spare]

@@ -148,6 +148,6 @@ def _folds(
     data = with_history_columns(
         data, [*as_list(given.options.weight), *given.reference_columns(source.schema)]
     )
-    data = replace(data, steps_are_unclear=why_steps_are_unclear(data, targets.times, given))
+    data = replace(data, steps_are_unclear=why_steps_are_unclear(data, past.times, given))
     data.require_steps()
     return completed(data, given), cutoffs, folds

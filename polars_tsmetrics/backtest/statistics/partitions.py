@@ -64,7 +64,7 @@ def zeros_reach(data: Forecasts) -> tuple[Any, Any] | None:
     """With `gaps="zero"`: the time up to which absent rows are 0, and the last target."""
     if data.gaps != "zero" or data.history is None:
         return None
-    return data.history.times.last(), data.folds[LAST].max()
+    return data.history.ends_at.last(), data.folds[LAST].max()
 
 
 def refuse_short_histories(reaches: Sequence[tuple[Any, Any] | None]) -> None:

@@ -46,7 +46,7 @@ def styled(spec: Spec, palette: Sequence[str] = ()) -> Spec:
     scales = [
         channel["scale"]
         for channel in channels
-        if channel.get("field") == "model" and channel.get("scale")
+        if channel.get("field") in ("model", "run", "curve") and channel.get("scale")
     ]
     ours = [
         scale

@@ -287,3 +287,27 @@ def test_a_model_that_skips_a_series_asks_before_it_voids_the_total():
     items = pl.DataFrame({"unique_id": range(20), "ds": 1, "y": 1, "f": 1, "g": [None] + [1] * 19})
     with pytest.raises(ValueError, match=r"a sum is null for a model that lacks.*'g' lacks 1"):
         tsm.Backtest(items).aggregate([])
+
+
+def three_weeks_of(name, n_days=21):
+    times = pl.date_range(date(2024, 1, 1), date(2024, 1, n_days), eager=True)
+    return times.to_frame("ds").with_columns(unique_id=pl.lit(name), y=1, f=2)
+
+
+def test_a_week_in_which_a_series_stops_is_dropped():
+    cv = pl.concat([three_weeks_of("a"), three_weeks_of("b", 17)])
+    weeks = tsm.Backtest(cv).aggregate(every="1w")
+    assert weeks.to_frame()["y"].to_list() == [7] * 5
+    assert weeks.left_out("mae").rows() == [("only part of the period", 1, 1)]
+
+
+@pytest.mark.parametrize("to", [{"series": []}, {"every": "1w"}])
+def test_sums_that_a_filter_left_incomplete_are_refused(to):
+    cv = pl.concat(three_weeks_of(name) for name in "abcde")
+    cv = cv.with_columns(in_stock=(pl.row_index() % 4 != 1) | (pl.col("ds").dt.day() < 8))
+    with pytest.raises(ValueError, match=r"sums lack a row.*set their actual and forecasts to 0"):
+        tsm.Backtest(cv).filter("in_stock").aggregate(**to)
+    zeroed = cv.with_columns(pl.col("y", "f") * pl.col("in_stock"))
+    assert tsm.Backtest(zeroed).aggregate(**to).to_frame()["y"].sum() == cv["in_stock"].sum()
+    accepted = tsm.Backtest(cv, rows="common").filter("in_stock").aggregate(**to)
+    assert accepted.to_frame()["y"].has_nulls()

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import scoringrules
@@ -291,3 +292,16 @@ def test_events_ranks_and_stock_by_name():
     cv = pl.DataFrame(rows, ["cutoff", "ds", "y", "f"], orient="row")[::-1]
     scores = tsm.Backtest(cv).score(["periods_in_stock", "rank_correlation"])
     assert scores.row(0) == close(("f", 3, ((1 + 0) + 6) / 2, math.sqrt(3) / 2))
+
+
+def test_the_parameters_of_skforecast_are_no_models():
+    cv = pl.DataFrame({"ds": [1, 2], "y": 1, "pred": 2, "df": 5.0, "loc": 2.0, "scale": 0.5})
+    assert tsm.Backtest(cv).models == ["pred"]
+
+
+@pytest.mark.parametrize("name", ["predicted_mean", "y", None])
+def test_a_pandas_series_of_forecasts_goes_in(name):
+    times = pd.date_range("2024-01-01", periods=6)
+    history = pd.Series([1, 2, 3, 4, 5, 6], times)
+    bt = tsm.Backtest(pd.Series([7, 7], times[-2:], name=name), history=history)
+    assert bt.score("mae").rows() == [("forecast", 2, 1.5)]

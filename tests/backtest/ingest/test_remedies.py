@@ -349,7 +349,7 @@ HISTORY = rising(days(6))
 
 def test_a_forecast_that_is_named_as_the_actual_is_to_be_renamed():
     forecast = pl.DataFrame({"ds": days(6)[4:], "y": [6.0, 7.0]})
-    with pytest.raises(ValueError, match="darts or sktime, rename it"):
+    with pytest.raises(ValueError, match=r"darts or sktime, use .rename\({'y': 'forecast'}"):
         tsm.Backtest(forecast, history=HISTORY)
     assert score(tsm.Backtest(forecast.rename({"y": "darts"}), history=HISTORY), "mae") == 1
 

@@ -247,3 +247,10 @@ def test_debiasing_makes_no_negative_sales():
         )
     ]
     assert least[0] == 0 > least[1]
+
+
+def test_a_negative_actual_of_another_series_does_not_lower_the_floor():
+    cv = pl.DataFrame({"unique_id": "a", "ds": [1, 2, 3], "y": 0, "f": [10, 10, 1]})
+    other = cv.with_columns(unique_id=pl.lit("b"), y=-1)
+    bt = tsm.Backtest(pl.concat([cv, other]), horizon=1).with_debiased("f", name="fixed")
+    assert bt.to_frame().filter(unique_id="a")["fixed"][-1] == 0

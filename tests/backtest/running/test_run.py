@@ -47,7 +47,7 @@ def test_a_function_sees_only_what_was_known():
         lambda train, future: last_value(train, future).to_pandas(),
         lambda train, future: last_value(train, future).rename({"f": "y"}).lazy(),
         lambda train, future: last_value(train, future)["f"].reverse(),
-        lambda train, future: last_value(train, future)["f"].reverse().to_pandas()[::-1],
+        lambda train, future: last_value(train, future)["f"].to_pandas()[::-1],
         lambda train, future: last_value(train, future)["f"].reverse().to_list(),
         lambda train, future: last_value(train, future)[["f"]].reverse().to_numpy(),
     ],
@@ -261,3 +261,12 @@ def test_a_run_that_is_cut_short_cancels_the_rest_and_keeps_its_folds(fault, rai
         is_over.set()
     assert len(calls) <= 4 and "mine" not in str(caught.value)
     assert caught.value.forecasts["mine"].count() == 42
+
+
+@pytest.mark.parametrize("name", ["yhat", "pred", "prediction"])
+def test_a_leftover_actual_is_not_the_forecast(name):
+    def model(train, future):
+        return last_value(train, future).rename({"f": name}).with_columns(y=0.0)
+
+    cv = tsm.Backtest.run(SALES, {"mine": model}, horizon=7).to_frame()
+    assert cv["mine"].equals(cv["Naive"])
