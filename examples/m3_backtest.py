@@ -30,16 +30,15 @@ def smoothed(train: pl.DataFrame, future: pl.DataFrame) -> pl.DataFrame:
 
 
 history = load_history()
-bt = tsm.Backtest.run(
-    history, {"Smoothed": smoothed}, horizon=6, folds=18, step=1, season_length=12
-)
+# The folds cover the last three years. They do not overlap, so each is new evidence.
+bt = tsm.Backtest.run(history, {"Smoothing": smoothed}, horizon=2, folds=18, season_length=12)
 
 # Each fold learns only from actuals that were known at its cutoff, so these gains are real ones.
-better = bt.with_blend().with_best().with_intervals("Blend")
+better = bt.with_blend().with_best(name="AutoSelect").with_intervals("Blend")
 pl.Config.set_float_precision(3)
 print(better.leaderboard(["mase", "coverage_80"]))
 leader = bt.leaderboard()["model"][0]
-for model in ("Blend", "Best"):
+for model in ("Blend", "AutoSelect"):
     print(better.gate(model, leader), end="\n\n")
 
 # The rows are an ordinary frame, for expressions of your own.

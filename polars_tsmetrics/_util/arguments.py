@@ -23,6 +23,16 @@ def finite(name: str, value: object, *, at_least: float = -math.inf) -> float:
     return float(value)
 
 
+def margin_share(margin: object) -> float:
+    value = finite("margin", margin, at_least=0)
+    if value >= 1:
+        raise ValueError(
+            f"margin is a share below 1, got {value:g}. For {value:g}% write "
+            f"margin={value / 100:g}."
+        )
+    return value
+
+
 def probability(quantile: object) -> float:
     value = finite("quantile", quantile)
     if not 0 < value < 1:

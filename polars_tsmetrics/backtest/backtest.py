@@ -774,8 +774,9 @@ class Backtest(Generic[Result]):
     ) -> Gate:
         """Decide whether a new model may replace the one in use. Tests are one-sided, at 5%.
 
-        A pass needs five periods or more. It must also hold without the challenger's best series,
-        and without its best period.
+        A pass needs five periods or more. It must hold without the challenger's best series, and
+        without its best period. In the actual's units, the challenger's total error may be 1.25
+        times the champion's at most, and its worst period twice as bad as the champion's worst.
 
         Args:
             challenger: The new model.
@@ -810,23 +811,27 @@ class Backtest(Generic[Result]):
         *,
         by: ByArgument = None,
         models: str | Sequence[str] | pl.Expr | None = None,
+        margin: float = 0.2,
     ) -> pl.DataFrame:
         """Tell whether each model has become worse or more biased, or has stopped forecasting.
 
-        If you look every night, a group that has not changed raises a false alarm of one kind in
-        about 5% of years.
+        A change is an alarm only if it is larger than the margin, and beyond luck. An error that
+        merely grows with the actuals is none.
 
         Args:
             metric: One metric, as a name or a function. By default the first of `leaderboard()`.
             by: Groups to watch separately. By default all rows are one group. Columns, expressions,
                 "horizon", "cutoff", or the target's "hour", "weekday" or "month".
             models: The models to watch. By default all, each on its own rows.
+            margin: The change that is too small to matter. 0.2 allows an error that is 20% larger,
+                a bias of 20% of a period's usual one, and 20% fewer forecasts.
 
         Returns:
             The columns `*by, model, kind, alarm, since, before, after`, with the costliest alarms
             first. Each group and model has a row of the `kind` "error" and one of the kind "bias".
-            There, `before` and `after` are the metric or the mean error. A row of the kind
-            "missing" appears only as an alarm, with the share of the actuals that have no forecast.
+            There, `before` and `after` are the metric or the mean error. Without an alarm, `after`
+            is that of the last 7 periods. A row of the kind "missing" appears only as an alarm,
+            with the share of the actuals that have no forecast.
             `alarm` is null if the past is too short to judge, or if the group has ended.
 
         Examples:
@@ -835,7 +840,7 @@ class Backtest(Generic[Result]):
             >>> alarms["kind", "since"].rows()
             [('bias', 80), ('error', 80)]
         """
-        return drift(self._data, metric, by, models)
+        return drift(self._data, metric, by, models, margin)
 
     def explain(
         self,
@@ -845,7 +850,9 @@ class Backtest(Generic[Result]):
         by: ByArgument = None,
         since: date | float | None = None,
     ) -> pl.DataFrame:
-        """Find where one model goes wrong. Each factor, such as the store, is taken on its own.
+        """Find where one model goes wrong, on all the rows that it has forecast.
+
+        Each factor, such as the store, is taken on its own.
 
         Args:
             metric: One metric, as a name or a function. By default the first of `leaderboard()`.

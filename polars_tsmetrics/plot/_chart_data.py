@@ -362,10 +362,11 @@ class ChartData:
         """For the group and model of the first row of `alarms`: the error and bias over time.
 
         The rows have a `kind`, its `unit`, the `model`, the time `at`, the `value` over the last
-        14 periods, and the time `since` which that kind has been in alarm.
+        7 periods, and the time `since` which that kind has been in alarm.
         """
-        measure = one_measure(self._data, metric)
-        grouping = Grouping.of(self._data, by)
+        return self.drift_of(one_measure(self._data, metric), Grouping.of(self._data, by), alarms)
+
+    def drift_of(self, measure: Measure, grouping: Grouping, alarms: pl.DataFrame) -> Table:
         keys = grouping.keys.columns
         first = alarms.head(1).select(*keys, "model")
         own = alarms.join(first, first.columns, nulls_equal=True).sort("kind", descending=True)
@@ -373,16 +374,15 @@ class ChartData:
         title = f"Drift of {model}"
         group = 0
         if keys:
-            group = grouping.keys.with_row_index(GROUP).join(first, keys, nulls_equal=True)[
-                0, GROUP
-            ]
+            numbered = grouping.keys.with_row_index(GROUP)
+            group = numbered.join(first, keys, nulls_equal=True)[GROUP].item()
             title += f", {figures.labels_of(first[keys])[0]}"
-        rows = drift.windowed(self._data, measure, model, grouping, group, 14)
+        rows = drift.windowed(self._data, measure, model, grouping, group)
         units = {"error": self._unit(measure), "bias": f"Bias (units of {self.actual})"}
         rows = rows.join(own.select("kind", "model", "since"), "kind", maintain_order="left")
         rows = rows.rename({TIME: "at"}).with_columns(unit=pl.col("kind").replace(units))
         notes = [figures.alarm_text(row, measure) for row in own.rows(named=True)]
-        notes.append("Each point covers 14 periods.")
+        notes.append("Each point covers 7 periods.")
         if n_others := len(alarms.filter("alarm")) - len(own.filter("alarm")):
             notes.append(f"Not drawn: {counted(n_others, 'other alarm')}.")
         return Table(rows, title, units["error"], notes)

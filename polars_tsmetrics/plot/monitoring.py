@@ -45,6 +45,7 @@ def drift(
     *,
     by: ByArgument = None,
     models: Names = None,
+    margin: float = 0.2,
 ) -> alt.VConcatChart:
     """Draw the error and the bias over time, with their usual range and any alarm.
 
@@ -55,6 +56,7 @@ def drift(
         metric: One metric, as a name or a function. By default the first of `leaderboard()`.
         by: Groups to watch separately. By default all rows are one group.
         models: The models to watch. By default all.
+        margin: The change that is too small to be an alarm, as a share.
 
     Examples:
         >>> import polars as pl
@@ -64,7 +66,8 @@ def drift(
         'Drift of f'
     """
     data = ChartData.of(bt)
-    return drift_chart(data, data.drift(metric, by, bt.drift(metric, by=by, models=models)))
+    alarms = bt.drift(metric, by=by, models=models, margin=margin)
+    return drift_chart(data, data.drift(metric, by, alarms))
 
 
 def drift_chart(data: ChartData, table: Table) -> alt.VConcatChart:

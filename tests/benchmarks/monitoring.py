@@ -5,7 +5,7 @@ import polars as pl
 
 import polars_tsmetrics as tsm
 
-from ..helpers import streams
+from ..helpers import planted, streams
 from ..helpers.streams import CHANGE, YEAR, log_of, nightly
 from .harness import best_time, header, row, with_peak
 
@@ -27,17 +27,31 @@ def rates():
 def delays():
     header("Change", "Alarm", "Median days")
     changed = {name: streams.changed(name, STREAMS) for name in streams.CHANGES}
+    changed["three times the error"] = changed["errors double"].copy()
+    changed["three times the error"][:, CHANGE:] *= 1.5
     wild = changed["ten times the error"].copy()
     wild[:, 100] = 100_000
     for name, errors in {**changed, "the same, after one error of 100,000": wild}.items():
         kind = "bias" if "bias" in name else "error"
-        alarms = nightly(log_of(50, 50 + errors), nights=range(CHANGE, CHANGE + 30))[kind]
+        alarms = nightly(log_of(50, 50 + errors), nights=range(CHANGE, CHANGE + 40))[kind]
         row(name, kind, f"{streams.delay(alarms):.0f}")
-    errors = streams.errors("normal", STREAMS)
-    errors[:, 30:] += 10
-    alarms = nightly(log_of(50, 50 + errors), nights=[44, 89, 199])["error"]
-    header("30 good days, then a bias of 10 s.d.", "In alarm after 15 days", "60", "170")
-    row("error", *(f"{share:.0%}" for share in alarms.mean(axis=0)))
+    y = 50 + streams.errors("normal", STREAMS)
+    day = np.arange(y.shape[1])
+    header("Forecasts of 0", "In alarm")
+    for later in (7, 60, 170):
+        alarms = nightly(log_of(y, 50 * (day < 15)), nights=[14 + later])["error"]
+        row(f"{later} periods after only 15 good ones", f"{alarms.mean():.0%}")
+    alarms = nightly(log_of(y, 50 * ((day < 200) | (day % 7 > 0))), nights=[220])
+    row("On one day in seven, for three weeks", f"{(alarms['error'] | alarms['bias']).mean():.0%}")
+
+
+def planted_truths():
+    header("Planted", "Backtests", "All verdicts right")
+    cells = list(planted.cells(doors_per_cell=len(planted.DOORS)))
+    for name, plant in planted.PLANTS.items():
+        own = [(shape, plant, *door) for shape, which, *door in cells if which == name]
+        is_right = [not planted.wrong_verdicts(*cell, seed) for cell in own for seed in (11, 12)]
+        row(name, len(is_right), f"{np.mean(is_right):.1%}")
 
 
 def daily_log(n_series):
@@ -67,4 +81,5 @@ def costs():
 def main():
     delays()
     rates()
+    planted_truths()
     costs()

@@ -20,10 +20,10 @@ def table_of(path, heading):
     return _cells(re.split(f"<h[23]>{re.escape(heading)}</h[23]>", path.read_text("utf-8"))[1])
 
 
-def table_with(path, first_column):
+def table_with(path, column):
     text = path.read_text("utf-8")
-    start = text.index(f'<th scope="col">{first_column}</th>')
-    return _cells("<tr>" + text[start:])
+    start = text.rindex("<tr>", 0, text.index(f'<th scope="col">{column}</th>'))
+    return _cells(text[start:])
 
 
 def _cells(html):

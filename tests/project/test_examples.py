@@ -36,7 +36,7 @@ def test_m3_backtest(run, capsys):
     printed = capsys.readouterr().out
     assert "Blend_smape" in printed and "Blend may replace" in printed
     page = prose(Path("report.html"))
-    assert "Use Best. This choice is probably right" in page and "Best is a selection" in page
+    assert "Use AutoSelect. This choice is clear" in page and "AutoSelect is a selection" in page
     assert Path("m3_dashboard.html").exists()
 
 
@@ -69,7 +69,7 @@ def test_sine_wave(run, capsys):
             "model_bias": oracle.score("model_bias", rows),
         }
     )
-    assert sum("yhat MAE" in row for row in example["chart"].data.values) == 329
+    assert sum("yhat MAE" in row for row in example["chart"].data.values) == 428 - 49
     assert "very accurate" in capsys.readouterr().out and Path("sine_dashboard.html").exists()
 
 

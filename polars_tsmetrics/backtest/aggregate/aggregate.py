@@ -25,6 +25,23 @@ def aggregate(
     steps: int | None,
     season: int | None,
 ) -> Forecasts:
+    history = data.history
+    if history is None or history.uncut_rows is None or history.runs.is_empty():
+        return _aggregate(data, series, every, steps, season)
+    # The actuals after the last target are summed too, since they show that forecasts have stopped.
+    whole = replace(data, history=history.with_rows(history.uncut_rows))
+    sums = _aggregate(whole, series, every, steps, season)
+    assert sums.history is not None
+    return replace(sums, history=sums.history.cut_at(history.runs[LAST].top_k(1)))
+
+
+def _aggregate(
+    data: Forecasts,
+    series: Sequence[str] | None,
+    every: str | int | None,
+    steps: int | None,
+    season: int | None,
+) -> Forecasts:
     season = None if season is None else whole_number("season_length", season)
     steps = None if steps is None else whole_number("steps", steps)
     if series is None and every is None and steps is None:

@@ -108,8 +108,6 @@ class Forecasts:
     """Why steps cannot be counted until the user says more, if they cannot."""
     actuals_before_filter: History | None = None
     """Where the history stops early: the `known_actuals`, which a filter must not change."""
-    has_filtered_ends: bool = False
-    """Whether a filter took a series' last rows, so that its forecasts only seem to stop."""
     summed: Summed | None = None
     reshaped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The role and the reason of each column of a long table that the rows no longer have."""

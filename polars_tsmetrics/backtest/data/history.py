@@ -22,9 +22,9 @@ from ..._util.arrays import (
 )
 from ..calendar.calendar import Calendar
 from ..calendar.seasons import Seasons
-from ..calendar.units import local_time
+from ..calendar.units import Months, local_time
 from ..column_names import FIRST, FIRST_STEP, ID, LAST, LAST_STEP, SIZE, TIME, Y
-from .runs import by_run, ids_of_rows, runs_of_series, take_runs
+from .runs import by_run, filter_rows, ids_of_rows, runs_of_series, take_runs
 
 Gaps: TypeAlias = Literal["missing", "zero", "skip"]
 # Arrays of about this many rows stay in the processor's cache while they are worked on.
@@ -111,6 +111,20 @@ class History:
             rows, runs = take_runs(rows, runs, numbers)
         uncut_rows = None if self.uncut_rows is None else self.uncut_rows.filter(is_wanted)
         return replace(self, rows=rows, runs=runs, uncut_rows=uncut_rows)
+
+    def cut_at(self, last_target: pl.Series) -> "History":
+        """With the later rows set apart. They are actuals that no forecast was made for."""
+        if not (self.runs[LAST] > last_target).any():
+            return self
+        time = pl.col(TIME)
+        end = pl.lit(last_target).first()
+        is_kept = time <= end
+        if isinstance(unit := self.calendar.unit, Months):
+            # A month's actual may be dated at its end, and its forecast at its start.
+            is_kept = unit.read(time) <= unit.read(end)
+        keep = self.rows.select(is_kept).to_series().to_numpy()
+        rows, runs = filter_rows(self.rows, self.runs, keep, TIME)
+        return replace(self, rows=rows, runs=runs, uncut_rows=self.all_rows())
 
     def with_rows(self, rows: pl.DataFrame, runs: pl.DataFrame | None = None) -> "History":
         """Without their `runs`, the rows have an `ID`, and are sorted by that and `TIME`."""

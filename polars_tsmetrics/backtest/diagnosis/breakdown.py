@@ -4,7 +4,7 @@ Each row has a part of the leaderboard's score and a part of its weight. Any fac
 then add up to the whole, for roots and for means over series too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from fractions import Fraction
 from functools import cached_property
@@ -34,7 +34,7 @@ from ..statistics.grouping import (
     parts_of_time,
 )
 from ..statistics.row_terms import RowTerms
-from .attribution import on_scored_rows, row_parts, shared_rows
+from .attribution import on_scored_rows, row_parts
 
 FACTOR, SEGMENT = "factor", "segment"
 
@@ -47,7 +47,8 @@ class Factor:
     """Each segment in words that need no factor beside them."""
     codes: Integers
     """Each row's segment."""
-    is_last: bool = False
+    is_of_time: bool
+    is_last: bool
     """Whether its segments come after all others."""
 
 
@@ -92,6 +93,7 @@ def explain(
             if len(data.models) == 1
             else leaderboard(data, [measure], skill=False)[MODEL][0]
         )
+    data = replace(data, options=replace(data.options, rows="own"))
     if since is None:
         describe: _Shares | _Changes = _Shares(data, measure, model)
     else:
@@ -137,8 +139,6 @@ class _Shares:
         is_missing = np.isnan(self._misses)
         for name in measure.columns(data.models[model]) or ():
             is_missing |= ~present(data.read([name]).to_series())
-        if (is_shared := shared_rows(data, measure)) is not None:
-            is_missing |= ~is_shared
         self._volumes[is_missing] = self._misses[is_missing] = 0
         if forecast is None:
             self._misses[:] = np.nan
@@ -236,7 +236,9 @@ def factors_of(data: Forecasts, by: ByArgument) -> list[Factor]:
         # A month that comes only once says when something went wrong, and not where.
         is_last = is_of_time and keys.name == "month" and not _spans_two_years(data)
         if len(labels) > 1:
-            factors.append(Factor(keys.name, labels, spoken, grouping.per_row(data), is_last))
+            factors.append(
+                Factor(keys.name, labels, spoken, grouping.per_row(data), is_of_time, is_last)
+            )
     return factors
 
 

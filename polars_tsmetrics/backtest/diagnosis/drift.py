@@ -1,13 +1,15 @@
 """Whether a model has become worse or more biased than it was, or has stopped forecasting."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._expr.columns import Names, selected
 from ..._expr.view import CATALOGUE
+from ..._util.arguments import margin_share
 from ..._util.arrays import Floats, Groups, Integers, quietly
-from ..column_names import TIME
 from ..data.availability import present
 from ..data.forecasts import Forecasts
 from ..ingest.frame_checks import require
@@ -17,85 +19,121 @@ from ..measures.metric_names import MetricsArgument
 from ..scoring.ranking import as_column
 from ..statistics.grouping import GROUP, MODEL, ByArgument, Grouping, with_keys
 from ..statistics.row_terms import RowTerms
-from .alarms import LONGEST_WINDOW, find_shifts
-from .streams import LACKING, Cells, Streams, lapses, rows_due, sum_sides
+from .alarms import FEWEST_PERIODS, LONGEST_WINDOW, WEEK, Kind, find_rises
+from .due import Due
+from .streams import Cells, Streams, sum_sides
 
 _BIAS = Measure("bias", CATALOGUE["bias"])
 _MAE = Measure("mae", CATALOGUE["mae"])
 # A group that has been silent for more of its periods than this has ended.
 _LONGEST_SILENCE = 7
+USUAL_MARGIN = 0.2
 
 
-@quietly
 def drift(
-    data: Forecasts, metric: MetricsArgument | None, by: ByArgument, models: Names
+    data: Forecasts, metric: MetricsArgument | None, by: ByArgument, models: Names, margin: float
 ) -> pl.DataFrame:
-    require(data.schema, data.roles.actual, "actual")
     measure = one_measure(data, metric)
-    measure.require_direction()
-    watch = _Watch(data, Grouping.of(data, by))
     usual = [name for name, model in data.models.items() if measure.columns(model)]
-    tables = []
-    for model in usual if models is None else selected(models, data.models):
-        for kind, own in _kinds(data, measure, model).items():
-            tables.append(watch.errors(model, kind, own))
-        tables += watch.missing(model, measure)
-    table = pl.concat(tables).sort(
-        "alarm", "cost", GROUP, descending=[True, True, False], nulls_last=True, maintain_order=True
-    )
-    return with_keys(watch.keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns())
+    names = usual if models is None else selected(models, data.models)
+    watch = Watch(data, Grouping.of(data, by), margin_share(margin))
+    return watch.alarms(measure, names)
 
 
-def _kinds(data: Forecasts, measure: Measure, model: str) -> dict[str, Measure]:
+def _kinds(data: Forecasts, measure: Measure, model: str) -> dict[Kind, Measure]:
     if data.model(model).forecast is None:
         return {"error": measure}
     return {"error": measure, "bias": _BIAS}
 
 
-class _Watch:
-    """The groups of one backtest. Each method gives a model's lines of the result."""
+class Watch:
+    """The groups of one backtest. Without `beyond_targets`, no forecast is due after the last."""
 
-    def __init__(self, data: Forecasts, grouping: Grouping) -> None:
-        self.keys = grouping.keys
+    @quietly
+    def __init__(
+        self, data: Forecasts, grouping: Grouping, margin: float, *, beyond_targets: bool = True
+    ) -> None:
+        require(data.schema, data.roles.actual, "actual")
+        self._keys = grouping.keys
         self._data = data
-        self._grouping = grouping
+        self._margin = margin
         self._cells = Cells.of_backtest(data, grouping)
         has_actual = self._cells.rows.max(present(data.rows[data.roles.actual]))
         self._latest = self._cells.period[has_actual].max(initial=0)
-        self._lapses = lapses(data, grouping).with_columns(pl.lit(True).alias(LACKING))
+        self._due = Due(data, grouping, beyond_targets=beyond_targets)
 
-    def errors(self, model: str, kind: str, measure: Measure) -> pl.DataFrame:
-        streams = self._streams(model, measure)
+    @quietly
+    def alarms(self, measure: Measure, models: Sequence[str]) -> pl.DataFrame:
+        """The result of `Backtest.drift`."""
+        measure.require_direction()
+        tables = []
+        for model in models:
+            for kind, own in _kinds(self._data, measure, model).items():
+                tables.append(self._errors(model, kind, own))
+            tables += self._missing(model, measure)
+        table = pl.concat(tables).sort(
+            "alarm",
+            "cost",
+            GROUP,
+            descending=[True, True, False],
+            nulls_last=True,
+            maintain_order=True,
+        )
+        return with_keys(
+            self._keys, table[GROUP].to_numpy(), table.drop(GROUP, "cost").get_columns()
+        )
+
+    def _errors(self, model: str, kind: Kind, measure: Measure) -> pl.DataFrame:
+        streams = self._streams(self._data, model, measure)
         values = streams.scores()
         if kind == "error":
             values = measure.distance(values)
-        strength, since = self._judge(values, streams.group, streams.period, kind)
+
+        def volumes() -> Floats:
+            if kind == "error":
+                return self._volumes(streams, model, measure)
+            # The mean error of fewer rows swings more, as does that of larger actuals.
+            return np.asarray(self._volumes(streams, model, _MAE) / np.sqrt(streams.totals[0]))
+
+        alarm, since = self._judge(values, volumes, streams.group, streams.period, kind)
         totals = streams.sides(since)
         scores = np.where(totals[0] > 0, streams.formula.scores(totals), np.nan)
         sizes = np.abs(scores)
-        if kind == "error" and (strength > 1).any() and self._data.models[model].forecast:
+        if kind == "error" and alarm.any() and self._data.models[model].forecast:
             # In the actual's units, as a bias is, so that the two kinds can be ranked together.
-            n_rows, total = self._streams(model, _MAE).sides(since)
+            n_rows, total = self._streams(self._data, model, _MAE).sides(since)
             sizes = total / n_rows
         cost = (sizes[1] - sizes[0]) * totals[0][1]
-        return _lines(model, kind, strength, self._cells.starts.gather(since), scores, cost)
+        return _lines(model, kind, alarm, self._cells.starts.gather(since), scores, cost)
 
-    def missing(self, model: str, measure: Measure) -> list[pl.DataFrame]:
+    def _volumes(self, streams: Streams, model: str, measure: Measure) -> Floats:
+        """The error of forecasting 0. It grows with the actuals just as far as the metric does."""
+        data = self._data
+        if measure.metric.better != "lower" or not measure.needs_actuals:
+            return np.ones(len(streams.group))
+        columns = data.read(measure.columns(data.models[model]) or ())
+        nothing = data.with_columns([values * 0 for values in columns])
+        zeros = self._streams(nothing, model, measure)
+        volumes = np.full(len(self._cells.group), np.nan)
+        volumes[zeros.cells] = zeros.scores()
+        return np.asarray(volumes[streams.cells])
+
+    def _missing(self, model: str, measure: Measure) -> list[pl.DataFrame]:
         """The groups in which a rising share of the actuals has no forecast."""
-        columns = measure.columns(self._data.models[model]) or []
-        due = pl.concat([rows_due(self._data, self._grouping, columns), self._lapses])
-        if not due[LACKING].any():
+        if (found := self._due.lacking(measure.columns(self._data.models[model]) or [])) is None:
             return []
-        cells = Cells.of(due[GROUP].to_numpy(), due[TIME])
-        n_lacking = cells.rows.sum(due[LACKING].to_numpy())
-        shares = n_lacking / cells.rows.sizes
-        strength, since = self._judge(shares, cells.group, cells.period, "missing")
-        lacking, n_due = sum_sides([n_lacking, cells.rows.sizes], cells.group, cells.period, since)
+        cells, lacking = found
+        counts = [cells.rows.sum(lacking), cells.rows.sizes]
+        shares = counts[0] / counts[1]
+        alarm, since = self._judge(
+            shares, lambda: np.ones(len(shares)), cells.group, cells.period, "missing"
+        )
+        n_lacking, n_due = sum_sides(counts, cells.group, cells.period, since)
         starts = cells.starts.gather(since).cast(self._cells.starts.dtype)
-        return [_lines(model, "missing", strength, starts, lacking / n_due, np.inf).filter("alarm")]
+        return [_lines(model, "missing", alarm, starts, n_lacking / n_due, np.inf).filter("alarm")]
 
-    def _streams(self, model: str, measure: Measure) -> Streams:
-        terms = RowTerms.of(self._data, measure, model)
+    def _streams(self, data: Forecasts, model: str, measure: Measure) -> Streams:
+        terms = RowTerms.of(data, measure, model)
         if not terms.formula.is_additive:
             raise ValueError(
                 f'{measure.name} has no value for a single period. Watch an error, such as "mae".'
@@ -103,69 +141,74 @@ class _Watch:
         return Streams.of(terms, self._cells)
 
     def _judge(
-        self, values: Floats, group: Integers, period: Integers, kind: str
-    ) -> tuple[Floats, Integers]:
-        """For each group: the strength of a shift, and the period in which that began."""
-        strength = np.full(len(self.keys), np.nan)
-        since = np.zeros(len(self.keys), int)
-        has_value = ~np.isnan(values)
-        values = values[has_value]
-        group = group[has_value]
-        period = period[has_value]
-        if len(values) == 0:
-            return strength, since
-        groups = Groups.of(group)
-        ends = groups.bounds[1:]
-        # A row per group, with its latest values at the right.
-        back = np.arange(min(groups.sizes.max(), 2 * LONGEST_WINDOW), 0, -1)
-        recent = values.take(ends[:, None] - back, mode="clip")
-        shifts = find_shifts(
-            np.where(back <= groups.sizes[:, None], recent, np.nan), is_bias=kind == "bias"
-        )
-        last = period[ends - 1]
-        spacing = (last - period[groups.firsts] + 1) / groups.sizes
+        self,
+        values: Floats,
+        volumes: Callable[[], Floats],
+        group: Integers,
+        period: Integers,
+        kind: Kind,
+    ) -> tuple[pl.Series, Integers]:
+        """For each group: its alarm, and the first period of the rise or else of the last week."""
+        alarm = pl.repeat(None, len(self._keys), dtype=pl.Boolean, eager=True)
+        since = np.zeros(len(self._keys), int)
+        cells = np.flatnonzero(~np.isnan(values))
+        groups = Groups.of(group[cells])
+        first = period[cells[groups.firsts]]
+        last = period[cells[groups.bounds[1:] - 1]]
         latest = period.max() if kind == "missing" else self._latest
-        has_ended = latest - last > _LONGEST_SILENCE * spacing
-        strength[group[groups.firsts]] = np.where(has_ended, np.nan, shifts.strength)
-        since[group[groups.firsts]] = period[ends - np.minimum(shifts.length, groups.sizes)]
-        return strength, since
+        has_ended = latest - last > _LONGEST_SILENCE * (last - first + 1) / groups.sizes
+        can_judge = (groups.sizes >= FEWEST_PERIODS) & ~has_ended
+        if not can_judge.any():
+            return alarm, since
+        ends = groups.bounds[1:][can_judge] - 1
+        sizes = groups.sizes[can_judge]
+        age = np.arange(min(sizes.max(), 2 * LONGEST_WINDOW))
+        recent = cells.take(ends[:, None] - age, mode="clip")
+        streams = np.where(age < sizes[:, None], values[recent], np.nan)
+        # Growing actuals can only excuse a rise, so their volumes are needed only if there is one.
+        lengths = find_rises(streams, np.ones(streams.shape), kind, self._margin)
+        if (has_risen := lengths > 0).any():
+            own = volumes()[recent[has_risen]]
+            lengths[has_risen] = find_rises(streams[has_risen], own, kind, self._margin)
+        judged = group[cells[ends]]
+        since[judged] = period[cells[ends + 1 - np.where(lengths > 0, lengths, WEEK)]]
+        return alarm.scatter(judged, pl.Series(lengths > 0)), since
 
 
 def _lines(
-    model: str, kind: str, strength: Floats, since: pl.Series, scores: Floats, cost: Floats | float
+    model: str, kind: Kind, alarm: pl.Series, since: pl.Series, scores: Floats, cost: Floats | float
 ) -> pl.DataFrame:
     """A line per group. `scores` has those before and after the time `since`."""
-    before, after = np.where(np.isnan(strength), np.nan, scores)
-    alarm = as_column("alarm", strength) > 1
+    before, after = np.where(alarm.is_null(), np.nan, scores)
     return pl.select(
-        pl.int_range(len(strength)).alias(GROUP),
+        pl.int_range(len(alarm)).alias(GROUP),
         pl.lit(model).alias(MODEL),
         kind=pl.lit(kind),
         alarm=alarm,
         since=pl.when(alarm).then(since),
         before=as_column("", before),
         after=as_column("", after),
-        cost=pl.Series(np.where(strength > 1, cost, 0)),
+        cost=pl.Series(np.where(alarm.fill_null(False), cost, 0)),
     )
 
 
 @quietly
 def windowed(
-    data: Forecasts, measure: Measure, model: str, grouping: Grouping, group: int, size: int
+    data: Forecasts, measure: Measure, model: str, grouping: Grouping, group: int
 ) -> pl.DataFrame:
-    """One group's `TIME`, and the `value` of each `kind` over the last `size` periods up to it."""
+    """One group's `TIME`, and the `value` of each `kind` over the last 7 periods up to it."""
     cells = Cells.of_backtest(data, grouping)
     lines = []
     for kind, own in _kinds(data, measure, model).items():
         streams = Streams.of(RowTerms.of(data, own, model), cells)
         is_ours = streams.group == group
-        if is_ours.sum() < size:
+        if is_ours.sum() < WEEK:
             raise ValueError(
-                f"the drift chart needs {size} periods, and this group has only {is_ours.sum()}. "
+                f"the drift chart needs {WEEK} periods, and this group has only {is_ours.sum()}. "
                 "Use a longer backtest."
             )
-        totals = [sliding_window_view(v[is_ours], size).sum(axis=1) for v in streams.totals]
-        times = cells.starts.gather(streams.period[is_ours][size - 1 :])
+        totals = [sliding_window_view(v[is_ours], WEEK).sum(axis=1) for v in streams.totals]
+        times = cells.starts.gather(streams.period[is_ours][WEEK - 1 :])
         values = as_column("value", streams.formula.scores(totals))
         lines.append(pl.select(times, values, kind=pl.lit(kind)))
     return pl.concat(lines)

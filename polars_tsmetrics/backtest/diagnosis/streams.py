@@ -6,15 +6,12 @@ import numpy as np
 import polars as pl
 
 from ..._util.arrays import Floats, Groups, Integers, sum_by
-from ..column_names import FIRST, ID, KNOWN, LAST, TIME, Y
-from ..data.availability import all_of, present
+from ..column_names import FIRST, KNOWN, TIME
 from ..data.forecasts import Forecasts
 from ..statistics.formulas import Formula
-from ..statistics.grouping import GROUP, Grouping, factorize
+from ..statistics.grouping import Grouping, factorize
 from ..statistics.row_terms import RowTerms
 from .alarms import LONGEST_WINDOW
-
-LACKING = "lacking"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +48,17 @@ class Streams:
 
     formula: Formula
     totals: list[Floats]
+    cells: Integers
+    """The places of those among all cells."""
     group: Integers
     period: Integers
 
     @classmethod
     def of(cls, terms: RowTerms, cells: Cells) -> "Streams":
         totals = terms.formula.merge(terms.values, cells.rows)
-        is_scored = totals[0] > 0
-        totals = [values[is_scored] for values in totals]
-        return cls(terms.formula, totals, cells.group[is_scored], cells.period[is_scored])
+        scored = np.flatnonzero(totals[0] > 0)
+        totals = [values[scored] for values in totals]
+        return cls(terms.formula, totals, scored, cells.group[scored], cells.period[scored])
 
     def scores(self) -> Floats:
         """Of each cell. A ratio such as WAPE divides by the group's mean volume if it has none."""
@@ -86,37 +85,3 @@ def sum_sides(
     counts = place >= n_before[group] - LONGEST_WINDOW
     side = (len(since) * is_after + group)[counts]
     return [sum_by(side, own[counts], 2 * len(since)).reshape(2, -1) for own in arrays]
-
-
-def lapses(data: Forecasts, grouping: Grouping) -> pl.DataFrame:
-    """`GROUP` and `TIME` of the history's actuals after a series' forecasts have stopped."""
-    dtype = data.calendar.dtype
-    if data.history is None or data.has_filtered_ends:
-        return pl.DataFrame(schema={GROUP: pl.UInt32, TIME: dtype})
-    ends = data.folds.group_by(ID).agg(pl.max(LAST))
-    history = data.history.all_rows().select(ID, TIME, Y)
-    last = ends[LAST].clear(len(data.series)).scatter(ends[ID], ends[LAST]).gather(history[ID])
-    later = history.with_columns(last).filter(pl.col(TIME) > pl.col(LAST))
-    # Where targets lie several steps apart, the next one is not due at once.
-    step = data.calendar.position
-    spacing = 1
-    if len(later) and not data.calendar.counts_rows:
-        targets = data.rows[data.roles.time].unique().sort()
-        spacing = pl.select(step(pl.lit(targets)).diff().quantile(0.95)).item() or 1
-    later = later.filter(present(later[Y]), step(pl.col(TIME)) - step(pl.col(LAST)) >= spacing)
-    groups = pl.DataFrame({ID: data.ids(), GROUP: grouping.per_row(data).astype(np.uint32)})
-    later = later.join(groups.join(later, ID, how="semi").unique(), ID)
-    return later.select(GROUP, pl.col(TIME).cast(dtype))
-
-
-def rows_due(data: Forecasts, grouping: Grouping, columns: list[str]) -> pl.DataFrame:
-    """`GROUP` and `TIME` of the rows with an actual, and whether a model is `LACKING` them."""
-    rows = data.read([data.roles.time, data.roles.actual, *columns])
-    due = pl.DataFrame(
-        {
-            GROUP: grouping.per_row(data).astype(np.uint32),
-            TIME: rows[data.roles.time].cast(data.calendar.dtype),
-            LACKING: ~all_of(rows, columns),
-        }
-    )
-    return due.filter(present(rows[data.roles.actual]))

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..._expr.columns import as_list, column
-from ..._util.arrays import Groups
-from ..column_names import ID
+from ..column_names import ID, LAST
 from ..data.at_cutoff import known_actuals
 from ..data.forecasts import Forecasts
 from ..data.public_frames import columns_needed, public_rows, with_history_columns
@@ -37,20 +36,18 @@ def filtered(
     source = data.by_epoch or data
     if source.history is not None and (known := known_actuals(source)) is not source.history:
         data = replace(data, actuals_before_filter=known)
-    by_series = Groups.of(data.ids())
-    lost_ends = by_series.max(keep) & ~keep[by_series.bounds[1:] - 1]
+    folds = data.folds
     data = data.filter(keep).detached()
 
     ids = data.folds[ID]
     summed = data.summed
     if summed and summed.dropped is not None:
         summed = replace(summed, dropped=summed.dropped.filter(pl.col(ID).is_in(ids.implode())))
-    return replace(
-        data,
-        history=data.history and data.history.only(ids),
-        summed=summed,
-        has_filtered_ends=data.has_filtered_ends or bool(lost_ends.any()),
-    )
+    history = data.history
+    if history is not None:
+        last_target = folds.filter(pl.col(ID).is_in(ids.implode()))[LAST].top_k(1)
+        history = history.only(ids).cut_at(last_target)
+    return replace(data, history=history, summed=summed)
 
 
 def _each_test(given: Any) -> list[Any]:

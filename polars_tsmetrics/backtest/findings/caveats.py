@@ -21,9 +21,10 @@ _MOST_NAMED = 4
 _LARGE = 0.03
 
 
-def warnings(found: Evidence) -> Iterator[Finding]:
+def warnings(found: Evidence, model: str, *, is_steady: bool) -> Iterator[Finding]:
+    """For a reader who would use `model`. A steady lead holds without its best series or period."""
     if missing := found.missing:
-        names = sorted(missing, key=lambda name: (name != found.leader, -missing[name]))
+        names = sorted(missing, key=lambda name: (name != model, -missing[name]))
         shares = listed([f"{name} {share_text(missing[name])}" for name in names], most=_MOST_NAMED)
         text = f"Some models skip rows, and are not judged on those: {shares}."
         yield Finding(text, "missing_rows", shares=missing)
@@ -34,18 +35,20 @@ def warnings(found: Evidence) -> Iterator[Finding]:
         )
         yield Finding(text, "across_series")
     if found.rivals:
-        yield from _other_winner(found)
-        yield from _narrow_lead(found)
+        yield from _other_winner(found, model)
+    if found.rivals and model == found.leader:
+        yield from _narrow_lead(found, is_steady=is_steady)
     yield from _left_out(found)
 
 
-def _other_winner(found: Evidence) -> Iterator[Finding]:
+def _other_winner(found: Evidence, model: str) -> Iterator[Finding]:
     """Where a metric of the point forecast ranks models that forecast a distribution."""
     whole = [measure for measure in found.columns if measure.metric.name in ("wis", "crps")]
     if not whole or found.measure.quantiles or found.measure in whole:
         return
     measure = whole[0]
-    pairs = np.vstack([found.pair(rival[MODEL], found.leader) for rival in found.rivals])
+    others = [name for name in found.board.drop_nulls("rank")[MODEL] if name != model]
+    pairs = np.vstack([found.pair(name, model) for name in others])
     with np.errstate(all="ignore"):
         scores = for_pairs(
             Scores(found.scores.table, measure),
@@ -55,16 +58,16 @@ def _other_winner(found: Evidence) -> Iterator[Finding]:
         best = int(np.nan_to_num(scores[:, 0] / scores[:, 1], nan=1).argmin())
     theirs, ours = scores[best]
     if theirs < win_threshold(ours):
-        model = found.rivals[best][MODEL]
+        other = others[best]
         text = (
-            f"If you use the forecasts' ranges, prefer {model}. By {measure.label}, which scores "
+            f"If you use the forecasts' ranges, prefer {other}. By {measure.label}, which scores "
             f"those too, it has {score_text(measure, theirs)} against {score_text(measure, ours)} "
-            f"for {found.leader}, on the rows that they share."
+            f"for {model}, on the rows that they share."
         )
-        yield Finding(text, "other_winner", metric=measure.name, model=model)
+        yield Finding(text, "other_winner", metric=measure.name, model=other)
 
 
-def _narrow_lead(found: Evidence) -> Iterator[Finding]:
+def _narrow_lead(found: Evidence, *, is_steady: bool) -> Iterator[Finding]:
     """A lead that rests on one period, on one series, or on a minority of the series."""
     rival = found.rivals[0]
     losses = rival["series_wins"]
@@ -75,7 +78,7 @@ def _narrow_lead(found: Evidence) -> Iterator[Finding]:
             "because its wins are larger, or are on series that count more."
         )
         yield Finding(text, "loses_most_series", losses=losses, n=n)
-    for unit in found.deciders:
+    for unit in [] if is_steady else found.deciders:
         text = f"One {unit.kind} decides between {found.leader} and {rival[MODEL]}: {unit.label}."
         yield Finding(
             f"{text} Check it before you act.", f"one_{unit.kind}_decides", which=unit.label
@@ -94,13 +97,19 @@ def _left_out(found: Evidence) -> Iterator[Finding]:
             yield Finding(text, "own_rows", model=model)
         table = table.filter(reason=NO_FOLD).drop(MODEL).head(1)
     is_large = (pl.col("rows") >= _LARGE * n_rows) | (pl.col("whole") >= _LARGE * n_series)
+    n_cutoffs = found.n_cutoffs_left_out
     for reason, rows, _, whole in table.filter(is_large).rows():
-        what = f"{rows:,} of {counted(n_rows, 'row')}"
+        what = f"{share_text(rows / n_rows)} of the rows ({rows:,} of {n_rows:,})"
         if reason.startswith("only "):
             what = counted(rows, "other sum")
-        elif whole >= _LARGE * n_series:
+        elif reason == NO_FOLD:
             what = f"{whole:,} of {n_series:,} series"
+        elif whole:
+            what += f", with all those of {whole:,} of {n_series:,} series"
         text = f"Left out: {what}. The reason: {reason_in_words(reason, found)}."
+        if n_cutoffs:
+            text += f" That leaves {counted(n_cutoffs, 'cutoff')} with no score at all."
+            n_cutoffs = 0
         yield Finding(text, "left_out", reason=reason, rows=rows, series=whole)
 
 

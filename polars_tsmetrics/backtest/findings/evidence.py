@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..._util.arrays import quietly
+from ..._util.arrays import Flags, quietly
 from ..._util.words import time_text
 from ..column_names import CUTOFF, ID, LAST
 from ..data.forecasts import Forecasts
@@ -15,10 +15,11 @@ from ..inference.axes import Across, Axis
 from ..inference.comparisons import Standings, pair_gaps, places_of, scores_to_test
 from ..inference.influence import influence_of
 from ..measures.defaults import with_companions
-from ..measures.measures import Measure
+from ..measures.measures import Measure, allow_fallback
 from ..scoring.left_out import left_out
 from ..scoring.pairs import Pairs, for_pairs
 from ..scoring.ranking import MISSING
+from ..scoring.scores import Scores
 from ..statistics.grouping import MODEL
 from .figures import labels_of
 
@@ -29,8 +30,8 @@ class Unit:
 
     kind: str
     label: str
-    values: pl.Series
-    """What its rows have in the column of this name."""
+    cells: Flags
+    """Which cells of the table of scores are its own."""
     decides: bool
     """Whether it makes nine tenths of a gap, and three times as much as any other."""
 
@@ -48,6 +49,7 @@ class Evidence:
         """Empty if no model has a rank."""
         self.rivals = self.standings.gaps.rows(named=True)
         """The lines of `pair_gaps` that set each other `model` against the leader, best first."""
+        self._favourable: dict[tuple[str, str], list[Unit]] = {}
 
     @cached_property
     def missing(self) -> dict[str, float]:
@@ -66,6 +68,15 @@ class Evidence:
         return left_out(self.data, self.measure)
 
     @cached_property
+    def n_cutoffs_left_out(self) -> int:
+        """Those of which no model has a scored row."""
+        table = self.scores.table
+        if self.axis != "cutoff":
+            return 0
+        is_scored = pl.Series(table.of(self.measure.components[-1]).values[0].sum(axis=0) > 0)
+        return table.cells[CUTOFF].n_unique() - table.cells[CUTOFF].filter(is_scored).n_unique()
+
+    @cached_property
     def deciders(self) -> list[Unit]:
         """The series or period without which the leader would hardly be ahead of the runner-up."""
         if not self.rivals or len(self.tied) > 1:
@@ -76,13 +87,31 @@ class Evidence:
     def gap(self, a: str, b: str, margin: float = 0) -> pl.DataFrame:
         return pair_gaps(self.scores, self.axis, self.pair(a, b), margin=margin)
 
+    def gap_without(self, unit: Unit, a: str, b: str, margin: float) -> pl.DataFrame:
+        table, _ = self.scores.table.split(unit.cells.astype(np.int8))
+        scores = Scores(table, allow_fallback(self.measure))
+        both = pair_gaps(
+            scores, self.axis, self.pair(a, b), series=False, periods=False, margin=margin
+        )
+        return both.head(1)
+
+    def standings_of(self, model: str) -> Standings:
+        """With every gap measured from this model, which need not be the leader."""
+        if model == self.leader:
+            return self.standings
+        board = self.board.sort(pl.col(MODEL) != model, maintain_order=True)
+        return Standings.against_first(board, self.scores, self.axis)
+
     def pair(self, a: str, b: str) -> Any:
         return np.array([places_of(self.scores.table.models, a, b)])
 
     def most_favourable(self, a: str, b: str) -> list[Unit]:
         """The series and the period that do most for `a` against `b`, if there are several."""
-        axes: list[Axis] = ["series"] if self.axis == "series" else ["series", self.axis]
-        return [unit for axis in axes if (unit := self._most_favourable(a, b, axis))]
+        if (a, b) not in self._favourable:
+            axes: list[Axis] = ["series"] if self.axis == "series" else ["series", self.axis]
+            units = [self._most_favourable(a, b, axis) for axis in axes]
+            self._favourable[a, b] = [unit for unit in units if unit is not None]
+        return self._favourable[a, b]
 
     @quietly
     def _most_favourable(self, a: str, b: str, axis: Axis) -> Unit | None:
@@ -109,9 +138,8 @@ class Evidence:
             return None
         if axis == "series":
             [label] = labels_of(self.data.series[cells[ID][:1]].drop(ID))
-            return Unit("series", label, cells[ID], decides)
-        if axis == "cutoff":
+        elif axis == "cutoff":
             label = f"the forecasts from {time_text(cells[CUTOFF][0])}"
-            return Unit("period", label, cells[CUTOFF], decides)
-        times = cells[LAST].cast(self.data.schema[self.data.roles.time])
-        return Unit("period", time_text(times[0]), times.alias(self.data.roles.time), decides)
+        else:
+            label = time_text(cells[LAST][0])
+        return Unit("series" if axis == "series" else "period", label, found["cells"], decides)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..._util.arguments import finite
+from ..._util.arguments import margin_share
 from ..._util.words import counted
 from ..data.forecasts import Forecasts
 from ..inference.axes import Across
-from ..inference.comparisons import BY_ACTUAL, places_of
+from ..inference.comparisons import BY_ACTUAL, SIGNIFICANT, places_of
 from ..measures.measures import Measure
 from ..statistics.grouping import Grouping, with_keys
 from .caveats import warnings
@@ -50,15 +50,10 @@ class Gate:
         grouping: Grouping,
         across: Across | None,
     ) -> None:
-        if finite("margin", margin, at_least=0) >= 1:
-            raise ValueError(
-                f"margin is a share below 1, got {margin:g}. For {margin:g}% write "
-                f"margin={margin / 100:g}."
-            )
+        self._margin = margin = margin_share(margin)
         places_of(list(data.models), challenger, champion)
         self._challenger = challenger
         self._champion = champion
-        self._margin = float(margin)
         self._grouping = grouping
         self._provenance = (data, measure, across)
         # The rows that a third model lacks must be judged too.
@@ -67,12 +62,15 @@ class Gate:
         pair = replace(data, models=models, options=replace(data.options, baseline=baseline))
         found = Evidence(pair, measure, across)
         self._decision = decision = Decision(found, challenger, champion, margin, grouping)
-        self._measures = {decision.unit.name: decision.unit, measure.name: measure}
+        self._measures = {decision.errors.unit.name: decision.errors.unit, measure.name: measure}
 
         self.outcome: Outcome = "fail" if decision.n_lacking else decision.outcome
         self.reasons: list[Finding] = list(self._reasons())
         codes = [reason.code for reason in self.reasons]
-        self.reasons += [warning for warning in warnings(found) if warning.code not in codes]
+        others = warnings(found, found.leader, is_steady=decision.outcome == "pass")
+        self.reasons += [warning for warning in others if warning.code not in codes]
+        if loss := decision.errors.largest_loss():
+            self.reasons.append(loss)
         tests = decision.tests.select("score", "rival_score", *_COLUMNS)
         tests = tests.rename({"score": "challenger", "rival_score": "champion"})
         keys = grouping.keys
@@ -164,17 +162,23 @@ class Gate:
         where = "On the rows that they share" if is_partial else "Overall"
         good = f"no worse than {margin}" if self._margin else "better"
         scores = self._scores(whole, "p_no_worse")
+        if whole["p_no_worse"] is None:
+            scores += f". There is no test, as {whole['test'].removeprefix('none: ')}"
         if decision.is_identical:
             yield Finding(f"{where}, the forecasts are identical.", "identical")
+        elif (harm := decision.harm) is not None:
+            text = f"{where}: {scores}. It cannot pass, because {harm}."
+            yield Finding(text, harm.code, **harm.facts)
         elif (doubt := decision.doubt) is not None:
-            which = f": {doubt.facts['which']}" if "which" in doubt.facts else ""
-            text = f"{where}, {challenger} looks {good}: {scores}. But {doubt}{which}."
+            text = f"{where}, {challenger} looks {good}: {scores}. But {doubt}."
             yield Finding(text, doubt.code, **doubt.facts)
         elif whole["outcome"] == "pass":
-            yield Finding(f"{where}, {challenger} is {good}: {scores}.", "no_worse")
+            text = f"{where}, {challenger} is {good}: {scores}."
+            if whole["p_no_worse"] >= SIGNIFICANT:
+                text += f" Without its best series or period, {p_text(decision.p_value)}."
+            yield Finding(text, "no_worse")
         elif whole["p_no_worse"] is None:
-            why = whole["test"].removeprefix("none: ")
-            yield Finding(f"{where}: {scores}. There is no test, as {why}.", "no_test")
+            yield Finding(f"{where}: {scores}.", "no_test")
         elif whole["outcome"] == "undecided":
             advice = "Run more cutoffs." if self._margin else "Run more cutoffs, or allow a margin."
             looks = worse if whole["excess"] > 0 else good

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._util.words import counted, listed
+from ..inference.comparisons import SIGNIFICANT
 from ..scoring.averages import TIE
 from ..statistics.grouping import MODEL, Grouping
 from .decision import Decision
@@ -37,6 +38,18 @@ class Recommendation:
                 self.model = self._second
 
     @property
+    def is_steady(self) -> bool:
+        return self._decision is not None and self._decision.outcome == "pass"
+
+    @property
+    def _is_only_contender(self) -> bool:
+        """The gate's tests may rule out a runner-up that one wild value kept a contender."""
+        others = set(self._found.standings.contenders) - {self.model}
+        if self._decision and self._decision.p_value * len(self._found.rivals) < SIGNIFICANT:
+            others.discard(self._second)
+        return not others
+
+    @property
     def headline(self) -> Finding:
         found = self._found
         text = f"Use {self.model}."
@@ -56,9 +69,9 @@ class Recommendation:
             return "trails"
         if len(found.tied) > 1:
             return "tie"
-        if found.deciders:
+        if found.deciders and not self.is_steady:
             return f"one_{found.deciders[0].kind}_decides"
-        if not self._contenders:
+        if self._is_only_contender:
             return "best"
         runner_up = found.rivals[0]
         if all(rival["p_value"] is None for rival in self._contenders):
@@ -91,17 +104,21 @@ class Recommendation:
         if len(self._found.tied) > 1 and not self._ahead:
             return "uncertain", "they score the same"
         lead = f"its lead over {self._second}"
-        if decision.outcome == "pass" and self._found.standings.contenders == [self.model]:
+        if decision.outcome == "pass" and self._is_only_contender:
             return "clear", f"{lead} is too steady to be luck"
         if decision.outcome == "pass":
             n = len(self._found.rivals) + 1
             return "probable", f"{lead} is steady, but another of the {n} models may be as good"
+        test = decision.tests.row(0, named=True)
+        if test["p_no_worse"] is None and "cutoffs" not in test["test"]:
+            return "uncertain", f"{lead} cannot be tested, as {test['test'].removeprefix('none: ')}"
+        if decision.harm is not None:
+            return "uncertain", f"{self._first} scores better, but {decision.harm}"
         if self._found.deciders:
             return "uncertain", f"{lead} comes from one {self._found.deciders[0].kind}"
         if decision.doubt is not None:
-            return "probable", f"{lead} is unlikely to be luck, but {decision.doubt}"
-        test = decision.tests.row(0, named=True)
-        if test["p_no_worse"] is None and "cutoffs" in test["test"]:
+            return "probable", f"it is ahead of {self._second}, but {decision.doubt}"
+        if test["p_no_worse"] is None:
             return "uncertain", f"{lead} may be luck, as the test covers too few separate periods"
         return "uncertain", f"{lead} may be luck"
 

@@ -13,6 +13,7 @@ from ..measures.defaults import one_measure
 from ..measures.metric_names import MetricsArgument
 from ..statistics.grouping import GROUP, MODEL, ByArgument, Grouping
 from .caveats import warnings
+from .changes import Changes, moves_through_time
 from .evidence import Evidence
 from .figures import board_cells, gloss, models_explained, naive_forecast
 from .finding import Finding, as_json, markdown, provenance
@@ -41,6 +42,9 @@ class Summary:
         advice = Recommendation(found)
         self._diagnosis = Diagnosis(data, advice.model, by) if found.leader else None
         self._segments = Segments(found, grouping) if grouping.keys.width and found.leader else None
+        self._changes = None
+        if found.leader and moves_through_time(data):
+            self._changes = Changes(found, advice.model, grouping)
         self.headline: Finding = advice.headline
         self.leader: str | None = found.leader or None
         self.contenders: list[str] = found.standings.contenders
@@ -48,7 +52,10 @@ class Summary:
         self.findings: list[Finding] = [advice.sureness, *advice.margins()]
         if self._segments:
             self.findings.append(self._segments.finding(advice.model))
-        self.findings += [*self._weaknesses(), *warnings(found)]
+        self.findings += [
+            *self._weaknesses(),
+            *warnings(found, advice.model, is_steady=advice.is_steady),
+        ]
         self._explained = [*found.board[MODEL][:2], data.options.baseline]
         """The models that the findings describe, if they were made here."""
         self.findings += self._terms(is_default=metric is None)
@@ -56,13 +63,11 @@ class Summary:
     def _weaknesses(self) -> list[Finding]:
         if (diagnosis := self._diagnosis) is None:
             return []
-        others = list(diagnosis.changes())
-        if levels := levels_of([self._evidence.data.models[diagnosis.model]]):
-            intervals = diagnosis.intervals(diagnosis.model, levels)
+        others = self._changes.findings() if self._changes else []
+        if levels_of([self._evidence.data.models[diagnosis.model]]):
+            intervals = diagnosis.intervals(diagnosis.model)
             if intervals.facts["is_off"]:
                 others.append(intervals)
-        if others and not diagnosis.weakness.facts["is_found"]:
-            return others
         return [diagnosis.weakness, *others]
 
     def _terms(self, *, is_default: bool) -> Iterator[Finding]:

@@ -229,6 +229,12 @@ class Standings:
         board = without_zero_missing(
             rank_models(scores, others, skill=wins), [scores.measure, *others]
         )
+        return cls.against_first(board, scores, axis, wins=wins)
+
+    @classmethod
+    def against_first(
+        cls, board: pl.DataFrame, scores: Scores, axis: Axis, *, wins: bool = False
+    ) -> "Standings":
         places = [scores.table.models.index(name) for name in board.drop_nulls("rank")[MODEL]]
         if len(places) < 2:
             return cls(board, pl.DataFrame())

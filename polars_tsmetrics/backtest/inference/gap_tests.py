@@ -102,7 +102,11 @@ def gap_tests(
     is_finite = np.logical_and(*pairs.sides(np.isfinite(found.groups.sum(found.values))))
     is_untested = np.isnan(variance.df)[contest, 0]
     one_dominates = is_untested & (found.groups.max(found.weight)[contest, 0] > 2 / 3)
+    # The last value calls no direction, so it scores 0, and even a coin would beat it.
+    scores_directions = scores.measure.metric.name == "direction_accuracy"
+    never_hits = scores_directions & (np.minimum(*pairs.sides(scores.average)) == 0)
     obstacles = {
+        "one model never calls a direction rightly, so any guess would beat it": never_hits,
         "a score is infinite or missing": ~(np.isfinite(ours - theirs) & is_finite & (n > 0)),
         "one series holds nearly all the weight": is_untested & (axis == "series"),
         "the errors of one long forecast drift together; run more cutoffs": np.logical_or(

@@ -6,7 +6,6 @@ from ..._util.words import describe
 from ..calendar.calendar import Calendar
 from ..calendar.detection import find_calendar, given_calendar
 from ..calendar.time_types import common_time_type
-from ..calendar.units import Months
 from ..column_names import FIRST, ID, LAST, SIZE, TIME
 from ..data.roles import Roles
 from ..data.runs import ids_of_rows
@@ -68,13 +67,3 @@ def read_calendar(
                 "data's own step, then sum with .aggregate(...)."
             )
     return calendar
-
-
-def is_up_to(last_target: pl.Series, calendar: Calendar) -> pl.Expr:
-    """Whether a row's `TIME` is no later than the last target."""
-    time = pl.col(TIME)
-    end = pl.lit(last_target).first()
-    if isinstance(calendar.unit, Months):
-        # A month's actual may be dated at its end, and its forecast at its start.
-        return calendar.unit.read(time) <= calendar.unit.read(end)
-    return time <= end

@@ -7,21 +7,20 @@ import polars as pl
 from ..._expr.columns import IntoColumn, to_expr
 from ..calendar.calendar import Calendar
 from ..calendar.seasons import Seasons
-from ..column_names import FOLD, HORIZON, ID, LAST, REFERENCE, TIME, Y
+from ..column_names import FOLD, HORIZON, ID, REFERENCE, TIME, Y
 from ..data.at_cutoff import with_scales
 from ..data.availability import present
 from ..data.forecasts import Forecasts
 from ..data.history import History
 from ..data.models import Model
 from ..data.roles import Roles
-from ..data.runs import filter_rows, ids_of_rows
 from . import checks
 from .actuals import with_actuals
 from .frame_checks import dtype_of, require, require_numbers
 from .long import LongColumns, widen
 from .lookalikes import refuse_lookalikes
 from .origins import refuse_early_targets, with_origins
-from .read_calendar import is_up_to, read_calendar, time_type
+from .read_calendar import read_calendar, time_type
 from .read_models import with_found_models
 from .read_seasons import read_seasons
 from .repeats import about_repeated_actuals, about_repeated_forecasts, refuse_wide_history
@@ -201,18 +200,12 @@ def _history(
     given: Settings,
 ) -> History:
     rows = past.rows.rename({roles.time: TIME, roles.actual: Y})
-    runs = past.runs
-    uncut_rows = None
-    if (runs[LAST] > last_target).any():
-        uncut_rows = rows.with_columns(ids_of_rows(runs))
-        keep = rows.select(is_up_to(last_target, calendar)).to_series().to_numpy()
-        rows, runs = filter_rows(rows, runs, keep, TIME)
     ends_at = past.times[-1:]
     if given.gaps == "zero":
         ends_at = _last_actual(past, roles)
-    return History(
+    history = History(
         rows,
-        runs,
+        past.runs,
         past.series,
         calendar,
         past.times,
@@ -221,8 +214,8 @@ def _history(
         given.gaps,
         given.trim_zeros,
         rows[Y].dtype,
-        uncut_rows=uncut_rows,
     )
+    return history.cut_at(last_target)
 
 
 def _last_actual(past: SortedRows, roles: Roles) -> pl.Series:

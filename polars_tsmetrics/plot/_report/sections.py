@@ -11,9 +11,11 @@ from ..._expr.columns import as_list
 from ..._util.words import counted, time_text
 from ...backtest.findings import figures
 from ...backtest.findings.caveats import reason_in_words
+from ...backtest.findings.changes import is_one_long_run, moves_through_time
 from ...backtest.findings.figures import figure, percent, score_text
 from ...backtest.findings.summary import Summary
-from ...backtest.findings.weaknesses import Diagnosis, is_one_long_run, moves_through_time
+from ...backtest.findings.weaknesses import Diagnosis
+from ...backtest.statistics.grouping import Grouping
 from .. import distributions, monitoring, standings, trends
 from .._chart_data import ID, ChartData, Table
 from .._drawing.colours import GREY, PALETTE
@@ -32,9 +34,11 @@ _TERMS = {
     "Skill": "the share of the baseline's error that a model removes",
     "Beats baseline on": "the share of the series on which a model beats the baseline",
     "Missing": "the share of the rows that a model did not forecast",
-    "Gap": "how much worse a model scores than the leader. From and To are its 95% interval",
+    "Gap": "how much worse a model scores than the one to use. From and To are its 95% interval",
     "p": "how often equally good models would show so large a gap. Below 0.05 is rare",
     "Clear": "whether the winner's lead is more than luck would give",
+    "Verdict": "on the interval nearest to 80%. One that is perhaps too narrow or too wide may "
+    "only have had good or bad luck",
     "Bias": "how much too high (+) or too low (−) the forecasts are in total",
     "Share of volume": "its part of the sum of all actual values",
 }
@@ -64,9 +68,10 @@ class Sections:
         self._data = ChartData(self._found.data)
         self._ranked: list[str] = self._found.board["model"].to_list()
         data = self._data
-        self._shown = Shown.of(data, ranked=self._ranked)
-        self._with_points = Shown.of(data, None, self._ranked, lambda m: data.models[m].forecast)
-        self._with_intervals = Shown.of(data, None, self._ranked, data.intervals)
+        order = as_list([*as_list(summary.headline.facts["model"]), *self._ranked])
+        self._shown = Shown.of(data, ranked=order)
+        self._with_points = Shown.of(data, None, order, lambda m: data.models[m].forecast)
+        self._with_intervals = Shown.of(data, None, order, data.intervals)
         drawn = [*self._shown.models, *self._with_points.models, *self._with_intervals.models]
         self._colours = dict(zip(as_list(drawn), PALETTE, strict=False))
         """A model keeps its colour in all the charts of a page."""
@@ -80,11 +85,11 @@ class Sections:
         yield "Leaderboard", [self._leaderboard()]
         if (diagnosis := self._summary._diagnosis) is None:
             return
-        yield "How sure is the lead?", list(self._gaps())
+        yield "How sure is the lead?", list(self._gaps(diagnosis.model))
         yield "Who wins where?", list(self._segments(diagnosis.model))
         yield "Does the lead hold?", list(self._trends(diagnosis.model))
         yield f"Where does {diagnosis.model} go wrong?", list(self._faults(diagnosis))
-        yield "Has it changed?", list(self._drift(diagnosis))
+        yield "Has it changed?", list(self._drift())
         yield "Do the intervals hold?", list(self._intervals(diagnosis))
         yield "A closer look", list(self._explorer())
 
@@ -116,19 +121,20 @@ class Sections:
                 meanings[name] = meaning
         return Part(text, cells, meanings=meanings, ranks=ranks)
 
-    def _gaps(self) -> Iterator[Part]:
+    def _gaps(self, model: str) -> Iterator[Part]:
         found = self._found
-        gaps = found.standings.gaps
+        of_model = found.standings_of(model)
+        gaps = of_model.gaps
         if gaps.is_empty() or not gaps["p_value"].count():
             return
         cells = {"Model": gaps["model"].to_list()}
         for title, name in {"Gap": "difference", "From": "lower", "To": "upper"}.items():
             cells[title] = list(map(figure, gaps[name]))
         cells["p"] = ["–" if p is None else figures.p_text(p)[2:] for p in gaps["p_value"]]
-        chart = standings.gaps_chart(
-            self._data.gaps_of(found.standings, found.measure), self._data.baseline
-        )
-        text = f"{self._summary.findings[0]} Each dot is a model's gap to {found.leader}."
+        # The gaps of the worst of many models would squeeze those that matter into dots.
+        shown = [name for name in self._shown.models if name in gaps["model"]]
+        chart = standings.gaps_chart(self._data.gaps_of(of_model, found.measure), None, shown)
+        text = f"{self._summary.findings[0]} Each dot is a model's gap to {model}."
         yield Part(text, cells, figure_of(chart))
 
     def _segments(self, model: str) -> Iterator[Part]:
@@ -163,12 +169,15 @@ class Sections:
     def _trend(
         self, model: str, table: Table, heading: str, axis: str, more: str = ""
     ) -> Iterator[Part]:
-        rows = table.rows.filter(pl.col("value").is_finite())
+        rows = table.rows.filter(
+            pl.col("value").is_finite(), pl.col("model").is_in(self._shown.models)
+        )
         if (n := rows["at"].n_unique()) < 2:
             return
         text = more
         if rows["model"].n_unique() > 1:
-            firsts = rows.filter(rank=1).with_columns(is_tie=pl.len().over("at") > 1)
+            firsts = rows.filter(pl.col("rank") == pl.min("rank").over("at"))
+            firsts = firsts.with_columns(is_tie=pl.len().over("at") > 1)
             is_tie = firsts.filter(model=model)["is_tie"]
             text += f" {model} is first at {(~is_tie).sum():,} of the {n:,} points in this chart"
             text += f", and ties for first at {is_tie.sum():,}." if is_tie.any() else "."
@@ -181,11 +190,13 @@ class Sections:
         yield Part(text.strip(), cells, self._figure(chart, self._shown.models), heading)
 
     def _faults(self, diagnosis: Diagnosis) -> Iterator[Part]:
-        text = diagnosis.total_bias
-        if diagnosis.weakness.facts["is_found"]:
-            text = f"{diagnosis.weakness} {'' if 'in total.' in diagnosis.weakness else text}"
-        segments = diagnosis.segments
-        yield Part(text, _shares("Segment", segments["label"], segments) if len(segments) else {})
+        text = f"{diagnosis.total_bias} {diagnosis.weakness}"
+        if diagnosis.weakness.facts["gives_total"]:
+            text = diagnosis.weakness
+        yield Part(text)
+        if len(segments := diagnosis.segments):
+            text = "The segments that stand out by their bias, or by their share of the error."
+            yield Part(text, _shares("Segment", segments["label"], segments))
         if self._data.n_series > 1 and len(worst := self._worst_series):
             text = "The series with the largest errors. Click one to see it in the last chart."
             yield Part(text, _shares("Series", self._data.labels.gather(worst[ID]), worst))
@@ -195,17 +206,25 @@ class Sections:
         assert self._summary._diagnosis is not None
         return self._summary._diagnosis.worst_series
 
-    def _drift(self, diagnosis: Diagnosis) -> Iterator[Part]:
-        if diagnosis.drift is None:
+    def _drift(self) -> Iterator[Part]:
+        if (changes := self._summary._changes) is None:
             return
-        if not (changes := list(diagnosis.changes())):
-            yield Part(
-                f"The latest errors of {diagnosis.model} do not stand out from those just "
-                "before them, in size or in bias."
+        text = " ".join([*changes.findings(), changes.overall()]).strip()
+        alarms = changes.whole
+        grouping = Grouping()
+        if changes.of_groups["alarm"].any() and not alarms["alarm"].any():
+            alarms = changes.of_groups
+            grouping = changes.grouping
+        # A group whose forecasts have stopped has no errors to draw.
+        has_errors = pl.col("alarm").is_not_null() & (pl.col("kind") == "error")
+        judged = alarms.filter(has_errors.any().over("model", *grouping.keys.columns))
+        if len(judged):
+            chart = monitoring.drift_chart(
+                self._data, self._data.drift_of(changes.measure, grouping, judged)
             )
-            return
-        chart = monitoring.drift_chart(self._data, self._data.drift("wape", None, diagnosis.drift))
-        yield Part(" ".join(changes), figure=self._figure(chart, [diagnosis.model]))
+            yield Part(text, figure=self._figure(chart, [changes.model]))
+        elif text:
+            yield Part(text)
 
     def _intervals(self, diagnosis: Diagnosis) -> Iterator[Part]:
         data = self._data
@@ -217,8 +236,11 @@ class Sections:
         for level in wide.columns[1:]:
             cells[f"{float(level):g}% interval"] = list(map(percent, wide[level]))
         chart = distributions.calibration_chart(self._with_intervals, rows)
-        text = diagnosis.intervals(having[0], list(data.intervals(having[0])))
-        yield Part(text, cells, self._figure(chart, self._with_intervals.models))
+        verdicts = {name: diagnosis.intervals(name) for name in cells["Model"]}
+        cells["Verdict"] = [verdict.facts["verdict"] for verdict in verdicts.values()]
+        text = verdicts.get(having[0], "")
+        yield Part(text, figure=self._figure(chart, self._with_intervals.models))
+        yield Part(table=cells)
 
     def _explorer(self) -> Iterator[Part]:
         data = self._data
@@ -252,7 +274,7 @@ class Sections:
 def _shares(title: str, labels: pl.Series, table: pl.DataFrame) -> dict[str, list[str]]:
     return {
         title: labels.to_list(),
-        "Bias": [("+" if (bias or 0) > 0 else "") + percent(bias) for bias in table["bias"]],
+        "Bias": [("+" if (bias or 0) > 0 else "") + percent(bias) for bias in table["lean"]],
         "Share of error": list(map(figures.share_text, table["error_share"])),
         "Share of volume": list(map(figures.share_text, table["volume_share"])),
     }

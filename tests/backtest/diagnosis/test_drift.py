@@ -32,7 +32,7 @@ def test_a_steady_wape_seldom_raises_an_alarm(kind):
 
 @pytest.mark.parametrize(
     ("change", "kind", "days"),
-    list(zip(streams.CHANGES, ["error", "bias", "error"], [24, 24, 7], strict=True)),
+    list(zip(streams.CHANGES, ["error", "bias", "error"], [24, 27, 4], strict=True)),
 )
 def test_a_change_is_found_soon(change, kind, days):
     log = log_of(streams.changed(change, 200))
@@ -78,7 +78,35 @@ def test_a_model_that_stops_forecasting_raises_an_alarm(has_rows, n_running):
     bt = tsm.Backtest(log if has_rows else log.drop_nulls(), history=STEADY.drop("f", "cutoff"))
     right = ("f", "missing", True, START + timedelta(270), 0, 1 - n_running / 20)
     assert bt.drift().filter("alarm").rows() == [right]
-    assert not bt.filter(DAY < 200).drift()["alarm"].any()
+    for door in (bt.filter(horizon=1), bt.filter(unique_id=5), bt.aggregate([])):
+        assert "missing" in door.drift().filter("alarm")["kind"]
+
+
+def test_a_filter_by_date_or_horizon_is_no_outage():
+    history = STEADY.drop("f", "cutoff")
+    bt = tsm.Backtest.run(history, horizon=28, step=1, folds=100)
+    for door in (bt.filter(DAY < 250), bt.filter(horizon=1), bt.filter(DAY < 250).aggregate([])):
+        assert "missing" not in door.drift()["kind"]
+    assert "missing" not in bt.drift(by="horizon")["kind"]
+
+
+def test_a_total_failure_in_a_young_log_is_an_alarm():
+    log = STEADY.filter(DAY < 36).with_columns(pl.col("f") * (DAY < 26))
+    assert in_alarm(log, "wape") == {"error", "bias"}
+    assert tsm.Backtest(log.filter(DAY < 16)).drift()["alarm"].to_list() == [None, None]
+
+
+def test_the_margin_sets_what_is_too_small_to_matter():
+    bt = tsm.Backtest(STEADY.with_columns(f=Y + (100 - Y) * (1 + 0.5 * (DAY >= 200))))
+    alarms = [bt.drift(margin=margin).filter(kind="error")["alarm"].item() for margin in (0.2, 0.6)]
+    assert alarms == [True, False]
+    with pytest.raises(ValueError, match="For 20% write"):
+        bt.drift(margin=20)
+
+
+@pytest.mark.parametrize("metric", ["mae", "mse", "rmse", "wape"])
+def test_errors_that_grow_with_the_actuals_are_no_alarm(metric):
+    assert not in_alarm(STEADY.with_columns(pl.col("y", "f") * 3 ** (DAY / 300)), metric)
 
 
 def test_overlapping_folds_show_a_fault_before_their_end():
@@ -110,7 +138,7 @@ def test_the_tripled_error_on_belgian_prices_is_in_alarm(published):
     bt = tsm.Backtest(published("power/forecasts.parquet"), models="DNN Ensemble").filter(
         unique_id="BE"
     )
-    for day in range(1, 31, 4):
+    for day in range(1, 27, 4):
         assert (
             bt.filter(pl.col("ds") < date(2016, 11, day))
             .drift()
@@ -137,7 +165,7 @@ def test_alarms_are_dated_and_the_costliest_comes_first():
     errors[1, 250:] *= 5
     errors[2, 270:] += 300
     errors[3, :200] += 3
-    errors[0, :280] = np.nan
+    errors[0, :285] = np.nan
     cv = log_of(errors).drop_nans()
     found = tsm.Backtest(cv).drift("mae", by="unique_id")
     assert found.filter("alarm")["unique_id", "kind"].rows() == [
@@ -173,7 +201,7 @@ def test_a_fault_in_such_a_log_is_found():
     cv = real_log(0).with_columns(
         A=pl.col("A") * pl.when(pl.col("cutoff") >= START + timedelta(260)).then(1.04).otherwise(1)
     )
-    assert tsm.Backtest(cv).drift("wape")["alarm"].all()
+    assert tsm.Backtest(cv).drift("wape").filter(kind="error")["alarm"].item()
     assert tsm.Backtest(cv).drift(by="unique_id").filter(unique_id=1)["alarm"].to_list() == [
         None,
         None,

@@ -41,8 +41,10 @@ SINCE = date(2024, 2, 10)
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("metric", ["mae", "rmse", "wape", "smape", "nrmse"])
 def test_a_breakdown_adds_up(metric, weight):
-    bt = tsm.Backtest(CV, models=["A", "B"], weight=weight)
-    shares = bt.explain(metric, model="A")
+    both = tsm.Backtest(CV, models=["A", "B"], weight=weight)
+    # The rows that B lacks count for A too.
+    bt = both.with_options(models="A")
+    shares = both.explain(metric, model="A")
     assert set(shares["factor"]) == {"unique_id", "region", "weekday", "month", "horizon"}
     assert shares.group_by("factor").agg(pl.sum("error_share", "volume_share")).drop(
         "factor"
@@ -52,7 +54,7 @@ def test_a_breakdown_adds_up(metric, weight):
         right["n", metric].to_numpy()
     )
 
-    changes = bt.explain(metric, model="A", since=SINCE)
+    changes = both.explain(metric, model="A", since=SINCE)
     before, after = (
         bt.filter(side).leaderboard(metric).filter(model="A")[metric].item()
         for side in (pl.col("ds") < SINCE, pl.col("ds") >= SINCE)

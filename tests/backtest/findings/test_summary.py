@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ def test_one_wild_fold_is_named():
     assert "comes from one period" in said(summary, "sureness")
     assert said(summary, "one_period_decides").facts == {"which": "the forecasts from 2024-01-29"}
     assert "in 1 of 13 test periods (12 ties)" in said(summary, "wins")
-    assert not gate.passed and "2024-01-29" in gate.reasons[-1]
+    assert not gate.passed and "2024-01-29" in str(gate)
 
 
 def test_ties_are_no_wins():
@@ -113,3 +114,46 @@ def test_dicts_are_strict_json_with_their_settings():
         assert found == answer.to_dict() and found["version"] == tsm.__version__
         assert found["settings"]["metric"] == "mae" and "2024-01-29" in json.dumps(found)
     assert pickle.loads(pickle.dumps(answer.reasons[0])).code == "no_worse"
+
+
+def power_until(published, day):
+    rows = published("power/forecasts.parquet").filter(pl.col("ds").dt.date() <= day)
+    return tsm.Backtest(rows)
+
+
+def test_a_change_is_judged_by_the_summarys_metric_and_groups(published):
+    change = said(power_until(published, date(2016, 11, 14)).summary(), "drift")
+    assert "Its MAE is" in change and change.facts["after"] > 3 * change.facts["before"]
+    by_market = power_until(published, date(2015, 5, 10)).summary(by="unique_id")
+    assert "In BE, DNN Ensemble has become worse" in str(by_market)
+
+
+def stores(published, n):
+    return published("m5/sales.parquet").filter(pl.col("store_id") <= f"CA_{n}")
+
+
+def test_two_sundays_are_no_weakness(published):
+    options = {"series": ["item_id", "store_id"], "baselines": ["Mean14", "Naive"]}
+    bt = tsm.Backtest.run(stores(published, 3), horizon=7, step=1, folds=8, **options)
+    assert "Sunday" not in str(bt.summary())
+
+
+def test_rows_and_cutoffs_that_are_left_out_are_both_counted(published):
+    options = {"series": ["item_id", "store_id"], "season_length": 7}
+    bt = tsm.Backtest.run(stores(published, 2), horizon=7, folds=3, **options)
+    left_out = said(bt.summary(), "left_out")
+    assert "40% of the rows" in left_out and "1 cutoff with no score" in left_out
+
+
+def test_a_bias_that_one_date_makes_is_no_weakness(published):
+    bt = tsm.Backtest(published("covid_hub/quantiles.parquet"), rows="own")
+    weakness = said(bt.summary("mae"), "weakness")
+    assert not weakness.facts["is_found"] and "Without 2021-05-22" in weakness
+
+
+def test_errors_that_grow_with_the_horizon_are_no_weakness():
+    ahead = (pl.col("ds") - pl.col("cutoff")).dt.total_days()
+    summary = tsm.Backtest(CV.drop("B").with_columns(A=Y + MISS * ahead)).summary()
+    assert said(summary, "weakness") == (
+        "No steady bias of A was found in total, or by weekday or horizon."
+    )

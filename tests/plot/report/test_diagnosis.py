@@ -44,7 +44,7 @@ def test_biases_that_cancel_are_named_and_lead_to_their_series(written, show):
     assert list(rows)[:2] == ["Saturday", "store A"] and number(rows["Saturday"]["Bias"]) == close(
         -13.7, abs=0.6
     )
-    assert "too little for Saturday" in first_screen(path)
+    assert "too little on Saturdays" in first_screen(path)
     [worst, *_] = table_with(path, "Series")
     assert worst["Series"] == "A / 7" and worst["Bias"].startswith("+")
     page = show(path)
@@ -58,7 +58,7 @@ def test_noise_is_not_called_a_bias(written):
     text = prose(
         written(backtest(sales(n_weeks=2, n_items=40).with_columns(pl.col("y", "f", "g") - 80)))
     )
-    assert "No clear weakness" in text and "Segment" not in text
+    assert "No steady bias" in text and "Segment" not in text
 
 
 def test_an_hour_has_its_name(written):
@@ -88,10 +88,10 @@ def test_a_leader_is_first_at_some_step(written):
 
 def test_a_change_is_dated_and_placed(written):
     cv = sales(n_weeks=20, n_items=4).with_columns(cutoff=pl.col("ds") - timedelta(1))
-    assert "do not stand out from those just before them" in prose(written(backtest(cv)))
+    assert "in the last 7 periods, and 5." in prose(written(backtest(cv)))
     is_broken = (pl.col("store") == "B") & (pl.col("ds") >= date(2024, 5, 1))
     path = written(backtest(cv.with_columns(pl.col("f") + 30 * is_broken)))
-    assert "f has become worse. Since 2024-05-01" in first_screen(path)
+    assert re.search("f has become worse. Its MAE is .* since 2024-05-01", first_screen(path))
     assert table_with(path, "Segment")[0]["Segment"] == "store B"
 
 
@@ -119,9 +119,10 @@ def test_a_time_column_named_hour_still_has_hours():
     assert len(bt.score("mae", by="hour")) == len(times)
 
 
-def test_a_missed_pattern_is_named():
-    cv = sales().with_columns(pl.col("y") + 4 * (pl.col("ds").dt.weekday() - 4))
-    assert "It misses the weekly pattern." in str(backtest(cv).summary())
+def test_a_weekday_is_named_only_if_it_comes_four_times():
+    y = pl.col("y") + 4 * (pl.col("ds").dt.weekday() - 4)
+    assert "too much on Mondays" in str(backtest(sales(4).with_columns(y)).summary())
+    assert "No steady bias" in str(backtest(sales(3).with_columns(y)).summary())
 
 
 def test_a_copy_of_the_leader_ties_everywhere(written):
@@ -159,3 +160,36 @@ def test_intervals_can_be_read_without_a_mouse(written, show):
     page.tab.locator(".follows summary").press("Enter")
     page.settle()
     assert page.table()[0] == list(row)
+
+
+def test_every_section_follows_the_recommended_model(published, written):
+    path = written(tsm.Backtest(published("covid_hub/quantiles.parquet"), rows="own"), "mae")
+    text = prose(path)
+    assert "Use EuroCOVIDhub-ensemble." in text and "gap to EuroCOVIDhub-ensemble" in text
+    assert "prefer EuroCOVIDhub-ensemble" not in text
+    verdicts = {row["Model"]: row["Verdict"] for row in table_with(path, "Verdict")}
+    assert len(verdicts) == 4 and "too narrow" in verdicts["epiforecasts-EpiNow2"]
+
+
+def test_the_sentence_over_a_chart_counts_the_models_that_it_draws(written):
+    # The last model is far behind, so it is not drawn. It wins the first step all the same.
+    cv = pl.DataFrame({"ds": [1, 2, 3], "cutoff": 0, "y": 0})
+    cv = cv.with_columns(**{f"m{i}": i + 1 for i in range(9)}, last=pl.Series([0, 99, 99]))
+    assert "m0 is first at 3 of the 3 points" in prose(written(tsm.Backtest(cv)))
+
+
+def test_a_wide_table_is_printed_whole(written, show):
+    models = {f"model {i}": pl.col("f") + i for i in range(6)}
+    ends = {
+        f"{m}-{side}-80": f + by for m, f in models.items() for side, by in (("lo", -2), ("hi", 2))
+    }
+    page = show(written(backtest(sales(n_weeks=1).with_columns(**models, **ends))))
+    page.tab.locator(".follows summary").press("Enter")
+    page.tab.set_viewport_size({"width": 690, "height": 1000})
+    page.tab.emulate_media(media="print")
+    page.settle()
+    overflows = page.tab.locator(".follows :is(th, td)").evaluate_all(
+        "cells => cells.map(c => c.getBoundingClientRect().right > 690"
+        " || c.scrollWidth > c.clientWidth)"
+    )
+    assert len(overflows) > 100 and not any(overflows)

@@ -44,7 +44,7 @@ def test_its_charts_follow_the_vega_lite_schema(written, monkeypatch):
         lambda chart, *palette: checked.append(chart) or figure_of(chart, *palette, validate=True),
     )
     written(BT)
-    assert len(checked) == 5
+    assert len(checked) == 6
 
 
 def test_it_shows_the_backtests_numbers(path, show):
@@ -107,7 +107,7 @@ def test_the_hub_is_compared_on_shared_rows(published, written):
 def test_rows_without_intervals_are_counted(written):
     cv = make(n_series=6, cutoffs=range(10, 25))[0]
     cv = cv.with_columns(pl.when(pl.row_index() % 12 == 0).then(pl.col("^.*-(lo|hi)-.*$")))
-    assert "Left out: 330 of 360 rows. The reason: no quantiles." in prose(
+    assert "Left out: 92% of the rows (330 of 360). The reason: no quantiles." in prose(
         written(tsm.Backtest(cv), "wis")
     )
 
