@@ -1,7 +1,6 @@
 import gc
 import shutil
 from collections import defaultdict
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,6 +10,7 @@ from playwright.sync_api import sync_playwright
 import polars_tsmetrics as tsm
 
 from .helpers.browser import Page
+from .helpers.published import DATA
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -25,9 +25,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in getattr(item, "fixturenames", ()):
             item.add_marker("browser")
-
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")

@@ -74,6 +74,16 @@ def sort_order(key: Integers) -> Integers | None:
     return order.to_series().to_numpy()
 
 
+def numbered(key: Integers) -> tuple[Integers, Integers]:
+    """The distinct values of a key of 0 or more, and the place of each element among them."""
+    if key.max() > 4 * len(key):
+        return np.unique(key, return_inverse=True)
+    # Few enough to be counted off, which beats sorting.
+    is_present = np.zeros(key.max() + 1, bool)
+    is_present[key] = True
+    return np.flatnonzero(is_present), (np.cumsum(is_present) - 1)[key]
+
+
 def search_sorted(
     keys: Sequence[Integers], wanted: Sequence[Integers], side: Literal["left", "right"]
 ) -> Integers:

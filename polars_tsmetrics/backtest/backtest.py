@@ -441,9 +441,10 @@ class Backtest(Generic[Result]):
         window: int | None = None,
         name: str = "Blend",
     ) -> "Backtest[Result]":
-        """Add a model that combines the point forecasts of others.
+        """Add a model that combines the forecasts of others.
 
-        A row that some of the models lack gets the blend of those that it has.
+        Each quantile that all of them have is blended in the same way, and samples have every
+        quantile. A row that some of the models lack gets the blend of those that it has.
 
         Args:
             models: The models to combine. By default all, except those that were made from one
@@ -505,7 +506,7 @@ class Backtest(Generic[Result]):
     ) -> "Backtest[Result]":
         """Add a copy of a model, minus its mean error on the actuals known at each cutoff.
 
-        The correction stops at 0, unless a past actual was negative.
+        Its quantiles move along. The correction stops at 0, unless a past actual was negative.
 
         Args:
             model: The model to correct.
@@ -527,23 +528,28 @@ class Backtest(Generic[Result]):
     def with_intervals(
         self,
         model: str,
-        levels: float | Sequence[float] = (80, 95),
+        levels: float | Sequence[float] | None = None,
         *,
+        quantiles: float | Sequence[float] | None = None,
         by: ByArgument = None,
         window: int | None = None,
         name: str | None = None,
     ) -> "Backtest[Result]":
-        """Give a model intervals from its past errors, in place of any that it has.
+        """Give a model intervals or quantiles from its past errors, in place of any that it has.
 
-        The method is split-conformal. An interval is null until enough errors are known: 9 for 80%,
-        and 39 for 95%. Bounds are clipped at 0, unless a past actual was negative.
+        They are conformal. They start from the model's own spread if it has one, and follow the
+        recent size of each series' errors. An interval is null until enough errors are known: 9 for
+        80%, and 39 for 95%. Bounds are clipped at 0, unless a past actual was negative.
 
         Args:
             model: The model.
-            levels: The levels of the intervals, in percent.
+            levels: The levels of the intervals, in percent. Without `quantiles`, the default is
+                the model's own quantiles or, if it has none, 80 and 95.
+            quantiles: Single quantiles, such as `[0.95]` for safety stock.
             by: Columns or expressions whose groups are fitted separately. By default each horizon
-                is, on the errors of all series, each divided by its series' scale.
-            window: Learn only from the forecasts of so many cutoffs before. By default from all.
+                is, on the errors of all series.
+            window: Take the quantiles only from the errors of so many cutoffs before. By default
+                from all.
             name: The name of a new model with the intervals. The old one then stays as it is.
 
         Examples:
@@ -552,9 +558,8 @@ class Backtest(Generic[Result]):
             >>> bt.with_intervals("Naive", 80, by=[]).to_frame().columns[-2:]
             ['Naive-lo-80', 'Naive-hi-80']
         """
-        return self._with(
-            with_intervals(self._data, model, levels, Learning(by, window, name or model))
-        )
+        learning = Learning(by, window, name or model)
+        return self._with(with_intervals(self._data, model, levels, quantiles, learning))
 
     def __repr__(self) -> str:
         lines = "".join(f"\n  {topic:<10}{fact}" for topic, fact in understood(self._data).items())
@@ -597,7 +602,7 @@ class Backtest(Generic[Result]):
             metrics: Names such as "mae", or a mapping from names to functions, such as `{"q90":
                 lambda y, f: y.pinball(f, quantile=0.9)}`. By default the first is "mase", or
                 "rmsse" if over a third of the actuals are 0. Without a history it is "mae" or
-                "rmse".
+                "rmse". If no model has a point forecast, it is "scaled_wis" or "wis".
             by: Groups to rank within. Columns, expressions, "horizon", "cutoff", or the target's
                 "hour", "weekday" or "month".
 

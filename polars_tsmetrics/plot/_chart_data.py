@@ -29,7 +29,7 @@ from ..backtest.data.at_cutoff import with_earlier_actuals
 from ..backtest.data.availability import count_actuals
 from ..backtest.data.forecasts import Forecasts
 from ..backtest.data.models import Model, ends_of, levels_of
-from ..backtest.diagnosis import breakdown, drift, pit, slices
+from ..backtest.diagnosis import breakdown, drift, pit, reliability, slices
 from ..backtest.findings import figures
 from ..backtest.inference.axes import Across
 from ..backtest.inference.comparisons import Standings, scores_to_test
@@ -354,6 +354,16 @@ class ChartData:
         board = leaderboard(self._data, chosen, skill=False)
         levels = [board.select("model", level=m.level, value=100 * pl.col(m.name)) for m in chosen]
         return pl.concat(levels).drop_nulls("value")
+
+    @property
+    def has_events(self) -> bool:
+        return reliability.has_events(self._data)
+
+    def gives_probabilities(self, name: str) -> bool:
+        return reliability.gives_probabilities(self._data, name)
+
+    def reliability(self, models: Sequence[str]) -> pl.DataFrame:
+        return reliability.reliability(self._data, models)
 
     def pit(self, models: Sequence[str]) -> pl.DataFrame:
         return pit.pit(self._data, models)

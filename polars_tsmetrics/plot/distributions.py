@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
     """Draw how often each interval held the actual, against how often it should have.
 
+    If the actuals are 0 and 1, and the models give probabilities and no intervals, it draws a
+    reliability diagram: how often the event happened, against its probability.
+
     Args:
         bt: The backtest.
         models: The models to draw. By default all or, of more than eight, the best six.
@@ -44,6 +47,9 @@ def calibration(bt: Backtest[Any], *, models: Names = None) -> alt.LayerChart:
         'Interval calibration'
     """
     data = ChartData.of(bt)
+    if not any(map(data.intervals, data.models)) and data.has_events:
+        shown = _having(data, models, data.gives_probabilities, "probabilities from 0 to 1")
+        return _reliability_chart(shown, data.reliability(shown.models))
     return calibration_chart(_having(data, models, data.intervals, "intervals"), data.coverages())
 
 
@@ -123,10 +129,37 @@ def calibration_chart(shown: Shown, coverages: pl.DataFrame) -> alt.LayerChart:
     return layered(layers, as_data(rows), title, legend.height, legend.pick)
 
 
+def _reliability_chart(shown: Shown, bins: pl.DataFrame) -> alt.LayerChart:
+    rows = bins.with_columns(pl.col("start", "end", "forecast") * 100, value=100 * pl.col("share"))
+    legend = Legend(shown.models, digest(rows.rows()))
+    scale = alt.Scale(domain=[0, 100], nice=False, padding=8)
+    x = alt.X("forecast:Q", axis=numbers("Forecast probability (%)"), scale=scale)
+    y = alt.Y("value:Q", axis=numbers("How often it happened (%)"), scale=scale)
+    line = alt.Chart().mark_line().encode(x, y, legend.opacity)
+    ideal = alt.Chart({"values": [{"forecast": end, "value": end} for end in (0, 100)]})
+    ideal = ideal.mark_line(strokeDash=[5, 4], tooltip=None).encode(x, y, IN_GREY)
+    size = alt.Size("n:Q", scale=alt.Scale(range=[12, 220]), legend=None)
+    tips = [
+        "model:N",
+        alt.Tooltip("start:Q", title="Forecasts from (%)", format=".1f"),
+        alt.Tooltip("end:Q", title="To (%)", format=".1f"),
+        alt.Tooltip("value:Q", title="Happened (%)", format=".1f"),
+        tip("n", "Rows"),
+    ]
+    dots = line.mark_circle().encode(legend.fill, size, tooltip=tips)
+    note = (
+        "On the dashed line a probability keeps its promise. Below it, the probability is too "
+        "high. A larger dot holds more forecasts."
+    )
+    title = heading("Reliability of the probabilities", [note, shown.note])
+    layers = [line.encode(legend.listed_stroke), ideal, dots]
+    return layered(layers, as_data(rows), title, legend.height, legend.pick)
+
+
 def _having(data: ChartData, models: Names, has: Callable[[str], object], what: str) -> Shown:
     if not any(map(has, data.models)):
         raise ValueError(
-            f"this chart needs {what}, and no model has any. Add them, as with with_intervals."
+            f"this chart needs {what}, and no model has any. with_intervals adds intervals."
         )
     shown = Shown.of(data, models, can_draw=has)
     for name in shown.models:

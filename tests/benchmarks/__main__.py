@@ -5,7 +5,18 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import calls, expressions, growth, memory, monitoring, pages, peers, running, significance
+from . import (
+    calls,
+    expressions,
+    growth,
+    intervals,
+    memory,
+    monitoring,
+    pages,
+    peers,
+    running,
+    significance,
+)
 
 SECTIONS = {
     "peers": peers.main,
@@ -13,6 +24,7 @@ SECTIONS = {
     "expressions": expressions.main,
     "running": running.main,
     "monitoring": monitoring.main,
+    "intervals": intervals.main,
     "growth": growth.growth,
     "sweep": growth.sweep,
     "startup": growth.startup,

@@ -20,6 +20,9 @@ CURVES = pl.DataFrame(
 )
 COSTS = pl.DataFrame({"name": list("abcde"), "cost": [1, 2, 3, 2, 1], "mae": [5, 3, 4, 3, 6]})
 FAILING = pl.DataFrame({"ds": range(90), "y": 10, "f": [9, 11] * 40 + [0] * 10})
+EVENTS = PANEL.select(
+    "unique_id", "ds", pl.col("a", "b").rank() / len(PANEL), y=pl.row_index() % 3 == 0
+)
 CHARTS = {
     "prediction": (lambda: plot.prediction(PANEL, ["a", "b"]), ["line", "area"]),
     "of a backtest": (lambda: plot.prediction(BT), ["line", "area", "rule"]),
@@ -32,6 +35,7 @@ CHARTS = {
     "differences": (lambda: plot.differences(BT), ["symbol", "rule"]),
     "pit": (lambda: plot.pit(BT), ["line", "rule"]),
     "calibration": (lambda: plot.calibration(BT), ["line", "symbol"]),
+    "reliability": (lambda: plot.calibration(tsm.Backtest(EVENTS)), ["line", "symbol"]),
     "convergence": (lambda: plot.convergence(CURVES, ["train", "test"], run="run"), ["line"]),
     "drift": (lambda: plot.drift(tsm.Backtest(FAILING, horizon=1)), ["line", "rect"]),
     "explain": (lambda: plot.explain(BT, model="c"), ["rect", "text"]),

@@ -14,8 +14,8 @@ from ..column_names import CUTOFF_NAME, HORIZON, PATTERN_PREFIX
 
 _Columns = TypeVar("_Columns")
 MEDIAN = 0.5
-# What samples give where no model says otherwise.
-_SAMPLE_LEVELS = [80.0, 95.0]
+# What samples and `with_intervals` give where nothing says otherwise.
+USUAL_LEVELS = [80.0, 95.0]
 _SAMPLE_PROBABILITIES = [tenths / 10 for tenths in range(1, 10)]
 
 
@@ -186,7 +186,7 @@ def levels_of(models: Iterable[Model]) -> list[float]:
     """The interval levels that any of the models has."""
     models = list(models)
     levels = sorted({level for model in models for level in model.levels})
-    return levels or (_SAMPLE_LEVELS if any(model.samples for model in models) else [])
+    return levels or (USUAL_LEVELS if any(model.samples for model in models) else [])
 
 
 def probabilities_of(models: Iterable[Model]) -> list[float]:

@@ -8,7 +8,7 @@ import polars as pl
 from ..._util.words import counted, listed, time_text
 from ..column_names import CUTOFF, FIRST, HORIZON, ID, LAST, ORIGIN, TIME, TRIMMED, WHY, Y
 from ..data.forecasts import Forecasts, Summed
-from ..data.models import MEDIAN, Model, ends_of
+from ..data.models import MEDIAN, Model, exact
 
 _ORIGINS = {
     "cutoff": "",
@@ -78,18 +78,24 @@ def understood(data: Forecasts) -> dict[str, str]:
 
 
 def _intervals_to_come(data: Forecasts) -> list[str]:
-    """The conformal intervals that lack rows, as too few errors were known at their cutoffs."""
+    """The learnt quantiles that lack rows, as too few errors were known at their cutoffs."""
     pending = []
     for name, model in data.models.items():
-        for level in model.levels if model.lineage.has_learnt_quantiles else ():
-            point, lower = data.read([model.columns[0], model.quantiles[ends_of(level)[0]]])
-            if n := point.count() - lower.count():
-                n_errors = math.ceil(round((100 + level) / (100 - level), 9))
-                pending.append(
-                    f"{name} has no {level:g}% interval in its first folds "
-                    f"({n:,} of {counted(point.count(), 'row')}), because an interval needs "
-                    f"{n_errors} past errors"
-                )
+        if not model.lineage.has_learnt_quantiles or not model.quantiles:
+            continue
+        # The outermost quantile needs the most errors.
+        p = max(model.quantiles, key=lambda p: abs(p - MEDIAN))
+        point, outer = data.read([model.forecast or "", model.quantiles[p]])
+        if n := point.count() - outer.count():
+            tail = min(p, 1 - p)
+            what = f"{p:g} quantile"
+            if exact(1 - p) in model.quantiles:
+                what = f"{100 - 200 * tail:g}% interval"
+            pending.append(
+                f"{name} has no {what} in its first folds ({n:,} of "
+                f"{counted(point.count(), 'row')}), because that needs "
+                f"{math.ceil(exact(1 / tail - 1))} past errors"
+            )
     return pending
 
 

@@ -1,13 +1,13 @@
 """Adding a model that was made here to a backtest."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from ..._util.arrays import Floats
 from ..data.forecasts import Forecasts
-from ..data.models import Model, with_public_names
+from ..data.models import MEDIAN, Model, exact, with_public_names
 
 
 def with_made_models(
@@ -34,3 +34,10 @@ def with_made_models(
         models=data.models | models,
         all_models=data.all_models | models,
     )
+
+
+def quantile_name(model: str, p: float, probabilities: Collection[float]) -> str:
+    """The column of a quantile. If its mirror image is there too, the two are an interval."""
+    if p == MEDIAN or exact(1 - p) not in probabilities:
+        return f"{model}-q-{p!r}"
+    return f"{model}-{'lo' if p < MEDIAN else 'hi'}-{exact(abs(200 * p - 100)):.12g}"

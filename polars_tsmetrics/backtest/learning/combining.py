@@ -1,6 +1,6 @@
-"""Blends, selection and debiasing: new point forecasts from those of the models."""
+"""Blends, selection and debiasing: new forecasts from those of the models."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ..._expr.columns import Names, columns_read, selected
 from ..._util.arguments import one_of
-from ..._util.arrays import Floats, quietly
+from ..._util.arrays import Flags, Floats, quietly
 from ..._util.words import listed
 from ..data.forecasts import Forecasts
-from ..data.models import Lineage, Model
-from ..measures.defaults import MANY_ZEROS, has_scales, one_measure
+from ..data.models import MEDIAN, Lineage, Model, probabilities_of
+from ..measures.defaults import MANY_ZEROS, one_measure, usual_metrics
 from ..measures.measures import Measure
 from ..measures.metric_names import MetricsArgument
 from ..scoring.averages import win_threshold, won
@@ -22,13 +22,11 @@ from ..scoring.pairs import all_pairs
 from ..scoring.scores import Scores
 from ..statistics.grouping import ByArgument, Grouping, by_entries
 from ..statistics.tabulation import tabulate
-from .adding import with_made_models
-from .known import KnownActuals, floors
+from .adding import quantile_name, with_made_models
+from .fitted_weights import fitted_weights
+from .known import KnownActuals, Timeline, floors
 
 How: TypeAlias = Literal["mean", "median", "fitted"]
-# Makes the weights unique where models are alike, and is too small to matter otherwise.
-_RIDGE = 1e-9
-_FULL_SWAPS = 4
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Learning:
         return Grouping.of(data, by)
 
     def known(self, data: Forecasts) -> KnownActuals:
-        return KnownActuals.of(data, self.grouping(data, data.roles.series), self.window)
+        return Timeline(data).known(self.grouping(data, data.roles.series), self.window)
 
 
 @quietly
@@ -57,20 +55,20 @@ def with_blend(data: Forecasts, models: Names, how: How, learning: Learning) -> 
     one_of("how", how, How)
     members = _members(data, models)
     forecasts = [data.numbers(model.forecast or "") for model in members]
+    weights: Sequence[NDArray[Any]] = [~np.isnan(values) for values in forecasts]
     if how == "fitted":
-        blend = _fitted_blend(learning.known(data), forecasts, data.numbers(data.roles.actual))
-    elif how == "median":
-        ordered = np.sort(forecasts, axis=0)
-        n = (~np.isnan(ordered)).sum(axis=0, keepdims=True)
-        low, high = (np.take_along_axis(ordered, at, 0)[0] for at in ((n - 1) // 2, n // 2))
-        blend = (low + high) / 2
-    else:
-        blend = _mean(forecasts)
+        fitted = fitted_weights(learning.known(data), forecasts, data.numbers(data.roles.actual))
+        weights = _weights_of_present(fitted, weights)
+    average = _median if how == "median" else _mean
     kind = {"mean": "average", "median": "middle value", "fitted": "weighted average"}[how]
     meaning = f"a blend: the {kind} of the forecasts of {_names(members)}"
-    return _with_learnt(
-        data, {"point": blend}, Model("point", name=learning.name), members, meaning
-    )
+    return _with_learnt(data, members, learning.name, meaning, lambda v: average(v, weights))
+
+
+def _weights_of_present(weights: Floats, is_present: Sequence[Flags]) -> list[Floats]:
+    """The weight of a model that lacks a row is shared equally among the others."""
+    spare = np.sum(weights, axis=0, where=~np.array(is_present)) / np.sum(is_present, axis=0)
+    return [np.where(has, own + spare, 0) for own, has in zip(weights, is_present, strict=True)]
 
 
 @quietly
@@ -83,44 +81,35 @@ def with_best(
     def standings_by(metric: MetricsArgument) -> Floats:
         return _standings(data, one_measure(data, metric), members, known)[:, known.moment]
 
-    absolute, squared = (
-        ("mase", "rmsse") if metric is None and has_scales(data) else ("mae", "rmse")
-    )
-    standings = standings_by(absolute if metric is None else metric)
+    usual, for_zeros = usual_metrics(data, members) if metric is None else (metric, metric)
+    standings = standings_by(usual)
     y = data.numbers(data.roles.actual)
-    if metric is None and (y == 0).any():
+    if for_zeros is not usual and (y == 0).any():
         # The usual metric depends on the share of zeros, so only the known actuals may decide.
-        zeros = KnownActuals.of(data, Grouping(), None).mean(np.where(np.isnan(y), np.nan, y == 0))
-        standings = np.where(zeros > MANY_ZEROS, standings_by(squared), standings)
+        zeros = Timeline(data).known(Grouping()).mean(np.where(np.isnan(y), np.nan, y == 0))
+        standings = np.where(zeros > MANY_ZEROS, standings_by(for_zeros), standings)
 
     # Each row takes the best of the models that forecast it or, without evidence, all of them.
-    sources = {"point": [model.forecast or "" for model in members]}
-    for standing, source in zip(standings, sources["point"], strict=True):
-        standing[np.isnan(data.numbers(source))] = np.nan
+    has_row = np.array([~np.isnan(data.numbers(model.forecast or "")) for model in members])
+    standings[~has_row] = np.nan
     best = np.fmin.reduce(standings)
-    is_chosen = [(win_threshold(own) <= best) | np.isnan(best) for own in standings]
-    shared = [p for p in members[0].quantiles if all(p in model.quantiles for model in members)]
-    sources |= {str(p): [model.quantiles[p] for model in members] for p in shared}
-    columns = {
-        column: _mean([data.numbers(name) for name in names], is_chosen)
-        for column, names in sources.items()
-    }
-    model = Model("point", name=learning.name, quantiles={p: str(p) for p in shared})
+    is_chosen = list(has_row & ((win_threshold(standings) <= best) | np.isnan(best)))
     meaning = f"a selection: it follows whichever of {_names(members)} has done best so far"
-    return _with_learnt(data, columns, model, members, meaning)
+    return _with_learnt(data, members, learning.name, meaning, lambda v: _mean(v, is_chosen))
 
 
 @quietly
 def with_debiased(data: Forecasts, model: str, learning: Learning) -> Forecasts:
     members = _members(data, model)
-    known = learning.known(data)
-    forecast = data.numbers(members[0].forecast or "")
-    bias = known.mean(forecast - data.numbers(data.roles.actual))
-    floor = np.minimum(floors(data), forecast)
-    debiased = np.maximum(forecast - np.nan_to_num(bias), floor)
+    errors = data.numbers(members[0].forecast or "") - data.numbers(data.roles.actual)
+    bias = np.nan_to_num(learning.known(data).mean(errors))
+    floor = floors(data)
+
+    def moved(values: Sequence[Floats]) -> Floats:
+        return np.asarray(np.maximum(values[0] - bias, np.minimum(floor, values[0])))
+
     meaning = f"{members[0].name}, corrected by its average error so far"
-    made = Model("point", name=learning.name)
-    return _with_learnt(data, {"point": debiased}, made, members, meaning)
+    return _with_learnt(data, members, learning.name, meaning, moved)
 
 
 def _names(members: Sequence[Model]) -> str:
@@ -151,27 +140,65 @@ def _members(data: Forecasts, names: Names) -> list[Model]:
 
 def _with_learnt(
     data: Forecasts,
-    columns: Mapping[str, Floats],
-    model: Model,
     members: Sequence[Model],
+    name: str,
     meaning: str,
+    combine: Callable[[Sequence[Floats]], Floats],
 ) -> Forecasts:
-    made = model.with_lineage(Lineage.made_from(members, meaning))
-    return with_made_models(data, columns, {model.name: made})
+    """Add the model that combines the members' forecasts, and each quantile that they all have."""
+
+    def combined(columns: Sequence[str | None]) -> Floats:
+        rows = data.read(column or "" for column in columns)
+        return combine([rows[column or ""].cast(pl.Float64).to_numpy() for column in columns])
+
+    has_point = any(model.point for model in members)
+    shared = _shared_probabilities(data, members, has_point)
+    names = {p: quantile_name(name, p, shared) for p in shared}
+    quantiles = _uncrossed([combined([model.at(p) for model in members]) for p in shared])
+    columns = {"point": combined([model.forecast for model in members])} if has_point else {}
+    columns |= dict(zip(names.values(), quantiles, strict=True))
+    made = Model("point" if has_point else None, name=name, quantiles=names)
+    made = made.with_lineage(Lineage.made_from(members, meaning))
+    return with_made_models(data, columns, {name: made})
 
 
-def _mean(forecasts: Sequence[Floats], weights: Iterable[NDArray[Any]] | None = None) -> Floats:
-    """For each row: the mean of the forecasts that it has, and whose weight is above 0."""
-    if weights is None:
-        if not np.isnan(total := sum(forecasts, np.zeros(1))).any():
-            return total / len(forecasts)
-        weights = np.ones((len(forecasts), 1))
-    total, used = np.zeros((2, len(forecasts[0])))
+def _shared_probabilities(
+    data: Forecasts, members: Sequence[Model], has_point: bool
+) -> list[float]:
+    """Samples have any quantile, so they give those that the other models are scored on."""
+    offered = {MEDIAN, *probabilities_of(data.models.values())}
+    if has_point and all(model.at(MEDIAN) == model.forecast for model in members):
+        offered.remove(MEDIAN)
+    return [p for p in sorted(offered) if all(model.at(p) for model in members)]
+
+
+def _uncrossed(quantiles: list[Floats]) -> list[Floats]:
+    """Each row's quantiles in rising order. Missing ones keep their places."""
+    if not quantiles:
+        return []
+    table = np.array(quantiles)
+    crosses = (np.fmax.accumulate(table) > table).any(axis=0)
+    rows = table.T[crosses]
+    ordered = np.sort(rows)
+    rows[~np.isnan(rows)] = ordered[~np.isnan(ordered)]
+    table.T[crosses] = rows
+    return list(table)
+
+
+def _mean(forecasts: Sequence[Floats], weights: Sequence[NDArray[Any]]) -> Floats:
+    """For each row. It is NaN if a forecast with a weight above 0 is."""
+    total = np.zeros(len(forecasts[0]))
     for values, weight in zip(forecasts, weights, strict=True):
-        counts = (weight > 0) & ~np.isnan(values)
-        total += np.where(counts, weight * values, 0)
-        used += weight * counts
-    return np.asarray(total / used)
+        np.add(total, weight * values, out=total, where=weight > 0)
+    return np.asarray(total / np.sum(weights, axis=0))
+
+
+def _median(forecasts: Sequence[Floats], counts: Sequence[NDArray[Any]]) -> Floats:
+    """For each row, of the forecasts that count. It is NaN if one of those is."""
+    ordered = np.sort(np.where(counts, forecasts, np.nan), axis=0)
+    n = np.sum(counts, axis=0, keepdims=True)
+    low, high, last = (np.take_along_axis(ordered, i, 0)[0] for i in ((n - 1) // 2, n // 2, n - 1))
+    return np.where(np.isnan(last), np.nan, (low + high) / 2)
 
 
 def _standings(
@@ -209,48 +236,3 @@ def _distances(scores: Scores, known: KnownActuals) -> Floats:
         so_far = formula.scores(totals, (*scores.members.shape, totals[0].shape[-1]))
         each.append(np.where(totals[0] > 0, so_far, np.nan))
     return scores.measure.distance(scores.combine(each))
-
-
-def _fitted_blend(known: KnownActuals, forecasts: Sequence[Floats], y: Floats) -> Floats:
-    """With the weights, of 0 or more, that have the least squared error so far."""
-    # The others' mean stands in for an absent model. It adds no blend that they could not make.
-    mean = _mean(forecasts)
-    forecasts = [np.where(np.isnan(values), mean, values) for values in forecasts]
-    is_evidence = np.isfinite(mean - y)
-    errors = [np.where(is_evidence, values - y, 0) for values in forecasts]
-    n = len(errors)
-    rows, columns = np.triu_indices(n)
-    products = known.sums(errors[i] * errors[j] for i, j in zip(rows, columns, strict=True))
-    gram = np.zeros((products.shape[1], n, n))
-    gram[:, rows, columns] = gram[:, columns, rows] = products.T
-    size = np.trace(gram, axis1=1, axis2=2)
-    learns = (size > 0) & np.isfinite(size)
-    weights = np.ones((len(gram), n))
-    scaled = gram[learns] / size[learns, None, None]
-    weights[learns] = _nonnegative_solutions(scaled + _RIDGE * np.eye(n))
-    return _mean(forecasts, (own[known.moment] for own in weights.T))
-
-
-def _nonnegative_solutions(gram: Floats) -> Floats:
-    """For each matrix G, the v of 0 or more with the least `v'Gv / 2 - sum(v)`.
-
-    Scaled to add up to 1, that v has the least `v'Gv`. The method is block principal pivoting:
-    guess which entries are above 0, solve for those, and swap the guesses that were wrong.
-    """
-    n = gram.shape[-1]
-    solutions = np.zeros(gram.shape[:2])
-    is_free = np.ones(gram.shape[:2], bool)
-    left = np.arange(len(gram))
-    for turn in range(_FULL_SWAPS + 10 * n):
-        free = is_free[left]
-        own = gram[left]
-        system = np.where(free[:, :, None] & free[:, None, :], own, np.eye(n))
-        solutions[left] = found = np.linalg.solve(system, free[..., None].astype(float))[..., 0]
-        is_wrong = np.where(free, found < 0, np.einsum("kij,kj->ki", own, found) < 1 - 1e-6)
-        if turn >= _FULL_SWAPS:
-            # Swap only the first wrong weight per turn, so that the search cannot cycle.
-            is_wrong &= is_wrong.cumsum(axis=1) == 1
-        is_free[left] ^= is_wrong
-        if len(left := left[is_wrong.any(axis=1)]) == 0:
-            break
-    return solutions.clip(0)

@@ -7,6 +7,7 @@ window has moved past the row's own cutoff. Rows that share a stretch are a coho
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,21 @@ from numpy.typing import NDArray
 
 from ..._expr.columns import column
 from ..._util.arguments import whole_number
-from ..._util.arrays import Floats, Groups, Integers, changes, fold_times, physical, search_sorted
+from ..._util.arrays import (
+    Floats,
+    Groups,
+    Integers,
+    changes,
+    fold_times,
+    numbered,
+    physical,
+    sort_order,
+    sum_by,
+)
 from ..column_names import COMPLETE, CUTOFF, ID, KNOWN, TIME, Y
 from ..data.forecasts import Forecasts
 from ..ingest.frame_checks import require
-from ..statistics.grouping import Grouping, factorize
+from ..statistics.grouping import Grouping
 from .order_statistics import order_statistics
 
 
@@ -37,62 +48,51 @@ class KnownActuals:
     """The moment after the last that learns from each cohort."""
     has_window: bool
 
-    @classmethod
-    def of(cls, data: Forecasts, grouping: Grouping, window: int | None) -> "KnownActuals":
-        require(data.schema, data.roles.actual, "actual")
-        if data.roles.fold_kind == "horizon":
-            data.require_steps()
-        if not data.roles.states_origins:
-            raise ValueError(
-                "without cutoffs each series is one forecast, which has no past errors to learn "
-                "from. Give Backtest a cutoff column, or horizon=1 if each row was forecast one "
-                "step ahead."
-            )
-        by_fold = data.by_fold
-        cutoffs, targets = _on_one_axis(data)
-        cutoffs, place = np.unique(cutoffs, return_inverse=True)
-        group = grouping.per_row(data)
-        if grouping.of_rows is None:
-            moments, moment = _numbered(group[by_fold.firsts], place)
-            moment = by_fold.broadcast(moment)
-        else:
-            moments, moment = _numbered(group, by_fold.broadcast(place))
-        groups = Groups.of(moments[0])
-
-        # Without a window, rows that become known together are alike, whatever their own cutoff.
-        owner = group if window is None else moment
-        (owner, known_from), cohort = _numbered(owner, np.searchsorted(cutoffs, targets))
-        own_group = owner if window is None else moments[0][owner]
-        enters = search_sorted(moments, [own_group, known_from], "left")
-        leaves = groups.bounds[1:][own_group]
-        if window is not None:
-            leaves = np.clip(owner + 1 + whole_number("window", window), enters, leaves)
-        return cls(groups, moment, cohort, enters, leaves, has_window=window is not None)
-
     def totals(self, of_cohorts: Floats) -> Floats:
         """For each moment, along the last axis: the sum over the cohorts that it knows."""
         n_moments = self.groups.bounds[-1]
-        is_evidence = self.enters < self.leaves
-        enters = self.enters[is_evidence]
-        lines = of_cohorts.reshape(-1, len(self.enters))[:, is_evidence]
+        lines = of_cohorts.reshape(-1, len(self.enters))
         if self.has_window:
+            is_evidence = self.enters < self.leaves
+            enters = self.enters[is_evidence]
             lengths = self.leaves[is_evidence] - enters
+            lines = lines[:, is_evidence]
             totals = np.array([_spread(line, enters, lengths, n_moments) for line in lines])
         else:
-            arrivals = [np.bincount(enters, line, n_moments) for line in lines]
-            totals = self.groups.cumsum(np.array(arrivals, float))
+            totals = self.groups.cumsum(self.arrivals(lines))
         return totals.reshape(*of_cohorts.shape[:-1], n_moments)
+
+    def arrivals(self, lines: Floats) -> Floats:
+        """For each line and moment: the sum over the cohorts that it is the first to know."""
+        n_moments = self.groups.bounds[-1]
+        return np.array([sum_by(self._arrival, line, n_moments + 1)[:-1] for line in lines])
+
+    @cached_property
+    def _arrival(self) -> Integers:
+        """As `enters`. A cohort that no moment learns from comes after the last moment."""
+        return np.where(self.enters < self.leaves, self.enters, self.groups.bounds[-1])
+
+    def on_arrival(self, of_moments: Floats) -> Floats:
+        """For each row: the value of the first moment that knows its actual, or NaN."""
+        return np.append(of_moments, np.nan)[self._arrival][self.cohort]
+
+    def of_cohorts(self, arrays: Iterable[NDArray[Any]]) -> Floats:
+        """For each array along the rows: the sum of each cohort."""
+        return np.array([sum_by(self.cohort, values, len(self.enters)) for values in arrays])
 
     def sums(self, arrays: Iterable[NDArray[Any]]) -> Floats:
         """For each array along the rows: the sum of the rows that each moment knows."""
-        n_cohorts = len(self.enters)
-        return self.totals(np.array([np.bincount(self.cohort, a, n_cohorts) for a in arrays]))
+        return self.totals(self.of_cohorts(arrays))
 
-    def mean(self, values: Floats) -> Floats:
-        """For each row: the mean of the finite values that its moment knows, or NaN."""
+    def means(self, values: Floats) -> Floats:
+        """For each moment: the mean of the finite values that it knows, or NaN."""
         is_finite = np.isfinite(values)
         total, n = self.sums([np.where(is_finite, values, 0), is_finite])
-        return np.where(n > 0, total / n, np.nan)[self.moment]
+        return np.where(n > 0, total / n, np.nan)
+
+    def mean(self, values: Floats) -> Floats:
+        """As `means`, for each row."""
+        return self.means(values)[self.moment]
 
     def order_statistics(self, values: Floats, ranks_of: Callable[[Integers], Integers]) -> Floats:
         """For each moment: some of the finite values that it knows, by their ranks, or NaN.
@@ -106,7 +106,9 @@ class KnownActuals:
         # A row is added at the moment when it enters, and removed again if it leaves the window.
         moments = np.concatenate([self.enters[cohort], self.leaves[cohort[expiring]]])
         events = Groups.of_sizes(np.bincount(moments, minlength=self.groups.bounds[-1])).bounds
-        order = pl.Series(moments, dtype=pl.UInt32).arg_sort().to_numpy()
+        order = sort_order(moments)
+        if order is None:
+            order = np.arange(len(moments))
         return order_statistics(
             values[rows],
             items=np.concatenate([np.arange(len(rows)), expiring])[order],
@@ -115,6 +117,51 @@ class KnownActuals:
             stops=events[1:],
             ranks_of=ranks_of,
         )
+
+
+class Timeline:
+    """A backtest's cutoffs in order, and the first of them that knows each row's actual."""
+
+    def __init__(self, data: Forecasts) -> None:
+        require(data.schema, data.roles.actual, "actual")
+        if data.roles.fold_kind == "horizon":
+            data.require_steps()
+        if not data.roles.states_origins:
+            raise ValueError(
+                "without cutoffs each series is one forecast, which has no past errors to learn "
+                "from. Give Backtest a cutoff column, or horizon=1 if each row was forecast one "
+                "step ahead."
+            )
+        self._data = data
+        cutoffs, targets = _on_one_axis(data)
+        distinct = pl.Series(cutoffs).unique().sort().to_numpy()
+        self._place = np.searchsorted(distinct, cutoffs)
+        self._known_from = np.searchsorted(distinct, targets)
+        self._width = len(distinct) + 1
+
+    def known(self, grouping: Grouping, window: int | None = None) -> KnownActuals:
+        by_fold = self._data.by_fold
+        group = grouping.per_row(self._data)
+        if grouping.of_rows is None:
+            moments, moment = self._numbered(group[by_fold.firsts], self._place)
+            moment = by_fold.broadcast(moment)
+        else:
+            moments, moment = self._numbered(group, by_fold.broadcast(self._place))
+        groups = Groups.of(moments // self._width)
+
+        # Without a window, rows that become known together are alike, whatever their own cutoff.
+        cohorts, cohort = self._numbered(group if window is None else moment, self._known_from)
+        owner, known_from = np.divmod(cohorts, self._width)
+        own_group = owner if window is None else groups.codes[owner]
+        enters = np.searchsorted(moments, own_group * self._width + known_from)
+        leaves = groups.bounds[1:][own_group]
+        if window is not None:
+            leaves = np.clip(owner + 1 + whole_number("window", window), enters, leaves)
+        return KnownActuals(groups, moment, cohort, enters, leaves, has_window=window is not None)
+
+    def _numbered(self, owners: Integers, places: Integers) -> tuple[Integers, Integers]:
+        """The distinct pairs in order, each packed into one number, and each element's pair."""
+        return numbered(np.multiply(owners, self._width, dtype=np.int64) + places)
 
 
 def floors(data: Forecasts) -> Floats:
@@ -128,6 +175,8 @@ def floors(data: Forecasts) -> Floats:
         rows.filter(pl.col(Y) < 0).select(ID, pl.col(TIME).cast(data.calendar.dtype))
         for rows in frames
     )
+    if negative.is_empty():
+        return np.zeros(1)
     firsts = negative.group_by(ID).agg(pl.min(TIME))
     folds = data.folds.select(ID, KNOWN, CUTOFF).join(firsts, ID, how="left", maintain_order="left")
     last_known = pl.coalesce(data.calendar.time_at(pl.col(KNOWN)), CUTOFF)
@@ -149,12 +198,6 @@ def _spread(values: Floats, starts: Integers, lengths: Integers, n: int) -> Floa
         sums += np.bincount(starts[has_piece], values[has_piece], n)
         starts = starts + size * has_piece
     return sums
-
-
-def _numbered(first: Integers, second: Integers) -> tuple[list[Integers], Integers]:
-    """The distinct pairs in order, and the number of each element's pair."""
-    keys, codes = factorize(pl.DataFrame({"first": first, "second": second}))
-    return [values.to_numpy().astype(np.int64) for values in keys], codes
 
 
 def _on_one_axis(data: Forecasts) -> tuple[Integers, Integers]:

@@ -1,14 +1,14 @@
 """The metrics that suit a backtest, where the caller names none."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from ..column_names import SCALE
 from ..data.availability import fraction_of_zeros
 from ..data.forecasts import Forecasts
-from ..data.models import MEDIAN
+from ..data.models import MEDIAN, Model
 from .measures import Measure
-from .metric_names import MetricsArgument, measures, shared_quantiles
+from .metric_names import MetricsArgument, measures, shared_quantiles, with_average
 
 MANY_ZEROS = 1 / 3
 _USUAL_LEVEL = 80
@@ -25,20 +25,27 @@ def has_scales(data: Forecasts) -> bool:
     return 2 * data.per_fold(SCALE).count() >= len(data.folds)
 
 
+def usual_metrics(data: Forecasts, models: Iterable[Model]) -> tuple[str, str]:
+    """The metric to rank these models by, and the one for data with many zeros."""
+    if not any(model.point for model in models):
+        metric = "scaled_wis" if has_scales(data) else "wis"
+        return metric, metric
+    return ("mase", "rmsse") if has_scales(data) else ("mae", "rmse")
+
+
 def default_metric(data: Forecasts) -> str:
-    if not any(model.forecast for model in data.models.values()):
-        return "wis"
-    if has_scales(data):
-        return "rmsse" if is_intermittent(data) else "mase"
-    return "rmse" if is_intermittent(data) else "mae"
+    usual, for_zeros = usual_metrics(data, data.models.values())
+    return for_zeros if is_intermittent(data) else usual
 
 
 def one_measure(
     data: Forecasts, metric: MetricsArgument | None, *, requested: bool = True
 ) -> Measure:
-    return only_one(
-        measures(data, default_metric(data) if metric is None else metric, requested=requested)
-    )
+    if metric is not None:
+        return only_one(measures(data, metric, requested=requested))
+    # The default makes do with the quantiles that the models share.
+    [usual] = measures(data, default_metric(data), requested=False)
+    return with_average(data, usual, requested)
 
 
 def default_measures(data: Forecasts, metrics: MetricsArgument | None) -> list[Measure]:

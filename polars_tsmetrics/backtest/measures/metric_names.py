@@ -63,6 +63,7 @@ _ELSEWHERE = {
     "rmae": "'relative_mae'",
     "me": "'bias', up to its sign",
     "medae": "'mdae'",
+    "service_level": "'calibration', with its quantile: 'calibration_0.95'",
     "picp": "'coverage'",
     "interval_score": "'winkler'",
 }
@@ -95,7 +96,7 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
                 raise ValueError(
                     f"two metrics are named {name!r}. Pass a dict that gives each its own name."
                 )
-            found[measure.name] = _with_average(data, measure, requested)
+            found[measure.name] = with_average(data, measure, requested)
     for measure in found.values() if requested else ():
         if measure.level is not None or measure.quantiles or "samples" in measure.metric.needs:
             given = [m for m in data.models.values() if not m.lineage.has_learnt_quantiles]
@@ -104,7 +105,7 @@ def parse_metrics(data: Forecasts, metrics: MetricsArgument, *, requested: bool)
     return list(found.values())
 
 
-def _with_average(data: Forecasts, measure: Measure, requested: bool) -> Measure:
+def with_average(data: Forecasts, measure: Measure, requested: bool) -> Measure:
     given = data.options.average if requested else None
     average = given or measure.metric.average
     if average == "pooled" and data.options.weight is not None:
@@ -141,6 +142,11 @@ def _named(data: Forecasts, name: str, written: str, requested: bool) -> list[Me
             f'{written} needs samples, and no model has any. For quantiles use "wis"; for a List '
             "column or a column per draw, pass models=[tsm.Model(samples=...)]."
         )
+    if numbers and metric.name == "calibration":
+        # Without a quantile it scores the point forecast, and has no ideal.
+        _require_quantiles(data, written, metric, requested)
+        measure = Measure(name, replace(metric, ideal=numbers[0]), quantiles=(numbers[0],))
+        return [_require_a_model(data, written, measure)]
     if not {"interval", "quantile", "quantiles"} & set(metric.needs):
         return [Measure(name, metric)]
     _require_quantiles(data, written, metric, requested)
@@ -170,6 +176,8 @@ def _look_up(written: str) -> tuple[Metric, list[float]]:
     metric = known.get(stem)
     needs = metric.needs if metric else ()
     most = 99 if "quantiles" in needs else int("interval" in needs or "quantile" in needs)
+    if stem == "calibration":
+        most = 1
     if metric is None and (ours := _ELSEWHERE.get(stem.lower())):
         raise ValueError(f"unknown metric {written!r}. What other tools mean by it is {ours}.")
     if metric is None or len(numbers) > most:
@@ -217,7 +225,7 @@ def _require_a_model(data: Forecasts, written: str, measure: Measure) -> Measure
     inside = all(0 < p < 1 for p in (*measure.quantiles, *ends_of(measure.level or 0)))
     if inside and any(map(measure.columns, data.models.values())):
         return measure
-    is_quantile = "quantile" in measure.metric.needs
+    is_quantile = measure.level is None and "quantiles" not in measure.metric.needs
     offered = probabilities_of(data.models.values()) if is_quantile else data.levels()
     raise ValueError(unknown("metric", written, [f"{measure.metric.name}_{n:g}" for n in offered]))
 

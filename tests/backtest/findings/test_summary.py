@@ -77,7 +77,9 @@ def test_another_winner_by_wis_is_mentioned(published):
         series="location",
         actual="observation",
     )
-    assert said(bt.summary(), "other_winner").facts["model"] == bt.leaderboard("wis")["model"][0]
+    best = bt.leaderboard("scaled_wis")["model"][0]
+    assert said(bt.summary("mase"), "other_winner").facts["model"] == best
+    assert bt.summary().leader == best
 
 
 def test_the_report_opens_with_the_summary(tmp_path):
