@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Real
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -161,6 +161,11 @@ def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
 def columns_of(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     """As `select`, which would read some names as patterns."""
     return frame_of(frame.get_column(name) for name in names)
+
+
+def engine_for(rows: pl.DataFrame) -> Literal["in-memory", "streaming"]:
+    """The streaming engine is the faster one, but takes longer to start."""
+    return "streaming" if len(rows) > 50_000 else "in-memory"
 
 
 def over(expr: pl.Expr, keys: Sequence[str]) -> pl.Expr:

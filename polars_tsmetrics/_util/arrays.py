@@ -15,6 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+# Polars takes longer to start a query than NumPy to sort so many.
+_FEW = 3000
 
 
 def quietly(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -34,6 +36,9 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def physical(values: pl.Series) -> Integers:
     """Numbers or times as an array that sorts as they do."""
+    if values.dtype.is_temporal():
+        # The same as `to_physical`, which would run a query.
+        return values.cast(pl.Int32 if values.dtype == pl.Date else pl.Int64).to_numpy()
     return (values if values.dtype.is_numeric() else values.to_physical()).to_numpy()
 
 
@@ -70,6 +75,8 @@ def sort_order(key: Integers) -> Integers | None:
     if key.dtype.kind in "iu" and key.min() >= 0 and key.max() < 2**16:
         # NumPy sorts such small numbers in linear time.
         return np.argsort(key.astype(np.min_scalar_type(key.max())), kind="stable")
+    if len(key) < _FEW:
+        return np.argsort(key, kind="stable")
     order = pl.Series(key).to_frame("key").select(pl.arg_sort_by("key", maintain_order=True))
     return order.to_series().to_numpy()
 
@@ -153,16 +160,16 @@ class Groups:
     def broadcast(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each group's value, for each of its elements."""
         if self.order is None:
-            return values if self._size == 1 else np.repeat(values, self.sizes, axis=-1)
+            return values if self.common_size == 1 else np.repeat(values, self.sizes, axis=-1)
         return values.take(self.codes, axis=-1)
 
     def sum(self, values: NDArray[Any]) -> Floats:
-        if self._size == 1:
+        if self.common_size == 1:
             return self._sorted(values).astype(np.float64, copy=False)
         values = self._sorted(values).astype(np.float64, copy=False)
-        if self._size:
+        if self.common_size:
             # Several times as fast as `reduceat` on short groups.
-            table = values.reshape(*values.shape[:-1], len(self), self._size)
+            table = values.reshape(*values.shape[:-1], len(self), self.common_size)
             return np.asarray(np.einsum("...i->...", table))
         return np.add.reduceat(values, self.bounds[:-1], axis=-1)
 
@@ -178,8 +185,8 @@ class Groups:
 
     def cumsum(self, values: Floats) -> Floats:
         """The running sum within each group, for elements that come sorted."""
-        if self._size:
-            return np.cumsum(values.reshape(-1, self._size), axis=1).reshape(values.shape)
+        if self.common_size:
+            return np.cumsum(values.reshape(-1, self.common_size), axis=1).reshape(values.shape)
         # Each group on its own, so that a large one leaves no rounding in the next.
         sums = pl.DataFrame({str(i): v for i, v in enumerate(values.reshape(-1, values.shape[-1]))})
         return (
@@ -192,6 +199,6 @@ class Groups:
         return values if self.order is None else values.take(self.order, axis=-1)
 
     @cached_property
-    def _size(self) -> int | None:
+    def common_size(self) -> int | None:
         """The size of the groups, if they all have the same."""
         return int(self.sizes[0]) if len(self) and (self.sizes == self.sizes[0]).all() else None

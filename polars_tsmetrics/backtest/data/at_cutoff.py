@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from ..._expr.columns import frame_of, number
+from ..._expr.columns import columns_of, frame_of, number
 from ..._util.arrays import Groups, physical
 from ..column_names import ID, KNOWN, LAST_KNOWN, LAST_STEP, SCALE, SQUARED_SCALE, TIME, TRIMMED, Y
 from .forecasts import Forecasts
@@ -42,13 +43,15 @@ def known_actuals(data: Forecasts) -> History:
         return data.actuals_before_filter
     actual = data.roles.actual
     history = data.history
-    ends = pl.DataFrame(schema={ID: pl.UInt32, LAST_STEP: pl.Int64})
-    if history is not None:
+    if history is None:
+        ends = pl.DataFrame(schema={ID: pl.UInt32, LAST_STEP: pl.Int64})
+    else:
         if data.has_one_fold_per_series or actual not in data.schema:
             return history
-        ends = history.spans.select(ID, LAST_STEP)
-        folds = data.folds.select(ID, KNOWN).join(ends, ID, how="left")
-        if (folds[KNOWN] <= folds[LAST_STEP]).fill_null(False).all():
+        ends = columns_of(history.spans, [ID, LAST_STEP])
+        last_step = np.full(len(data.series), np.iinfo(np.int64).min)
+        last_step[ends[ID].to_numpy()] = ends[LAST_STEP].to_numpy()
+        if (data.folds[KNOWN].to_numpy() <= last_step[data.folds[ID].to_numpy()]).all():
             return history
 
     time = pl.col(data.roles.time).cast(data.calendar.dtype).alias(TIME)

@@ -283,7 +283,10 @@ class Forecasts:
             return self._fold_numbers
         if not self.is_per_fold(name):
             raise ValueError(unknown("column", name, self.columns))
-        return self.per_fold(name)[self._fold_numbers]
+        values = self.per_fold(name)
+        if values.dtype in (pl.Float64, pl.UInt32) and not values.has_nulls():
+            return pl.Series(name, self.by_fold.broadcast(values.to_numpy()))
+        return values[self._fold_numbers]
 
     @cached_property
     def _fold_numbers(self) -> pl.Series:

@@ -31,7 +31,8 @@ def fold_scales(history: History, cuts: pl.DataFrame) -> pl.DataFrame:
     }
     for actuals in history.as_arrays():
         folds, series = actuals.match(cuts[ID].to_numpy())
-        for name, values in _Scales(history, actuals, cuts[folds], series).columns().items():
+        own = cuts if len(folds) == n else cuts[folds]
+        for name, values in _Scales(history, actuals, own, series).columns().items():
             columns[name][folds] = values
     return frame_of(pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ..._expr.columns import frame_of, is_text
+from ..._expr.columns import columns_of, engine_for, frame_of, is_text
 from ..column_names import ID
 
 
@@ -13,11 +13,11 @@ def list_series(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """Each series once, in the order of its keys, with its `ID`."""
     if not keys:
         return pl.DataFrame({ID: [0]}, {ID: pl.UInt32})
-    distinct = rows[list(keys)]
+    distinct = columns_of(rows, keys)
     if len(keys) > 1 or not (key := distinct.to_series()).is_sorted():
-        distinct = distinct.lazy().unique().sort(keys).collect()
+        distinct = distinct.lazy().unique().sort(keys).collect(engine=engine_for(rows))
     else:
-        distinct = distinct[:1].vstack(distinct[1:].filter(key[1:] != key[:-1])).rechunk()
+        distinct = frame_of([key[:1].append(key[1:].filter(key[1:] != key[:-1])).rechunk()])
     return distinct.with_row_index(ID)
 
 
@@ -26,9 +26,9 @@ def series_ids(rows: pl.DataFrame, series: pl.DataFrame) -> pl.Series:
     keys = series.columns[1:]
     if not keys:
         return pl.Series(ID, np.zeros(len(rows), np.uint32))
-    rows = rows[keys]
+    rows = columns_of(rows, keys)
     listed = frame_of([series[ID], *(_as_type(series[key], rows[key].dtype) for key in keys)])
-    if rows.equals(listed[keys]):
+    if rows.equals(columns_of(listed, keys)):
         return series[ID]
     if rows.dtypes == [pl.String] and len(rows) > 4 * len(series):
         # Twice as fast as a join, once the Enum is built.
@@ -36,7 +36,7 @@ def series_ids(rows: pl.DataFrame, series: pl.DataFrame) -> pl.Series:
         found = rows.lazy().select(place.cast(pl.UInt32).alias(ID))
     else:
         found = rows.lazy().join(listed.lazy(), keys, how="left", maintain_order="left").select(ID)
-    return found.collect().to_series()
+    return found.collect(engine=engine_for(rows)).to_series()
 
 
 def _as_type(ours: pl.Series, theirs: pl.DataType) -> pl.Series:

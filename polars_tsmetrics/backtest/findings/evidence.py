@@ -65,7 +65,7 @@ class Evidence:
 
     @cached_property
     def left_out(self) -> pl.DataFrame:
-        return left_out(self.data, self.measure)
+        return left_out(self.data, self.measure, self.scores.table)
 
     @cached_property
     def n_cutoffs_left_out(self) -> int:

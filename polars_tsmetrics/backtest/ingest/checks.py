@@ -1,11 +1,12 @@
 """Checks for frames that would score without complaint, but not as their user means them."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
-from ..._expr.columns import number
+from ..._expr.columns import is_all_finite, number
 from ..._util.arrays import Floats
 from ..._util.words import describe, listed
 from ..calendar.periods import duration, every_of
@@ -53,9 +54,10 @@ def refuse_coarser_targets(data: Forecasts, history: History) -> None:
     calendar = data.calendar
     folds = data.folds
     span = calendar.position(pl.col(LAST)) - calendar.position(pl.col(FIRST))
-    if not folds.select((span >= 2 * (pl.col(SIZE) - 1)).all() & (pl.max(SIZE) > 1)).item():
+    sizes = data.by_fold.sizes
+    if sizes.max() == 1 or (folds.select(span).to_series().to_numpy() < 2 * (sizes - 1)).any():
         return
-    longest, _ = take_runs(data.rows, folds, np.array([folds[SIZE].arg_max()]))
+    longest, _ = take_runs(data.rows, folds, np.array([sizes.argmax()]))
     distances = np.diff(longest.select(calendar.position(pl.col(data.roles.time))).to_series())
     days = int(distances.min()) * duration(calendar) / NANOSECONDS["day"]
     is_period = calendar.dtype.is_temporal() and (days in (1, 7) or 28 <= days <= 31)
@@ -125,6 +127,8 @@ def refuse_few_shared_rows(data: Forecasts, columns: Mapping[str, Sequence[str]]
         name: own for name, own in columns.items() if not data.models[name].lineage.is_baseline
     }
     if data.options.rows is not None or not columns:
+        return
+    if all(map(is_all_finite, data.read(itertools.chain(*columns.values())))):
         return
     found = Availability.of(data, columns)
     if (

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..._expr.columns import is_text
+from ..._expr.columns import columns_of, is_text
 from ..._util.words import describe
 from ..column_names import ID
 from ..data.runs import ids_of_rows
@@ -18,7 +18,7 @@ def refuse_lookalikes(forecasts: SortedRows, past: SortedRows | None, time: str)
     texts = [key for key in keys if is_text(series[key].dtype)]
     if not texts:
         return
-    ids = series[keys]
+    ids = columns_of(series, keys)
     if past is not None and len(past.unlisted):
         ids = pl.concat(part.cast(pl.String) for part in (ids, past.unlisted[keys].unique()))
     plain = [_plain(ids[key]) if key in texts else ids[key] for key in keys]

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from ..._expr.columns import columns_of
 from ..._util.words import describe
 from ..calendar.calendar import Calendar
 from ..calendar.detection import find_calendar, given_calendar
@@ -47,7 +48,7 @@ def read_calendar(
         if given.every is not None:
             raise ValueError('gaps="skip" counts rows, so it takes no every=. Drop one.')
         return Calendar.of_rows(marks())
-    spans = pl.concat(frame.runs.select(FIRST, LAST, SIZE) for frame in frames)
+    spans = pl.concat(columns_of(frame.runs, [FIRST, LAST, SIZE]) for frame in frames)
     if given.every is None:
         cutoffs = times.clear()
         if roles.fold_column is not None and roles.fold_kind == "cutoff":

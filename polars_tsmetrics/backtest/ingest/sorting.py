@@ -20,7 +20,7 @@ from ..data.series import list_series, series_ids
 from .frame_checks import no_rows, without_null_keys
 
 # This many rows show whether a frame keeps each series' rows together.
-_FIRST_LOOK = 5_000
+_FIRST_LOOK = 10_000
 _MOST_PER_ROUND = 2_000_000
 # Placing rows on a grid of all folds and times beats sorting them, while the grid stays small.
 _GRID_PER_ROW = 4
@@ -81,14 +81,15 @@ def sort_rows(frame: pl.DataFrame, keys: Keys, series: pl.DataFrame | None = Non
     if runs is None:
         ids = pl.concat([ids] * math.ceil(len(frame) / len(ids)))[: len(frame)]
 
-    unlisted = frame.clear()
+    unlisted = frame[:0]
     if ids.has_nulls():
         keep = ids.is_not_null().to_numpy()
         if runs is not None:
             keep, runs = runs.broadcast(keep), Groups.of_sizes(runs.sizes[keep])
         unlisted = frame.filter(~keep)
         rows = rows.filter(keep)
-    numbers = ids.drop_nulls().to_numpy()
+        ids = ids.drop_nulls()
+    numbers = ids.to_numpy()
 
     times = _distinct(rows[keys.time].cast(keys.time_type), runs)
     if runs is not None:
@@ -131,16 +132,19 @@ def _find_runs(frame: pl.DataFrame, keys: Keys) -> Groups | None:
             is_start |= rows[key][1:] != rows[key][:-1]
         return is_start.arg_true().to_numpy().astype(np.int64) + 1
 
-    if len(frame) > _FIRST_LOOK and len(starts(frame.head(_FIRST_LOOK))) > _FIRST_LOOK / 2:
+    found = starts(frame.head(_FIRST_LOOK))
+    if 2 * len(found) > min(len(frame), _FIRST_LOOK):
         return None
-    return Groups(np.concatenate([[0], starts(frame), [len(frame)]]))
+    if len(frame) > _FIRST_LOOK:
+        found = starts(frame)
+    return Groups(np.concatenate([[0], found, [len(frame)]]))
 
 
 def _describe_runs(rows: pl.DataFrame, ids: Integers, bounds: Integers, keys: Keys) -> pl.DataFrame:
     runs = runs_of(ids, rows[keys.time].cast(keys.time_type), bounds)
     if keys.run is None:
         return runs
-    return runs.hstack([rows[keys.run].gather(bounds[:-1])])
+    return runs.hstack([rows[keys.run][bounds[:-1]]])
 
 
 def _merge_runs(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..._util.arrays import Integers
+from ..._util.arrays import Integers, quietly
 from ..._util.words import counted, describe, listed, time_text
 from ..calendar.periods import MOST_YEARS, duration, every_of, most_steps
 from ..calendar.units import NANOSECONDS, Clock, Days
@@ -142,7 +142,9 @@ def _about_absent_rows(data: Forecasts, targets: pl.Series, given: Settings) -> 
 
 def about_spelt_dates(times: pl.Series, name: str) -> str | None:
     """As numbers, 202312 and 202401 lie 89 steps apart."""
-    if not times.dtype.is_integer() or not times.cast(pl.String).str.contains(_DATE_DIGITS).all():
+    if not times.dtype.is_integer() or not re.match(_DATE_DIGITS, str(times[0])):
+        return None
+    if not times.cast(pl.String).str.contains(_DATE_DIGITS).all():
         return None
     pattern = {6: "%Y%m", 8: "%Y%m%d"}.get(len(str(times[0])))
     parsing = (
@@ -166,12 +168,18 @@ def _share_not_targeted(data: Forecasts, targets: pl.Series) -> float:
     return float((n_steps - n_targeted.clip(0).sum()) / max(n_steps, 1))
 
 
+@quietly
 def _is_sales_table(history: History) -> bool:
     """Counts, in whatever unit, that often reach their least and then stop short of 0."""
-    y = history.rows[Y].cast(pl.Float64).drop_nans().drop_nulls()
-    counts = y / y.filter(y > 0).bottom_k(1) if (y > 0).any() else y
-    are_counts = ((counts - counts.round()).abs() < 1e-6).all() and (counts > 1).any()
-    return are_counts and (counts == 1).sum() >= 5 and 10 * (y == 0).sum() < history.n_absent.sum()
+    y = history.rows[Y].cast(pl.Float64).to_numpy()
+    is_above_0 = y > 0
+    if not is_above_0.any():
+        return False
+    counts = y / y.min(where=is_above_0, initial=np.inf)
+    if (counts == 1).sum() < 5 or 10 * (y == 0).sum() >= history.n_absent.sum():
+        return False
+    is_whole = np.isnan(y) | np.isclose(counts, counts.round(), rtol=0, atol=1e-6)
+    return bool(is_whole.all() and (counts > 1).any())
 
 
 def _choose_gaps(data: Forecasts, fact: str, times: pl.Series, name: str) -> str:

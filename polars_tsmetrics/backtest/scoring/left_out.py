@@ -14,6 +14,7 @@ from ..data.availability import all_of
 from ..data.forecasts import Forecasts
 from ..measures.measures import Measure
 from ..statistics.grouping import MODEL, Grouping
+from ..statistics.sufficient import SufficientStatistics
 from ..statistics.tabulation import tabulate
 from .ranking import own_contests
 from .scores import Scores
@@ -29,9 +30,11 @@ _SCHEMA = {
 
 
 @quietly
-def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
+def left_out(
+    data: Forecasts, measure: Measure, table: SufficientStatistics | None = None
+) -> pl.DataFrame:
     """`reason`, `rows`, `series`, and how many of those series are lost `whole`."""
-    table = tabulate(data, [measure, measure.loss], Grouping(), "series")
+    table = table or tabulate(data, [measure, measure.loss], Grouping(), "series")
     component = measure.components[-1]
     is_common = data.options.common_rows
     names = list(data.models)
@@ -40,7 +43,9 @@ def left_out(data: Forecasts, measure: Measure) -> pl.DataFrame:
     sizes = table.series.sum(table.column(SIZE))
     lines = []
     for contest, members in enumerate(scores.members):
-        lost = _lacking(data, component, as_list(names[member] for member in members))
+        lost = {}
+        if (n_scored[contest] < sizes).any():
+            lost = _lacking(data, component, as_list(names[member] for member in members))
         lost["skipped by the metric"] = sizes - sum(lost.values()) - n_scored[contest]
         is_weighted = True if table.weights is None else ~np.isnan(table.weights)
         lost["no weight"] = n_scored[contest] * ~np.asarray(is_weighted)

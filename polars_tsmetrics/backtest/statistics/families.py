@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ..._expr.columns import as_list, frame_of, is_all_finite
-from ..._util.arrays import Flags, Floats, Groups
+from ..._expr.columns import as_list, engine_for, frame_of, is_all_finite
+from ..._util.arrays import Flags, Floats, Groups, blocks
 from ..column_names import FOLD
 from ..data.availability import all_of
 from ..data.forecasts import Forecasts
@@ -20,6 +20,7 @@ from .formulas import Formula, Statistic, decompose, input_name
 from .sufficient import CELL, MetricStatistics, RowInputs
 
 _TERM = "__tsm_term "
+_ROWS_AT_ONCE = 100_000
 
 
 class MetricFamily:
@@ -103,12 +104,15 @@ def _reduce(
     stacked: pl.DataFrame, formulas: Sequence[Formula], cells: Groups
 ) -> list[list[Floats]]:
     """For each formula, each of its statistics as an array of models by cells."""
-    n_rows = cells.bounds[-1]
-    shape = (len(stacked) // n_rows, len(cells))
+    shape = (len(stacked) // cells.bounds[-1], len(cells))
     by_prefix = {f"{_TERM}{i} ": formula for i, formula in enumerate(formulas)}
     terms = [term for prefix, formula in by_prefix.items() for term in formula.terms(prefix)]
-    if len(cells) == n_rows:
-        query = stacked.lazy().with_columns(terms)
+    size = cells.common_size
+    if size == 1:
+        table = _in_slices(stacked, size, terms)
+    elif size and size <= _ROWS_AT_ONCE and all(formula.is_additive for formula in formulas):
+        # Several times as fast as a `group_by`.
+        table = _in_slices(stacked, size, [term.reshape((-1, size)).arr.sum() for term in terms])
     else:
         numbers = np.arange(shape[0] * shape[1], dtype=np.uint32)
         cell = pl.Series(CELL, np.repeat(numbers, np.tile(cells.sizes, shape[0])))
@@ -118,7 +122,7 @@ def _reduce(
         # With a sorted key, Polars adds up each cell in one go, and so always to the same digits.
         query = stacked.hstack([cell]).lazy().with_columns(terms).set_sorted(CELL)
         query = query.group_by(CELL, maintain_order=True).agg(totals)
-    table = query.select(f"^{_TERM}.*$").collect().to_dict()
+        table = query.collect(engine=engine_for(stacked))
 
     def as_array(name: str, statistic: Statistic) -> Floats:
         if name in table:
@@ -130,3 +134,10 @@ def _reduce(
         [as_array(f"{prefix}{i}", statistic) for i, statistic in enumerate(formula.statistics)]
         for prefix, formula in by_prefix.items()
     ]
+
+
+def _in_slices(rows: pl.DataFrame, size: int, exprs: Sequence[pl.Expr]) -> pl.DataFrame:
+    """Select from slices of whole cells of this `size`, which stay in the processor's cache."""
+    slices = blocks(len(rows), _ROWS_AT_ONCE // size * size)
+    queries = [rows[part].lazy().select(exprs) for part in slices]
+    return pl.concat(pl.collect_all(queries, engine="in-memory"))

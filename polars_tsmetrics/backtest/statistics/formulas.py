@@ -75,11 +75,15 @@ class Formula:
 
     def terms(self, prefix: str) -> list[pl.Expr]:
         """Each statistic's value on one row, named by the prefix and its place."""
-        return [
-            s.term.cast(pl.Float64).fill_null(s.neutral).alias(f"{prefix}{i}")
+        return [term.alias(f"{prefix}{i}") for i, term in self._terms.items()]
+
+    @cached_property
+    def _terms(self) -> dict[int, pl.Expr]:
+        return {
+            i: s.term.cast(pl.Float64).fill_null(s.neutral)
             for i, s in enumerate(self.statistics)
             if s.term is not None
-        ]
+        }
 
     def totals(self, prefix: str) -> list[pl.Expr]:
         """Each statistic over a group's rows, from their `terms`. A count of all has none."""
@@ -104,10 +108,10 @@ class Formula:
 
     def evaluate(self, totals: Sequence[Floats], shape: tuple[int, ...]) -> pl.Series:
         """The scores, flat, for statistics that broadcast to this shape."""
-        arrays = (np.broadcast_to(totals[i], shape).ravel() for i in self._reads)
-        columns = [
-            pl.Series(f"{_STATISTIC}{i}", v) for i, v in zip(self._reads, arrays, strict=True)
-        ]
+        columns = []
+        for i in self._reads:
+            values = totals[i] if totals[i].shape == shape else np.broadcast_to(totals[i], shape)
+            columns.append(pl.Series(f"{_STATISTIC}{i}", values.ravel()))
         return pl.DataFrame(columns).select(self.score).to_series()
 
     def scores(self, totals: Sequence[Floats], shape: tuple[int, ...] | None = None) -> Floats:

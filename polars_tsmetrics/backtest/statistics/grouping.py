@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from ..._expr.columns import as_list, column, columns_read, frame_of, to_expr
+from ..._expr.columns import as_list, column, columns_of, columns_read, frame_of, to_expr
 from ..._util.arguments import unknown
 from ..._util.arrays import Integers, changes, pack, physical
 from ..column_names import ID
@@ -71,9 +71,10 @@ class Grouping:
         # Series are numbered in the order of their keys, and numbers are faster to sort.
         if len(names) == n:
             by_series = data.folds_by_series
-            return cls(
-                data.series[data.folds[ID].gather(by_series.firsts)].drop(ID), by_series.codes
-            )
+            keys = columns_of(data.series, series)
+            if len(by_series) < len(keys):
+                keys = keys[data.folds[ID].gather(by_series.firsts)]
+            return cls(keys, by_series.codes)
         keys, codes = factorize(frame_of([data.per_fold(name) for name in (ID, *names[n:])]))
         return cls(data.series[keys[ID]].drop(ID).hstack(keys.drop(ID)), codes)
 

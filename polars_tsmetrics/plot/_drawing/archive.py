@@ -9,12 +9,15 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
-from ..._expr.columns import as_list, column
+from ..._expr.columns import as_list
+from ..._util.arrays import Groups, changes, quietly
 from .._chart_data import ID
 from .panels import SEQUENCE
 from .records import for_json
@@ -23,6 +26,7 @@ from .short_names import shown_as
 from .thinning import infinite_note
 from .time_chart import SERIES, TimeChart
 
+_Result = TypeVar("_Result")
 MOST_BYTES = 28_500_000
 _CHUNK = "tsm_chunk"
 _LEVEL = "tsm_level"
@@ -131,34 +135,52 @@ def _rounded(rows: pl.DataFrame, numbers: Sequence[str], digits: int | None) -> 
     """Keep some digits of each series' usual move, so that small moves on a high level show."""
     if digits is None:
         return rows
-    rounded = []
-    for name in numbers:
-        if rows.schema[name].is_float():
-            value = column(name).cast(pl.Float64)
-            # As a mean of logs, the usual move ignores a spike.
-            powers = value.diff().abs().log10()
-            moves = pl.when(powers.is_finite() & (pl.col(SERIES).diff() == 0)).then(powers)
-            usual = (
-                rows.select(SERIES, usual=moves).select(pl.mean("usual").over(SERIES)).to_series()
-            )
-            factor = 10.0 ** (digits - 1 - usual.floor())
-            rounded.append(pl.coalesce((value * factor).round() / factor, value).alias(name))
-    return rows.with_columns(rounded)
+    floats = [name for name in numbers if rows.schema[name].is_float()]
+    by_series = Groups.of(rows[SERIES].to_numpy())
+    is_first = changes(rows[SERIES].to_numpy())
+
+    @quietly
+    def rounded(name: str) -> pl.Series:
+        values = rows[name].cast(pl.Float64).to_numpy()
+        # As a mean of logs, the usual move ignores a spike.
+        powers = np.log10(np.abs(np.diff(values, prepend=np.nan)))
+        counts = np.isfinite(powers) & ~is_first
+        usual = by_series.sum(np.where(counts, powers, 0)) / by_series.sum(counts)
+        factor = by_series.broadcast(10.0 ** (digits - 1 - np.floor(usual)))
+        values = np.where(np.isnan(factor), values, np.round(values * factor) / factor)
+        return pl.Series(name, values, nan_to_null=True)
+
+    return rows.with_columns(_side_by_side(rounded, floats))
 
 
 def _chunks(tables: dict[str, pl.DataFrame]) -> list[list[str]]:
-    levels: dict[tuple[int, int], list[str]] = {}
+    levels: dict[tuple[int, int], dict[str, pl.DataFrame]] = {}
     for name, table in tables.items():
         if _LEVEL not in table:
             table = table.with_columns(pl.lit(0).alias(_LEVEL))
         parts = for_json(table).partition_by(_CHUNK, _LEVEL, as_dict=True, include_key=False)
         for key, rows in parts.items():
-            columns = rows.select(pl.all().implode()).write_ndjson()
-            levels.setdefault(key, []).append(f"{json.dumps(name)}:{columns}")
+            levels.setdefault(key, {})[name] = rows
+    keys = sorted(levels)
+    packed = _side_by_side(_packed_tables, [levels[key] for key in keys])
     chunks: dict[int, list[str]] = {}
-    for (chunk, _), members in sorted(levels.items()):
-        chunks.setdefault(chunk, []).append(_packed("{" + ",".join(members) + "}"))
+    for (chunk, _), text in zip(keys, packed, strict=True):
+        chunks.setdefault(chunk, []).append(text)
     return list(chunks.values())
+
+
+def _side_by_side(work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
+    """Polars, NumPy and zlib all let other threads run."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, items))
+
+
+def _packed_tables(tables: dict[str, pl.DataFrame]) -> str:
+    members = [
+        f"{json.dumps(name)}:{rows.select(pl.all().implode()).write_ndjson()}"
+        for name, rows in tables.items()
+    ]
+    return _packed("{" + ",".join(members) + "}")
 
 
 def _packed(text: str) -> str:
