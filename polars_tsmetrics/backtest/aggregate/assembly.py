@@ -39,7 +39,7 @@ COUNT = "__tsm_count"
 _DRAW, _VALUE = "__tsm_draw", "__tsm_value"
 _NO_SUM = (
     "the quantiles of a sum are not the sums of quantiles, so aggregate dropped those of {!r}. "
-    "Give the model samples, which do add up, or score its quantiles before you aggregate."
+    "Call with_intervals on the sums, or give the model samples, which do add up."
 )
 
 

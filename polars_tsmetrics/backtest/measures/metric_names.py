@@ -204,13 +204,16 @@ def _why_not_by_name(metric: Metric) -> str:
 
 
 def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested: bool) -> None:
-    for model in data.models.values():
-        if requested and model.lineage.why_no_quantiles:
-            raise ValueError(f"{written} needs quantiles, but {model.lineage.why_no_quantiles}")
-    first = next(iter(data.models))
-    if not (
+    offered = (
         data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
-    ):
+    )
+    # Beside sums that have quantiles, the other sums are point forecasts like any.
+    if requested and not (offered and data.summed):
+        for model in data.models.values():
+            if why := model.lineage.why_no_quantiles:
+                raise ValueError(f"{written} needs quantiles, but {why}")
+    first = next(iter(data.models))
+    if not offered:
         kind = "intervals" if "interval" in metric.needs else "quantiles"
         message = (
             f'{written} needs {kind}, and no model has any. Add columns such as "{first}-lo-80" '

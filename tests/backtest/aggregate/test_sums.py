@@ -311,3 +311,12 @@ def test_sums_that_a_filter_left_incomplete_are_refused(to):
     assert tsm.Backtest(zeroed).aggregate(**to).to_frame()["y"].sum() == cv["in_stock"].sum()
     accepted = tsm.Backtest(cv, rows="common").filter("in_stock").aggregate(**to)
     assert accepted.to_frame()["y"].has_nulls()
+
+
+@pytest.mark.parametrize("how", [{"by": []}, {"steps": 2}, {"every": 2}])
+def test_sums_that_got_new_quantiles_are_scored_beside_those_that_lost_theirs(how):
+    sums = BT.aggregate(**how).with_intervals("a", quantiles=0.6, by=[])
+    rows = sums.to_frame()
+    scores = dict(sums.score("calibration_0.6", by=[])["model", "calibration_0.6"].rows())
+    assert scores.pop("a") == close((rows["y"] <= rows["a-q-0.6"]).mean())
+    assert set(scores.values()) == {None}
