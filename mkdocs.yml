@@ -12,13 +12,11 @@ nav:
       - Score forecasts in a pipeline: expressions.md
       - Charts: charts.md
   - Backtests:
-      - Backtests in seven words: terms.md
       - Run a backtest: run.md
       - Bring your forecasts: forecasts.md
       - Which model is best?: backtests.md
       - Stores, weeks and hierarchies: sums.md
       - Ship it or not: decide.md
-      - The report: report.md
       - Many data sets: benchmarks.md
   - In production:
       - Improve a forecast: improve.md
@@ -26,13 +24,9 @@ nav:
       - Keep watch: monitoring.md
   - Reference:
       - Metrics: metrics.md
-      - Missing values, zeros and units: rules.md
-      - Windows, groups and weights: windows.md
+      - Rules of the expressions: rules.md
       - Steps, gaps and cutoffs: time.md
-      - How models are ranked: ranking.md
-      - What goes into a sum: sum_rules.md
       - How the tests work: significance.md
-      - What a chart holds: chart_rules.md
       - Performance and scale: performance.md
       - Coming from other tools: migrating.md
       - Sources: sources.md

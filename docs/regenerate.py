@@ -25,8 +25,7 @@ INTRODUCTION = """\
 <!-- Written by docs/regenerate.py from the docstrings. Edit those, not this page. -->
 
 Each metric is a method of `pl.col("y").tsm`. In the formulas `y` is the actual and `f` the
-forecast. The [rules](rules.md) on missing values, zeros and units hold for all of them, and
-the [sources](sources.md) are listed in full.
+forecast. Follow a metric's link for its arguments, its range, its source and an example.
 
 Every metric works on a whole frame and in groups. The column "Also" says where else it works: in
 rolling and expanding **windows**, with **weights**, and **by name** in a backtest, as in
@@ -47,15 +46,13 @@ rolling and expanding **windows**, with **weights**, and **by name** in a backte
 ONLY_IN_A_BACKTEST = """\
 ## Only in a backtest
 
-| Name | Formula | Range | Better | Source |
-|---|---|---|---|---|
-| `"owa"` | The mean of `smape` and `mase`, each over the baseline's | 0 to inf | lower \
-| Makridakis et al. (2020) |
-| `"revision"` | `mean(abs(f - f at the cutoff before))` | 0 to inf | lower | Genov et al. (2026) |
-| `"scaled_revision"` | `revision` over the scale of `mase` | 0 to inf | lower \
-| Godahewa et al. (2025) |
+| Name | Formula; lower is better | Source |
+|---|---|---|
+| `"owa"` | The mean of `smape` and `mase`, each over the baseline's | Makridakis et al. (2020) |
+| `"revision"` | `mean(abs(f - f at the cutoff before))` | Genov et al. (2026) |
+| `"scaled_revision"` | `revision` over the scale of `mase` | Godahewa et al. (2025) |
 | [WRMSSE](sums.md#which-model-is-best-at-every-level) | Weighted `rmsse`, averaged over levels \
-| 0 to inf | lower | Makridakis et al. (2022a) |
+| Makridakis et al. (2022a) |
 """
 
 
@@ -81,21 +78,12 @@ def table_row(metric: Metric) -> str:
     method = getattr(tsm.Metrics, metric.name)
     paragraphs = [" ".join(p.split()) for p in inspect.getdoc(method).split("\n\n")]
     summary, facts, advice = paragraphs[:3]
-    [source] = [p.removeprefix("Source: ")[:-1] for p in paragraphs if p.startswith("Source: ")]
-    formula, span = re.fullmatch(r"Formula: (.*)\. Range: (.*)\.", facts).groups()
-    parameters = list(inspect.signature(method).parameters.values())[1:]
-    call = ", ".join(
-        f"{p.name}={p.default!r}"
-        if p.default is not p.empty
-        else p.name + "=" * (p.kind is p.KEYWORD_ONLY)
-        for p in parameters
-    )
+    formula = re.fullmatch(r"Formula: (.*)\. Range: .*", facts)[1]
     cells = [
-        f"[`{metric.name}({call})`]({api_link(metric)})",
+        f"[`{metric.name}`]({api_link(metric)})",
         f"{summary} {advice}<br>{formula}",
-        f"{span}<br>Better: {which_way(metric)}" if metric.better else span,
+        which_way(metric) if metric.better else "–",
         "<br>".join(uses(metric)),
-        source,
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -109,9 +97,9 @@ def metrics_page() -> str:
         about = sys.modules[getattr(tsm.Metrics, metrics[0].name).__module__].__doc__.strip()
         page += [
             f"## {family}\n\n{about}\n",
-            "| Metric | Use and formula | Range | Also | Source |",
+            "| Metric | Use and formula | Better | Also |",
         ]
-        page += ["|---|---|---|---|---|", *map(table_row, metrics), ""]
+        page += ["|---|---|---|---|", *map(table_row, metrics), ""]
     return "\n".join([*page, ONLY_IN_A_BACKTEST])
 
 

@@ -1,5 +1,6 @@
 """The README and the docs say what the code does."""
 
+import inspect
 import re
 import runpy
 from functools import partial
@@ -21,13 +22,15 @@ from ..helpers.manual import PAGES, ROOT
 def test_the_metrics_page_is_in_step_with_the_catalogue():
     page = runpy.run_path(str(ROOT / "docs" / "regenerate.py"))["metrics_page"]()
     assert PAGES["metrics.md"] == page, "run python docs/regenerate.py"
-    assert set(re.findall(r"^\| \[`(\w+)\(", page, re.MULTILINE)) == set(CATALOGUE)
+    assert set(re.findall(r"^\| \[`(\w+)`\]", page, re.MULTILINE)) == set(CATALOGUE)
 
 
 def test_every_source_is_listed():
-    cells = re.findall(
-        r"^\| [`[].* \| ([^|]+) \|$", PAGES["metrics.md"].split("\n## ", 1)[1], re.MULTILINE
-    )
+    only_in_backtests = PAGES["metrics.md"].split("\n## ")[-1]
+    cells = re.findall(r"^\| [`[].* \| ([^|]+) \|$", only_in_backtests, re.MULTILINE)
+    for name in CATALOGUE:
+        source = re.search(r"Source: (.*?)\.\n\n", inspect.getdoc(getattr(tsm.Metrics, name)), re.S)
+        cells.append(" ".join(source[1].split()))
     cited = {source for cell in cells for source in cell.split("; ")} - {"defined by this package"}
     assert cited == set(re.findall(r"\*\*(.*)\*\*", PAGES["sources.md"])) - {
         "Lazarus et al. (2018)"

@@ -11,7 +11,7 @@ import polars_tsmetrics as tsm
 from ..helpers.frames import make
 from ..helpers.manual import PAGES
 
-ROWS = re.findall(r"^\| \[`(\w+)\(.* \| ([^|]+) \| [^|]+ \|$", PAGES["metrics.md"], re.MULTILINE)
+ROWS = re.findall(r"^\| \[`(\w+)`\].* \| ([^|]+) \|$", PAGES["metrics.md"], re.MULTILINE)
 CV, HISTORY = make()
 CV = CV.with_columns(pl.concat_list("a", "b").alias("a-samples"), hit=pl.col("y") > pl.col("a"))
 BT = tsm.Backtest(CV, history=HISTORY, baseline="c")

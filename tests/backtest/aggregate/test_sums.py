@@ -313,7 +313,7 @@ def test_sums_that_a_filter_left_incomplete_are_refused(to):
     assert accepted.to_frame()["y"].has_nulls()
 
 
-@pytest.mark.parametrize("how", [{"by": []}, {"steps": 2}, {"every": 2}])
+@pytest.mark.parametrize("how", [{"series": []}, {"steps": 2}, {"every": 2}])
 def test_sums_that_got_new_quantiles_are_scored_beside_those_that_lost_theirs(how):
     sums = BT.aggregate(**how).with_intervals("a", quantiles=0.6, by=[])
     rows = sums.to_frame()
