@@ -56,7 +56,10 @@ class Due:
         theirs = [past[ID].to_numpy(), past.select(step).to_series().to_numpy()]
         steps = pl.DataFrame({ID: data.ids(), TIME: self._times}).select(step).to_series()
         ours = [data.ids(), steps.to_numpy()]
-        place = search_sorted(theirs, ours, "left").clip(max=len(past) - 1)
+        if all(map(np.array_equal, theirs, ours)):
+            place = np.arange(len(past))
+        else:
+            place = search_sorted(theirs, ours, "left").clip(max=len(past) - 1)
         is_found = (theirs[0][place] == ours[0]) & (theirs[1][place] == ours[1])
         share = np.abs(actuals / past[Y].cast(pl.Float64).to_numpy()[place])
         self._held = np.where(is_found & (share < 1 - 1e-3), share, 1)

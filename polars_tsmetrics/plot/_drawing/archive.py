@@ -184,4 +184,4 @@ def _packed_tables(tables: dict[str, pl.DataFrame]) -> str:
 
 
 def _packed(text: str) -> str:
-    return base64.b64encode(zlib.compress(text.encode(), 4, wbits=31)).decode()
+    return base64.b64encode(zlib.compress(text.encode(), 3, wbits=31)).decode()
