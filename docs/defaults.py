@@ -6,6 +6,7 @@ VALUES = {
     "USUAL_TIME": "'ds'",
     "USUAL_SERIES": "'unique_id'",
     "USUAL_CUTOFF": "'cutoff'",
+    "USUAL_MARGIN": "0.2",
     "_KEEP": "...",
 }
 
