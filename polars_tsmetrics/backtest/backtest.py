@@ -829,7 +829,7 @@ class Backtest(Generic[Result]):
                 "horizon", "cutoff", or the target's "hour", "weekday" or "month".
             models: The models to watch. By default all, each on its own rows.
             margin: The change that is too small to matter. 0.2 allows an error that is 20% larger,
-                a bias of 20% of a period's usual one, and 20% fewer forecasts.
+                a bias that is larger by 20% of its usual size, and 20% fewer forecasts.
 
         Returns:
             The columns `*by, model, kind, alarm, since, before, after`, with the costliest alarms

@@ -155,9 +155,9 @@ def test_a_name_that_javascript_knows_draws_in_every_chart(name, show):
 
 def test_the_drift_chart_zooms_marks_its_alarm_and_has_one_tooltip(show):
     y = np.random.default_rng(0).normal(0, np.where(np.arange(300) < 250, 1, 9))
-    bt = tsm.Backtest(pl.DataFrame({"ds": range(300), "y": y, "f": 0}), horizon=1)
+    bt = tsm.Backtest(pl.DataFrame({"ds": range(300), "y": 100 + y, "f": 100}), horizon=1)
     page = show(plot.drift(bt, "mae"))
-    assert page.hover(0.997) == ["299", f"f {np.abs(y[-14:]).mean():.6g}"]
+    assert page.hover(0.997) == ["299", f"f {np.abs(y[-7:]).mean():.6g}"]
     [[shading]] = [mark for mark in page.marks("rect") if "tsm_min" in mark[0]]
     assert abs(shading["tsm_min"] - 250) < 4 and shading["tsm_max"] == 299
     assert "In alarm" in page.texts()

@@ -201,7 +201,7 @@ def _nothing_whole(data: Forecasts) -> str:
     first, last, size = data.folds.top_k(1, by=SIZE).select(FIRST, LAST, SIZE).row(0)
     across = ""
     if data.roles.fold_column:
-        across = " To sum across folds that follow one another, drop their column."
+        across = " To sum across folds that follow one another, drop the cutoffs and horizons."
     return (
         f"no fold covers a whole period or block: the longest has {counted(size, 'row')}, from "
         f"{time_text(first)} to {time_text(last)}. Choose a shorter one; periods follow the times' "

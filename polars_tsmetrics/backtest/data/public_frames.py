@@ -84,11 +84,26 @@ def folds_frame(data: Forecasts) -> pl.DataFrame:
     return table.with_columns(scale=data.per_fold(SCALE), last_known=folds[LAST_KNOWN])
 
 
-def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
+def with_history_columns(
+    data: Forecasts, names: Iterable[str], *, is_for_weight: bool = False
+) -> Forecasts:
     """Bring those of the columns that only the history has to the rows, by series and time.
 
-    One that never changes within a series also holds where the history has no row.
+    One that never changes within a series also holds where the history has no row. A series'
+    weight is a mean, which needs no value on each row.
     """
+    columns, unknown = look_up_in_history(data, names)
+    if unknown and not is_for_weight:
+        raise ValueError(
+            f'with gaps="zero", {unknown[0]!r} is unknown where the history has no row. Those are '
+            "the steps with an actual of 0, so using it would give the actual away. Give the "
+            "history a row for every step, with its zeros."
+        )
+    return data.with_columns(columns) if columns else data
+
+
+def look_up_in_history(data: Forecasts, names: Iterable[str]) -> tuple[list[pl.Series], list[str]]:
+    """The columns that only the history has, and those of them that its absent zeros lack."""
     history = data.history
     time = data.roles.time
     if history is None or not (
@@ -96,21 +111,27 @@ def with_history_columns(data: Forecasts, names: Iterable[str]) -> Forecasts:
             n for n in as_list(names) if n in history.other_columns and n not in data.columns
         ]
     ):
-        return data
+        return [], []
     step = data.calendar.position(pl.col(TIME)).alias(TIME)
     past = history.read([TIME, *wanted]).with_columns(step, pl.lit(True).alias(_FOUND))
     rows = data.read([ID, time]).rename({time: TIME}).select(ID, step)
     rows = rows.join(
         past.unique([ID, TIME], keep="last"), [ID, TIME], how="left", maintain_order="left"
     )
+    is_absent_zero = rows[_FOUND].is_null() & (data.gaps == "zero")
+    if is_absent_zero.any():
+        is_absent_zero &= data.rows[time] <= history.times[-1:].cast(data.schema[time])
     columns = []
+    unknown = []
     for name in wanted:
         values = rows[name]
         per_series = past.select(ID, name).unique()
         if rows[_FOUND].has_nulls() and not per_series[ID].is_duplicated().any():
             values = rows.select(ID).join(per_series, ID, how="left", maintain_order="left")[name]
+        elif is_absent_zero.any():
+            unknown.append(name)
         columns.append(values)
-    return data.with_columns(columns)
+    return columns, unknown
 
 
 def _stored(data: Forecasts, names: Sequence[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from ..calendar.units import NANOSECONDS
 from ..column_names import FIRST, HORIZON, LAST, PRIVATE
 from ..data.availability import present
 from ..data.forecasts import Forecasts
+from ..data.public_frames import look_up_in_history
 from ..measures.defaults import one_measure
 from ..measures.measures import Measure
 from ..measures.metric_names import MetricsArgument
@@ -254,6 +255,9 @@ def usual_factors(data: Forecasts) -> list[str]:
         for n, t in schema.items()
         if (is_text(t) or t == pl.Boolean) and n not in taken and not n.startswith(PRIVATE)
     ]
+    if data.gaps == "zero":
+        _, unknown = look_up_in_history(data, labels)
+        labels = [name for name in labels if name not in unknown]
     has_horizons = data.has_horizons and (data.roles.states_origins or not data.has_long_folds)
     of_time = []
     if data.calendar.dtype.is_temporal():

@@ -62,6 +62,11 @@ class Watch:
         self._latest = self._cells.period[has_actual].max(initial=0)
         self._due = Due(data, grouping, beyond_targets=beyond_targets)
 
+    @property
+    def periods(self) -> pl.Series:
+        """The first time of each."""
+        return self._cells.starts
+
     @quietly
     def alarms(self, measure: Measure, models: Sequence[str]) -> pl.DataFrame:
         """The result of `Backtest.drift`."""

@@ -22,7 +22,7 @@ def with_options(data: Forecasts, changed: dict[str, Any]) -> Forecasts:
             "weights add up in a sum, so they must be known before it. "
             "Call with_options(weight=...) first, and then aggregate."
         )
-    data = with_history_columns(data, as_list(options.weight))
+    data = with_history_columns(data, as_list(options.weight), is_for_weight=True)
     chosen: Sequence[str | Model] = [name for name in data.models if name != options.weight]
     if "models" in given:
         every = [n for n in data.all_models if n not in (*data.passed_over, options.weight)]

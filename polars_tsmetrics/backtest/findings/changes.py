@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from ..._util.words import counted, time_text
 from ..data.forecasts import Forecasts
-from ..diagnosis.alarms import WEEK
+from ..diagnosis.alarms import LONGEST_WINDOW, WEEK
 from ..diagnosis.drift import USUAL_MARGIN, Watch
 from ..inference.axes import shares_calendar
 from ..measures.defaults import in_units
@@ -39,15 +37,16 @@ class Changes:
             measure = in_units(data, [model])
         self.measure = replace(measure, average="pooled")
 
-        def alarms(groups: Grouping) -> pl.DataFrame:
+        def watch(groups: Grouping) -> Watch:
             # A backtest of the past may come with a history that runs on to today.
-            watch = Watch(data, groups, USUAL_MARGIN, beyond_targets=False)
-            return watch.alarms(self.measure, [model])
+            return Watch(data, groups, USUAL_MARGIN, beyond_targets=False)
 
-        self.whole = alarms(Grouping())
+        of_all = watch(Grouping())
+        self._periods = of_all.periods
+        self.whole = of_all.alarms(self.measure, [model])
         self.of_groups = self.whole.clear()
         if self.grouping.keys.width:
-            self.of_groups = alarms(self.grouping)
+            self.of_groups = watch(self.grouping).alarms(self.measure, [model])
 
     def findings(self) -> list[Finding]:
         found = [self._finding(line) for line in self.whole.filter("alarm").rows(named=True)]
@@ -69,8 +68,9 @@ class Changes:
         before, after = (score_text(self.measure, line[side]) for side in ("before", "after"))
         text = (
             f"On all rows, the {self.measure.label} of {self.model} was {after} in the last {WEEK} "
-            f"periods, and {before} before them. That is no alarm. An alarm needs a rise of over "
-            f"{USUAL_MARGIN:.0%} that is beyond luck, and beyond any growth of the actual values."
+            f"periods, and {before} {_before(len(self._periods) - WEEK)} them. That is no alarm. "
+            f"An alarm needs a rise of over {USUAL_MARGIN:.0%} that is beyond luck, and beyond any "
+            "growth of the actual values."
         )
         n_groups = self.of_groups.filter(kind="error")["alarm"].count()
         if n_groups and not self.of_groups["alarm"].any():
@@ -82,16 +82,17 @@ class Changes:
         since = time_text(line["since"])
         before = line["before"]
         after = line["after"]
+        earlier = _before(int((self._periods < line["since"]).sum()))
         if line["kind"] == "error":
             text = (
                 f"{subject} has become worse. Its {self.measure.label} is "
                 f"{score_text(self.measure, after)} since {since}, and was "
-                f"{score_text(self.measure, before)} before."
+                f"{score_text(self.measure, before)} {earlier}."
             )
         elif line["kind"] == "bias":
             text = (
                 f"{subject} has forecast too {'high' if after > 0 else 'low'} since {since}. Its "
-                f"mean error is {figure(after)}, and was {figure(before)} before."
+                f"mean error is {figure(after)}, and was {figure(before)} {earlier}."
             )
         else:
             text = (
@@ -100,6 +101,11 @@ class Changes:
             )
         facts = {name: line[name] for name in ("kind", "since", "before", "after")}
         return Finding(text, "drift", group=group, **facts)
+
+
+def _before(n_periods: int) -> str:
+    """An alarm compares with only the latest part of a long past."""
+    return f"in the {LONGEST_WINDOW} periods before" if n_periods > LONGEST_WINDOW else "before"
 
 
 def is_one_long_run(data: Forecasts) -> bool:

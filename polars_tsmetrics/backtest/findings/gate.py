@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..._util.arguments import margin_share
-from ..._util.words import counted
+from ..._util.words import counted, listed
 from ..data.forecasts import Forecasts
 from ..inference.axes import Across
 from ..inference.comparisons import BY_ACTUAL, SIGNIFICANT, places_of
@@ -161,7 +161,7 @@ class Gate:
         is_partial = decision.n_lacking or decision.n_unjudged
         where = "On the rows that they share" if is_partial else "Overall"
         good = f"no worse than {margin}" if self._margin else "better"
-        scores = self._scores(whole, "p_no_worse")
+        scores = self._scores(whole, "p_worse" if (whole["excess"] or 0) > 0 else "p_no_worse")
         if whole["p_no_worse"] is None:
             scores += f". There is no test, as {whole['test'].removeprefix('none: ')}"
         if decision.is_identical:
@@ -190,8 +190,9 @@ class Gate:
             yield Finding(f"{text}, so those were not judged.", "unjudged_rows", rows=n)
         if self._grouping.selects_by_actual:
             yield Finding(f"The segments were not tested: {BY_ACTUAL}.", "segments_by_actual")
-        elif n := tests["p_worse"][1:].null_count():
-            yield Finding(f"{counted(n, 'segment')} could not be tested.", "segments_untested", n=n)
+        elif untested := tests[1:].filter(pl.col("p_worse").is_null())["label"].to_list():
+            text = f"There is no test for {listed(untested, most=_MOST_NAMED)}."
+            yield Finding(text, "segments_untested", n=len(untested))
 
     def _scores(self, row: Mapping[str, Any], p_value: str) -> str:
         measure = self._measures[row["metric"]]

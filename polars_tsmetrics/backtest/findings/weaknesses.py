@@ -135,10 +135,10 @@ class Diagnosis:
         least = min(5, (100 - level) / 2)
         table = self._leans.table(n > 0, inside - n * level / 100, n)
         is_off = _HOLDS & (_STEADY.abs() > pl.max_horizontal("luck", least))
-        table = table.with_columns(held=level + _LEAN, side=_LEAN.sign() * is_off.fill_null(False))
+        table = table.with_columns(held=level + _LEAN, side=(_LEAN.sign() * is_off).fill_null(0))
         whole = table.row(0, named=True)
         words = {-1: "too narrow", 0: "about right", 1: "too wide"}
-        if not whole["n"]:
+        if whole["lean"] is None:
             verdict = "untested"
         elif not whole["side"] and abs(whole["lean"]) > least:
             verdict = f"perhaps {words[np.sign(whole['lean'])]}"

@@ -263,6 +263,9 @@ def _period_wins(pairs: Pairs, axis: Axis) -> Floats:
     scores = pairs.scores
     # Pooled, a period is won by the smaller loss, even if it has no volume to divide by.
     measure = scores.measure.loss if scores.measure.average == "pooled" else scores.measure
+    if measure.metric.root and measure.average == "mean" and scores.table.weights is None:
+        # The root of one row is an absolute error, which would favour another model.
+        measure = replace(measure, average="pooled")
     table, groups = scores.table.split(periods_of(scores.table, axis))
     return pairs.count_wins(
         Scores(table, allow_fallback(measure), scores.contests).distance, groups

@@ -86,16 +86,29 @@ def refuse_other_units(data: Forecasts, history: History) -> None:
         )
 
 
-def refuse_inner_join(data: Forecasts, history: History) -> None:
+def refuse_inner_join(data: Forecasts) -> None:
     """Scored only where something was sold, forecasts that are too high would win."""
-    if data.gaps != "zero" or history.fraction_absent <= 0.2 or fraction_of_zeros(data) > 0:
+    if data.gaps != "zero" or fraction_of_zeros(data) > 0:
         return
-    span = data.calendar.position(pl.col(LAST)) - data.calendar.position(pl.col(FIRST))
-    if len(data.rows) < 0.8 * data.folds.select((span + 1).sum()).item():
+    history = data.history
+    if history is not None and history.fraction_absent <= 0.2:
+        return
+    position = data.calendar.position
+    if history is not None and len(data.folds) < len(data.rows):
+        n_rows = len(data.rows)
+        span = position(pl.col(LAST)) - position(pl.col(FIRST))
+        n_due = data.folds.select((span + 1).sum()).item()
+    else:
+        # Within its span, each series should have the targets that the others have.
+        place = pl.col(data.roles.time).rank("dense").cast(pl.Int64).alias(TIME)
+        targets = data.read([ID, data.roles.time]).select(ID, place).unique()
+        n_rows = len(targets)
+        n_due = targets.group_by(ID).agg(pl.max(TIME) - pl.min(TIME) + 1)[TIME].sum()
+    if n_rows < 0.8 * n_due:
         raise ValueError(
             "the forecasts lack many rows and have no actual of 0, as after an inner join to a "
-            f"sales table. Keep every forecast and drop the column {data.roles.actual!r}: the "
-            "history then gives the actuals, with their zeros."
+            f"sales table. Keep every forecast, drop the column {data.roles.actual!r}, and pass "
+            "the sales table as history=. That gives the actuals, with their zeros."
         )
 
 

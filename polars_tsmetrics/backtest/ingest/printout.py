@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ..._util.words import counted, listed, time_text
-from ..column_names import CUTOFF, FIRST, HORIZON, ID, LAST, ORIGIN, TIME, TRIMMED, WHY, Y
+from ..column_names import CUTOFF, FIRST, HORIZON, ID, LAST, ORIGIN, SCALE, TIME, TRIMMED, WHY, Y
 from ..data.forecasts import Forecasts, Summed
 from ..data.models import MEDIAN, Model, exact
 
@@ -96,6 +96,8 @@ def _intervals_to_come(data: Forecasts) -> list[str]:
                 f"{counted(point.count(), 'row')}), because that needs "
                 f"{math.ceil(exact(1 / tail - 1))} past errors"
             )
+    if pending and data.history is not None and data.per_fold(SCALE).has_nulls():
+        pending.append("a series without a scale needs that many errors of its own")
     return pending
 
 

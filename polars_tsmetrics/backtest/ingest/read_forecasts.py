@@ -96,8 +96,8 @@ def read_forecasts(
             checks.refuse_coarser_targets(data, data.history)
         checks.refuse_other_units(data, data.history)
     data = completed(data, given)
-    if data.history is not None and has_actuals:
-        checks.refuse_inner_join(data, data.history)
+    if has_actuals:
+        checks.refuse_inner_join(data)
     if given.models is None and models is None:
         checks.refuse_a_copy_of_the_actual(data)
     return data

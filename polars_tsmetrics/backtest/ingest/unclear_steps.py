@@ -48,7 +48,7 @@ def why_steps_are_unclear(data: Forecasts, targets: pl.Series, given: Settings) 
     elif given.every is None:
         problem = _about_stray_time(data, times, steps)
     is_reached = (times <= targets[-1:]).to_numpy()
-    return problem or _about_long_pause(data, times.filter(is_reached), steps[is_reached])
+    return _about_long_pause(data, times.filter(is_reached), steps[is_reached]) or problem
 
 
 def _about_unnamed_origin(data: Forecasts) -> str | None:
@@ -163,6 +163,9 @@ def _share_not_targeted(data: Forecasts, targets: pl.Series) -> float:
     stated_gap = max((data.roles.first_horizon or 1) - 1, 0)
     folds = data.folds.select(pl.col(ORIGIN) + stated_gap, position(pl.col(LAST))).unique()
     origins, lasts = (ends.to_numpy() for ends in folds)
+    if data.roles.fold_kind == "horizon":
+        # A stated horizon already counts the steps before the first target.
+        origins = origins.clip(steps[0] - 1)
     n_targeted = np.searchsorted(steps, lasts, "right") - np.searchsorted(steps, origins, "right")
     n_steps = (lasts - origins).clip(0).sum()
     return float((n_steps - n_targeted.clip(0).sum()) / max(n_steps, 1))

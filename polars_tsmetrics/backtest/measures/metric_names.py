@@ -12,7 +12,7 @@ from ..._util.arguments import unknown
 from ..._util.words import listed
 from ...namespace import Metrics
 from ..data.forecasts import Forecasts
-from ..data.models import MEDIAN, ends_of, exact, probabilities_of
+from ..data.models import MEDIAN, Model, ends_of, exact, probabilities_of
 from ..ingest.checks import refuse_few_shared_rows
 from .functions import metric_of
 from .measures import CustomMetric, Measure
@@ -239,8 +239,15 @@ def shared_quantiles(data: Forecasts) -> list[float]:
     return [
         q
         for q in probabilities_of(data.models.values())
-        if all(q in m.probabilities for m in fixed)
+        if all(_has_quantile(data, model, q) for model in fixed)
     ]
+
+
+def _has_quantile(data: Forecasts, model: Model, q: float) -> bool:
+    """A learnt quantile that still waits for enough errors on every row does not count."""
+    if model.lineage.has_learnt_quantiles and q in model.quantiles:
+        return data.read([model.quantiles[q]]).to_series().count() > 0
+    return q in model.probabilities
 
 
 def _quantiles_to_score(data: Forecasts, written: str, requested: bool) -> tuple[float, ...]:
@@ -251,7 +258,8 @@ def _quantiles_to_score(data: Forecasts, written: str, requested: bool) -> tuple
     usual = [q for q in lost if 2 * sum(m.at(q) is not None for m in having) >= len(having)]
     if shared and not (requested and (usual or (lost and shared == [MEDIAN]))):
         return tuple(shared)
-    few = [repr(m.name) for m in having if any(m.at(q) is None for q in usual or lost)]
+    fixed = [model for model in having if not model.samples]
+    few = [repr(m.name) for m in fixed if not all(_has_quantile(data, m, q) for q in usual or lost)]
     levels = [f"_{exact(100 - 200 * q):g}" for q in shared if q < MEDIAN and exact(1 - q) in shared]
     on_shared = f', or score all on what they share with "{written}{"".join(levels[::-1])}"'
     raise ValueError(

@@ -102,16 +102,4 @@ def _future(data: Forecasts, history: History, known: Sequence[str]) -> pl.DataF
                 f"do, so it has no {name!r} for them. Add rows for the times to come, with "
                 f"{name!r} and a null actual."
             )
-    if history.gaps == "zero" and names:
-        rows = data.read([ID, data.roles.time]).select(
-            ID, data.calendar.position(pl.nth(1)).alias(TIME)
-        )
-        _, has_row = history.look_up(rows[ID].to_numpy(), rows[TIME].to_numpy())
-        for name in names:
-            if future[name].filter(~has_row).has_nulls():
-                raise ValueError(
-                    f"{name!r} is null where the history has no row, which would tell the models "
-                    "that the actual there is 0. Give the history a row for every step, with "
-                    "its zeros."
-                )
     return future

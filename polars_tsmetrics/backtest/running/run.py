@@ -145,9 +145,8 @@ def _folds(
         replace(given, options=replace(given.options, baseline=None)),
         seasons,
     )
-    data = with_history_columns(
-        data, [*as_list(given.options.weight), *given.reference_columns(source.schema)]
-    )
+    data = with_history_columns(data, as_list(given.options.weight), is_for_weight=True)
+    data = with_history_columns(data, given.reference_columns(source.schema))
     data = replace(data, steps_are_unclear=why_steps_are_unclear(data, past.times, given))
     data.require_steps()
     return completed(data, given), cutoffs, folds

@@ -219,10 +219,15 @@ class Sections:
         has_errors = pl.col("alarm").is_not_null() & (pl.col("kind") == "error")
         judged = alarms.filter(has_errors.any().over("model", *grouping.keys.columns))
         if len(judged):
-            chart = monitoring.drift_chart(
-                self._data, self._data.drift_of(changes.measure, grouping, judged)
-            )
-            yield Part(text, figure=self._figure(chart, [changes.model]))
+            table = self._data.drift_of(changes.measure, grouping, judged)
+            chart = monitoring.drift_chart(self._data, table)
+            lines = table.rows.pivot("kind", index="at", values="value").sort("at")
+            times, *values = lines.tail(_MOST_TABLE_ROWS)
+            cells = {"7 periods up to": list(map(time_text, times))}
+            titles = {"error": changes.measure.label, "bias": "Mean error"}
+            cells |= {titles[own.name]: list(map(figure, own)) for own in values}
+            folded = f"The last {counted(len(times), 'point')}"
+            yield Part(text, cells, self._figure(chart, [changes.model]), folded=folded)
         elif text:
             yield Part(text)
 

@@ -178,3 +178,9 @@ def test_a_long_run_without_cutoffs_asks_what_its_directions_start_from():
     bt = tsm.Backtest(prices.tail(400).with_columns(naive=pl.col("y") - 1), history=prices)
     with pytest.raises(ValueError, match=r"nothing says when.*horizon=1"):
         bt.score("direction_accuracy")
+
+
+def test_a_stated_horizon_on_a_complete_frame_needs_no_gaps():
+    days = pl.date_range(date(2024, 1, 1), date(2024, 1, 15), eager=True)
+    bt = tsm.Backtest(pl.DataFrame({"ds": days, "y": range(15), "f": 1}), horizon=7)
+    assert bt.with_debiased("f").to_frame()["f debiased"].to_list()[6:8] == [1, 0]

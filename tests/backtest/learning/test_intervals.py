@@ -274,3 +274,14 @@ def test_the_figures_on_published_forecasts(published):
     cv, history = (published(f"m3_backtest/{name}.parquet") for name in ("forecasts", "history"))
     m3 = tsm.Backtest(cv, history=history, season_length=12, models="Theta")
     assert scores(m3, "Theta", 10, "msis") == approx((3.00, 4.47), rel=0.03)
+
+
+def test_a_quantile_that_is_never_learnt_does_not_erase_the_other_scores():
+    y = np.random.default_rng(0).normal(size=30)
+    ends = {"f_q1": -2.3, "f_q10": -1.3, "f_q50": 0, "f_q90": 1.3, "f_q99": 2.3}
+    cv = pl.DataFrame({"ds": range(30), "y": y, **ends})
+    bt = tsm.Backtest(cv, horizon=1).with_intervals("f", name="New")
+    assert bt.leaderboard()["wis"].to_list() == bt.leaderboard("wis_80")["wis_80"].to_list()
+    assert bt.leaderboard()["wis"].null_count() == 0
+    with pytest.raises(ValueError, match=r"because of 'New' only 3 of 5.*wis_80"):
+        bt.leaderboard("wis")

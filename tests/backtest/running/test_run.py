@@ -183,7 +183,7 @@ def test_a_sales_table_does_not_show_its_zeros_ahead():
     sold = SALES.filter(pl.col("y") > 47)
     cv = tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero").to_frame()
     assert len(cv) == 168 and (cv["y"] == 0).sum() > 20
-    with pytest.raises(ValueError, match="would tell the models that the actual there is 0"):
+    with pytest.raises(ValueError, match="would give the actual away"):
         tsm.Backtest.run(sold, {"mine": last_value}, horizon=7, gaps="zero", known="price")
 
 

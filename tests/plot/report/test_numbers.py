@@ -151,7 +151,7 @@ def test_the_numbers_in_the_sentences(make, published, written):
         days = (pl.col("ds").dt.date() - pl.lit(since).str.to_date()).dt.total_days()
         sides = [days >= 0, days.is_between(-182, -1)]
         errors = [plain.rows.filter(side).select(plain.error(a)).item() for side in sides]
-        check(change.replace(since, ""), errors)
+        check(change.replace(since, ""), [*errors, 182])
     if skipped := said.pop("missing_rows", None):
         check(skipped, [100 * plain.rows[b].is_null().mean()])
         check(said.pop("own_rows"), [plain.rows[b].count(), len(plain.rows)])

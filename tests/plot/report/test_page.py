@@ -179,7 +179,7 @@ def wide_report(tmp_path_factory):
 @pytest.mark.parametrize("width", [1100, 360])
 def test_a_full_report_fits_the_screen(width, wide_report, show):
     page = show(wide_report, width)
-    assert page.n_charts == 5 and all(page.plot_width(i) > 0.45 * min(width, 900) for i in range(5))
+    assert page.n_charts == 6 and all(page.plot_width(i) > 0.45 * min(width, 900) for i in range(6))
     overflow = "all => all.map(e => e.scrollWidth - e.clientWidth)"
     assert set(page.tab.locator("html, .chart").evaluate_all(overflow)) == {0}
     ids = page.tab.locator("[id]").evaluate_all("all => all.map(e => e.id)")
@@ -218,7 +218,8 @@ def test_without_scripts_the_keyboard_reaches_each_charts_numbers(path, browser)
         tab.keyboard.press("Tab")
         if tab.locator("details:not([open]) > summary:focus").count():
             tab.keyboard.press("Enter")
-    assert tab.locator("details table:visible").count() == tab.locator(".chart").count() == 5
+    # The table of the intervals is not folded away.
+    assert tab.locator("details table:visible").count() + 1 == tab.locator(".chart").count() == 6
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
