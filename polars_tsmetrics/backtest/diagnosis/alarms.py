@@ -100,7 +100,9 @@ def _has_risen(
         allowed = np.maximum(usual, 0) + margin * np.abs(reference).sum(axis=1) / n
         limit = (allowed + luck) * pace
     else:
-        limit = usual + margin * (1 - usual) + luck
+        # However much the share has swung, 21 periods without any forecast are no luck.
+        most = np.where(window >= 3 * WEEK, 1 - 1e-9, np.inf)
+        limit = np.minimum(usual + margin * (1 - usual) + luck, most)
     return np.asarray((after > limit) & ~has_recovered)
 
 

@@ -234,3 +234,14 @@ def test_a_gross_bias_is_an_alarm_though_errors_stay_on_one_side_for_weeks(sign)
     misses[:, -14:] += 8 * sign
     alarms = tsm.Backtest(streams.log_of(50, 50 + misses)).drift("mae")
     assert alarms.filter(kind="bias")["alarm"].item()
+
+
+@pytest.mark.parametrize("n_silent", [21, 40, 100])
+def test_a_long_silence_is_an_alarm_even_after_an_uneven_start(n_silent):
+    series, ds = np.divmod(np.arange(4 * (16 + n_silent)), 16 + n_silent)
+    has_forecast = (ds < 16) & ((ds >= 4) | (series < 2))
+    log = pl.DataFrame(
+        {"unique_id": series, "ds": ds, "y": 1, "f": np.where(has_forecast, 2, np.nan)}
+    )
+    alarms = tsm.Backtest(log, horizon=1, rows="own").drift().filter("alarm")
+    assert alarms["kind", "since", "after"].rows() == [("missing", 16, 1)]
