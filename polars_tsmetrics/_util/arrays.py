@@ -15,8 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-# Polars takes longer to start a query than NumPy to sort so many.
-_FEW = 3000
+# NumPy sorts this many keys before Polars has started its query.
+_FEW_KEYS = 3000
 
 
 def quietly(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -75,7 +75,7 @@ def sort_order(key: Integers) -> Integers | None:
     if key.dtype.kind in "iu" and key.min() >= 0 and key.max() < 2**16:
         # NumPy sorts such small numbers in linear time.
         return np.argsort(key.astype(np.min_scalar_type(key.max())), kind="stable")
-    if len(key) < _FEW:
+    if len(key) < _FEW_KEYS:
         return np.argsort(key, kind="stable")
     order = pl.Series(key).to_frame("key").select(pl.arg_sort_by("key", maintain_order=True))
     return order.to_series().to_numpy()

@@ -285,6 +285,7 @@ class Forecasts:
             raise ValueError(unknown("column", name, self.columns))
         values = self.per_fold(name)
         if values.dtype in (pl.Float64, pl.UInt32) and not values.has_nulls():
+            # Repeating is faster than gathering, and these types pass through NumPy unchanged.
             return pl.Series(name, self.by_fold.broadcast(values.to_numpy()))
         return values[self._fold_numbers]
 

@@ -103,7 +103,10 @@ def with_history_columns(
 
 
 def look_up_in_history(data: Forecasts, names: Iterable[str]) -> tuple[list[pl.Series], list[str]]:
-    """The columns that only the history has, and those of them that its absent zeros lack."""
+    """The columns that only the history has, along the rows.
+
+    Also the names of those that have no value on a step whose absent row was read as 0.
+    """
     history = data.history
     time = data.roles.time
     if history is None or not (

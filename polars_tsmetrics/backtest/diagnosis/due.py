@@ -57,6 +57,7 @@ class Due:
         steps = pl.DataFrame({ID: data.ids(), TIME: self._times}).select(step).to_series()
         ours = [data.ids(), steps.to_numpy()]
         if all(map(np.array_equal, theirs, ours)):
+            # Folds that tile the time have the history's rows, so no search is needed.
             place = np.arange(len(past))
         else:
             place = search_sorted(theirs, ours, "left").clip(max=len(past) - 1)

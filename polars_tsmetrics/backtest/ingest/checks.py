@@ -93,23 +93,30 @@ def refuse_inner_join(data: Forecasts) -> None:
     history = data.history
     if history is not None and history.fraction_absent <= 0.2:
         return
-    position = data.calendar.position
     if history is not None and len(data.folds) < len(data.rows):
-        n_rows = len(data.rows)
-        span = position(pl.col(LAST)) - position(pl.col(FIRST))
-        n_due = data.folds.select((span + 1).sum()).item()
+        share = _share_of_steps_in_folds(data)
     else:
-        # Within its span, each series should have the targets that the others have.
-        place = pl.col(data.roles.time).rank("dense").cast(pl.Int64).alias(TIME)
-        targets = data.read([ID, data.roles.time]).select(ID, place).unique()
-        n_rows = len(targets)
-        n_due = targets.group_by(ID).agg(pl.max(TIME) - pl.min(TIME) + 1)[TIME].sum()
-    if n_rows < 0.8 * n_due:
+        share = _share_of_targets_in_series(data)
+    if share < 0.8:
         raise ValueError(
             "the forecasts lack many rows and have no actual of 0, as after an inner join to a "
             f"sales table. Keep every forecast, drop the column {data.roles.actual!r}, and pass "
             "the sales table as history=. That gives the actuals, with their zeros."
         )
+
+
+def _share_of_steps_in_folds(data: Forecasts) -> float:
+    """Of the steps from each fold's first target to its last: the share that have a row."""
+    span = data.calendar.position(pl.col(LAST)) - data.calendar.position(pl.col(FIRST))
+    return float(len(data.rows) / data.folds.select((span + 1).sum()).item())
+
+
+def _share_of_targets_in_series(data: Forecasts) -> float:
+    """Of the targets that any series has within a series' span: the share that it has too."""
+    place = pl.col(data.roles.time).rank("dense").cast(pl.Int64).alias(TIME)
+    targets = data.read([ID, data.roles.time]).select(ID, place).unique()
+    spans = targets.group_by(ID).agg(pl.max(TIME) - pl.min(TIME) + 1)
+    return len(targets) / int(spans[TIME].sum())
 
 
 def refuse_a_copy_of_the_actual(data: Forecasts) -> None:
@@ -141,7 +148,9 @@ def refuse_few_shared_rows(data: Forecasts, columns: Mapping[str, Sequence[str]]
     }
     if data.options.rows is not None or not columns:
         return
-    if all(map(is_all_finite, data.read(itertools.chain(*columns.values())))):
+    forecasts = data.read(itertools.chain(*columns.values()))
+    if all(map(is_all_finite, forecasts)):
+        # No model lacks a row, so there is nothing to count.
         return
     found = Availability.of(data, columns)
     if (

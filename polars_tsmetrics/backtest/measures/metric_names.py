@@ -162,10 +162,14 @@ def _named(data: Forecasts, name: str, written: str, requested: bool) -> list[Me
 
     if numbers:
         return [_require_a_model(data, written, at(name, numbers[0]))]
-    offered = (
-        data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
-    )
-    return [at(f"{name}_{number:g}", number) for number in offered]
+    return [at(f"{name}_{number:g}", number) for number in _offered(data, metric)]
+
+
+def _offered(data: Forecasts, metric: Metric) -> list[float]:
+    """The models' levels for a metric of intervals, and otherwise their quantiles."""
+    if "interval" in metric.needs:
+        return data.levels()
+    return probabilities_of(data.models.values())
 
 
 def _look_up(written: str) -> tuple[Metric, list[float]]:
@@ -204,10 +208,8 @@ def _why_not_by_name(metric: Metric) -> str:
 
 
 def _require_quantiles(data: Forecasts, written: str, metric: Metric, requested: bool) -> None:
-    offered = (
-        data.levels() if "interval" in metric.needs else probabilities_of(data.models.values())
-    )
-    # Beside sums that have quantiles, the other sums are point forecasts like any.
+    offered = _offered(data, metric)
+    # Once some summed model has quantiles, those that lost theirs count as point forecasts.
     if requested and not (offered and data.summed):
         for model in data.models.values():
             if why := model.lineage.why_no_quantiles:

@@ -144,8 +144,8 @@ def _rounded(rows: pl.DataFrame, numbers: Sequence[str], digits: int | None) -> 
         values = rows[name].cast(pl.Float64).to_numpy()
         # As a mean of logs, the usual move ignores a spike.
         powers = np.log10(np.abs(np.diff(values, prepend=np.nan)))
-        counts = np.isfinite(powers) & ~is_first
-        usual = by_series.sum(np.where(counts, powers, 0)) / by_series.sum(counts)
+        is_move = np.isfinite(powers) & ~is_first
+        usual = by_series.sum(np.where(is_move, powers, 0)) / by_series.sum(is_move)
         factor = by_series.broadcast(10.0 ** (digits - 1 - np.floor(usual)))
         values = np.where(np.isnan(factor), values, np.round(values * factor) / factor)
         return pl.Series(name, values, nan_to_null=True)
@@ -170,7 +170,7 @@ def _chunks(tables: dict[str, pl.DataFrame]) -> list[list[str]]:
 
 
 def _side_by_side(work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
-    """Polars, NumPy and zlib all let other threads run."""
+    """Map in threads. That is faster, because Polars, NumPy and zlib release the GIL."""
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, items))
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..._expr.columns import as_list
 from ..._util.words import counted, time_text
+from ...backtest.diagnosis.alarms import WEEK
 from ...backtest.findings import figures
 from ...backtest.findings.caveats import reason_in_words
 from ...backtest.findings.changes import is_one_long_run, moves_through_time
@@ -223,7 +224,7 @@ class Sections:
             chart = monitoring.drift_chart(self._data, table)
             lines = table.rows.pivot("kind", index="at", values="value").sort("at")
             times, *values = lines.tail(_MOST_TABLE_ROWS)
-            cells = {"7 periods up to": list(map(time_text, times))}
+            cells = {f"{WEEK} periods up to": list(map(time_text, times))}
             titles = {"error": changes.measure.label, "bias": "Mean error"}
             cells |= {titles[own.name]: list(map(figure, own)) for own in values}
             folded = f"The last {counted(len(times), 'point')}"
